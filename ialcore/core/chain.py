@@ -1,0 +1,74 @@
+"""The chain: sub-networks that add into the same outputs, one for each group of columns."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ialcore.core.measures import assess
+from ialcore.core.nodes import Input_Node
+from ialcore.core.settings import Growth, Objective
+from ialcore.core.subnetwork import Seed, Subnetwork, grow
+from ialcore.core.table import Data, Table
+from ialcore.core.watch import Watch
+
+
+class Stage(NamedTuple):
+    """One group's sub-network, with the chain's validation figures once it was added."""
+
+    columns: tuple[int, ...]
+    subnetwork: Subnetwork
+    loss: float
+    error: float
+
+
+class Chain(NamedTuple):
+    """An immutable chain. `extend` returns a new one, so a fork costs nothing.
+
+    With `reads_all`, a stage's hidden units read every column so far, not only its own. A stage
+    learns from at most `max_rows` training rows and as many validation rows (0: all).
+    """
+
+    data: Data
+    objective: Objective = Objective()
+    growth: Growth = Growth()
+    seed: Seed = 0
+    reads_all: bool = False
+    max_rows: int = 0
+    stages: tuple[Stage, ...] = ()
+
+    @property
+    def net(self) -> Table | None:
+        """The cached net input of every row; None before the first stage."""
+        return self.data.base
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(column for stage in self.stages for column in stage.columns)
+
+    @property
+    def loss(self) -> float:
+        """Validation loss; infinite before the first stage."""
+        return self.stages[-1].loss if self.stages else float("inf")
+
+    def key(self, *parts: int) -> tuple[int, ...]:
+        """A seed for the next step. It depends on the step's position, not on what ran before."""
+        seed = self.seed if isinstance(self.seed, tuple) else (self.seed,)
+        return (*seed, len(self.stages), *parts)
+
+    def extend(
+        self, columns: Iterable[int], *, units: bool = True, watch: Watch | None = None
+    ) -> "Chain":
+        """This chain with one more stage; with `units` off, it gets direct links only."""
+        columns = tuple(columns)
+        data, validation = self.data, self.data.validation
+        if validation is None:
+            raise ValueError("a chain needs validation rows")
+        if self.max_rows:
+            rows = data.train.sample(self.max_rows), validation.sample(self.max_rows)
+            data = Data(data.inputs, data.targets, *rows, data.base)
+        new = Input_Node(columns)
+        seen = Input_Node(self.columns + columns) if self.reads_all else new
+        subnetwork, net = grow(
+            data, [new], [seen] if units else [], self.objective, self.growth, self.key(), watch
+        )
+        stage = Stage(columns, subnetwork, *assess(net, data.targets, validation, self.objective))
+        return self._replace(data=self.data.on(net), stages=(*self.stages, stage))

@@ -1,0 +1,38 @@
+"""Choosing the kernels that this processor can run."""
+
+import os
+from functools import cache
+from importlib import import_module
+
+LEVELS = ("baseline", "avx2", "avx512")
+# The 16-lane code in portable C: slow, but it lets any machine test that width.
+EMULATED = "emulated16"
+
+
+@cache
+def available_levels() -> tuple[str, ...]:
+    """The CPU levels that this machine runs, slowest first."""
+    features = import_module("ialcore.core.table").CPU_FEATURES
+    return tuple(level for level in LEVELS if features.get(level, True))
+
+
+@cache
+def default_level() -> str:
+    """The best level, or the one that IALCORE_CPU lowers it to."""
+    wanted = os.environ.get("IALCORE_CPU", "").strip().lower() or LEVELS[-1]
+    if wanted == EMULATED:
+        return wanted
+    if wanted not in LEVELS:
+        raise ValueError(f"IALCORE_CPU is {wanted!r}; choose from {', '.join(LEVELS)}")
+    return available_levels()[: LEVELS.index(wanted) + 1][-1]
+
+
+@cache
+def load_level(level: str | None) -> tuple[str, object]:
+    """A level's name and kernels. Its module is imported only once it is known to run here."""
+    level = level or default_level()
+    if level not in (*available_levels(), EMULATED):
+        raise ValueError(
+            f"CPU level {level!r} does not run here; choose from {', '.join(available_levels())}"
+        )
+    return level, import_module(f"ialcore.core.kernels_{level}").capsule

@@ -1,0 +1,52 @@
+# The sources in src/ become modules of ialcore.core.
+src = '../../src'
+
+# Cython looks for declarations by module name, so they are copied into that shape.
+declarations = []
+foreach name : ['common', 'links', 'network', 'nodes', 'random', 'table', 'training', 'watch',
+                'workspace']
+  declarations += fs.copyfile(src / name + '.pxd', name + '.pxd')
+endforeach
+
+checks = get_option('checks') ? 'True' : 'False'
+cython_args = [
+  '-3', '--include-dir', meson.project_build_root(),
+  '-X', f'boundscheck=@checks@,nonecheck=@checks@,initializedcheck=@checks@',
+  '-X', 'wraparound=False,cdivision=True,auto_pickle=False,binding=False,embedsignature=True',
+]
+numpy_include = run_command(
+  py, '-c', 'import numpy; print(numpy.get_include())', check: true,
+).stdout().strip()
+c_args = ['-I' + numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION', '-fno-math-errno']
+
+# The kernels' blocks must be inlined and fully unrolled, for their sums to stay in registers.
+unrolled = ['-ffp-contract=fast', '-DCYTHON_INLINE=inline __attribute__((always_inline))']
+unrolled += cc.get_supported_arguments('--param=max-completely-peeled-insns=2000')
+
+# module: [source, C arguments]
+modules = {
+  'kernels_baseline': ['kernels', ['-DLANES=4'] + unrolled],
+  'kernels_emulated16': ['kernels', ['-DLANES=16', '-O1', '-Wno-psabi']],
+}
+if host_machine.cpu_family() == 'x86_64'
+  modules += {
+    'kernels_avx2': ['kernels', ['-DLANES=8', '-mavx2', '-mfma'] + unrolled],
+    'kernels_avx512': ['kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
+  }
+endif
+foreach name : ['columns', 'links', 'measures', 'network', 'nodes', 'pool', 'table', 'training',
+                'watch', 'workspace']
+  modules += {name: [name, []]}
+endforeach
+
+foreach name, module : modules
+  py.extension_module(
+    name, src / module[0] + '.pyx', declarations,
+    cython_args: cython_args + ['--module-name', 'ialcore.core.' + name],
+    c_args: c_args + module[1],
+    include_directories: src,
+    dependencies: cc.find_library('m', required: false),
+    subdir: 'ialcore/core',
+    install: true,
+  )
+endforeach

@@ -1,0 +1,260 @@
+"""Columns of the caller's arrays, read where they lie: summarised, or encoded into a Table."""
+cimport cython
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport INFINITY, NAN, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from ialcore.core.common cimport TILE, padded
+from ialcore.core.table cimport Table
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum Storage:
+    FLOAT64, FLOAT32, INT64, INT32, BYTE
+
+cdef dict STORAGE = {
+    np.dtype(np.float64): FLOAT64, np.dtype(np.float32): FLOAT32, np.dtype(np.int64): INT64,
+    np.dtype(np.int32): INT32, np.dtype(np.uint8): BYTE, np.dtype(np.bool_): BYTE,
+}
+
+cdef enum Kind:
+    NUMBER, MISSING, EQUALS
+
+CODE = np.dtype([
+    ("column", np.int32), ("kind", np.int32), ("offset", np.float64), ("scale", np.float64),
+    ("fill", np.float64), ("clip", np.float64),
+])
+KINDS = {"number": NUMBER, "missing": MISSING, "equals": EQUALS}
+
+cdef struct Code:
+    # NUMBER gives (x - offset) * scale, with `fill` for NaN, softly clipped if `clip` is set.
+    # MISSING gives scale where x is NaN, and EQUALS where x is `offset`.
+    int32_t column, kind
+    double offset, scale, fill, clip
+
+cdef struct Column:
+    const char* start
+    Py_ssize_t stride
+    Storage storage
+
+cdef struct Summary:
+    double count, least, most, mean, deviation
+
+ctypedef fused stored:
+    double
+    float
+    int64_t
+    int32_t
+    uint8_t
+
+cdef double LARGEST = 1e6  # encoded values stop here, so that sums stay finite in float32
+
+
+class InfiniteValue(ValueError):
+    """Its second argument is the column's position."""
+
+    def __str__(self):
+        return self.args[0]
+
+
+cdef inline void copy_rows(
+    double* out, const stored* start, Py_ssize_t stride, const Py_ssize_t* rows, int n,
+) noexcept nogil:
+    cdef int i
+    for i in range(n):
+        out[i] = (<const stored*>(<const char*>start + rows[i] * stride))[0]
+
+
+cdef inline void gather(double* out, const Column* c, const Py_ssize_t* rows, int n) noexcept nogil:
+    if c.storage == FLOAT64:
+        copy_rows(out, <const double*>c.start, c.stride, rows, n)
+    elif c.storage == FLOAT32:
+        copy_rows(out, <const float*>c.start, c.stride, rows, n)
+    elif c.storage == INT64:
+        copy_rows(out, <const int64_t*>c.start, c.stride, rows, n)
+    elif c.storage == INT32:
+        copy_rows(out, <const int32_t*>c.start, c.stride, rows, n)
+    else:
+        copy_rows(out, <const uint8_t*>c.start, c.stride, rows, n)
+
+
+cdef inline bint encode(float* out, const double* x, const Code* code, int n) noexcept nogil:
+    """Whether all values were finite or NaN."""
+    cdef double z, offset = code.offset, scale = code.scale, fill = code.fill, most = LARGEST
+    cdef double infinite = 0
+    cdef int i
+    if code.kind == MISSING:
+        for i in range(n):
+            out[i] = scale if x[i] != x[i] else 0
+    elif code.kind == EQUALS:
+        for i in range(n):
+            out[i] = scale if x[i] == offset else 0
+    else:
+        for i in range(n):
+            z = (x[i] - offset) * scale
+            if not -most <= z <= most:
+                infinite += x[i] == INFINITY or x[i] == -INFINITY
+                z = most if z > 0 else -most if z < 0 else fill
+            out[i] = z
+    return infinite == 0
+
+
+cdef inline void add_to_summary(Summary* s, const double* x, int n) noexcept nogil:
+    """Until it is finished, `mean` and `deviation` are the running mean and sum of squares."""
+    cdef double[4] total = [0, 0, 0, 0], squares = [0, 0, 0, 0]
+    cdef double[4] least = [s.least, s.least, s.least, s.least]
+    cdef double[4] most = [s.most, s.most, s.most, s.most]
+    cdef double value, origin = x[0]
+    cdef int i, lane
+    for i in range(0, n, 4):  # four chains, since one would wait on each addition
+        for lane in range(4):
+            value = x[i + lane]
+            total[lane] += value - origin
+            squares[lane] += (value - origin) * (value - origin)
+            least[lane] = value if value < least[lane] else least[lane]
+            most[lane] = value if value > most[lane] else most[lane]
+    for lane in range(1, 4):
+        total[0] += total[lane]
+        squares[0] += squares[lane]
+    s.least = min(least[0], least[1], least[2], least[3])
+    s.most = max(most[0], most[1], most[2], most[3])
+    cdef double gap = origin + total[0] / n - s.mean
+    s.deviation += squares[0] - total[0] * total[0] / n + gap * gap * s.count * n / (s.count + n)
+    s.count += n
+    s.mean += gap * n / s.count
+
+
+cdef cnp.ndarray readable(array):
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf":
+        raise TypeError("columns must be NumPy arrays of numbers")
+    if array.dtype in STORAGE and cnp.PyArray_ISALIGNED(array):
+        return array
+    return array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
+
+
+@cython.final
+cdef class Columns:
+    """A matrix, or a list of equally long vectors, of any layout. NaN marks a missing value."""
+
+    cdef readonly Py_ssize_t n_rows, n_columns
+    cdef list arrays
+    cdef Column* columns
+    cdef bint by_row  # a row's values lie together
+
+    def __cinit__(self, source):
+        cdef bint matrix = not isinstance(source, list)
+        self.arrays = [readable(each) for each in ([source] if matrix else source)]
+        cdef cnp.ndarray array
+        for array in self.arrays:
+            if array.ndim != 1 + matrix or len(array) != len(self.arrays[0]):
+                raise ValueError("expected a matrix, or a list of equally long vectors")
+            self.n_rows = len(array)
+            self.n_columns = array.shape[1] if matrix else len(self.arrays)
+        self.columns = <Column*>PyMem_Malloc(self.n_columns * sizeof(Column))
+        if self.columns == NULL:
+            raise MemoryError()
+        cdef Py_ssize_t j
+        for j in range(self.n_columns):
+            if matrix and j:
+                self.columns[j] = self.columns[j - 1]
+                self.columns[j].start += array.strides[1]
+            else:
+                array = self.arrays[j]
+                self.columns[j] = Column(array.data, array.strides[0], STORAGE[array.dtype])
+        self.by_row = matrix and abs(array.strides[1]) < abs(array.strides[0])
+
+    def __dealloc__(self):
+        PyMem_Free(self.columns)
+
+    cdef cnp.ndarray checked(self, rows):
+        if rows is None:
+            return cnp.PyArray_Arange(0, self.n_rows, 1, cnp.NPY_INTP)
+        cdef cnp.ndarray result = np.ascontiguousarray(rows, np.intp).ravel()
+        cdef const Py_ssize_t* row = <const Py_ssize_t*>result.data
+        cdef Py_ssize_t i
+        for i in range(result.shape[0]):
+            if not 0 <= row[i] < self.n_rows:
+                raise IndexError(f"there is no row {row[i]}")
+        return result
+
+    def summarise(self, rows=None):
+        """Count, least, most, mean and population deviation of each column's known values."""
+        cdef cnp.ndarray chosen = self.checked(rows), result = np.empty((self.n_columns, 5))
+        cdef Summary* summaries = <Summary*>result.data
+        cdef const Py_ssize_t* row = <const Py_ssize_t*>chosen.data
+        cdef Py_ssize_t j, block, total = chosen.shape[0]
+        cdef double[TILE + 4] x
+        cdef int i, n, known
+        with nogil:
+            for j in range(self.n_columns):
+                summaries[j] = Summary(0, INFINITY, -INFINITY, 0, 0)
+            for block in range((total + TILE - 1) // TILE):
+                n = min(total - block * TILE, <Py_ssize_t>TILE)
+                for j in range(self.n_columns):
+                    gather(x, &self.columns[j], row + block * TILE, n)
+                    known = 0
+                    for i in range(n):
+                        x[known] = x[i]
+                        known += x[i] == x[i]
+                    if known:
+                        for i in range(known, known + 3):  # the first value adds nothing
+                            x[i] = x[0]
+                        add_to_summary(&summaries[j], x, known)
+            for j in range(self.n_columns):
+                if summaries[j].count:
+                    summaries[j].deviation = sqrt(
+                        max(0.0, summaries[j].deviation) / summaries[j].count
+                    )
+                else:
+                    summaries[j] = Summary(0, NAN, NAN, NAN, NAN)
+        return result.T
+
+    def encode(self, cnp.ndarray codes not None, Table table=None, Py_ssize_t start=0, rows=None):
+        """Write one table column for each of the `codes`, from the table's row `start` on.
+
+        `start` must begin a tile. Returns the table: a new one if none is given.
+        """
+        if codes.dtype is not CODE and codes.dtype != CODE or codes.ndim != 1:
+            raise TypeError("codes must be a vector of type CODE")
+        codes = cnp.PyArray_GETCONTIGUOUS(codes)
+        cdef cnp.ndarray chosen = self.checked(rows)
+        cdef const Code* code = <const Code*>codes.data
+        cdef Py_ssize_t j, total = chosen.shape[0], n_codes = codes.shape[0]
+        if table is None:
+            table = Table(start + total, n_codes)
+        if start < 0 or start % TILE or start > table.n_rows - total or n_codes != table.n_columns:
+            raise ValueError("the rows and codes do not fit the table")
+        for j in range(n_codes):
+            if not 0 <= code[j].column < self.n_columns:
+                raise IndexError(f"there is no column {code[j].column}")
+        with nogil:
+            j = self.fill(table, start // TILE, code, <const Py_ssize_t*>chosen.data, total)
+        if j >= 0:
+            raise InfiniteValue(f"column {j} (counted from 0) holds an infinite value", j)
+        return table
+
+    cdef Py_ssize_t fill(
+        self, Table table, Py_ssize_t first_tile, const Code* codes, const Py_ssize_t* rows,
+        Py_ssize_t total,
+    ) noexcept nogil:
+        """Returns a column with an infinite value, or -1. The loops follow the source's layout."""
+        cdef Py_ssize_t j, tile, outer, n_tiles = (total + TILE - 1) // TILE
+        cdef Py_ssize_t span = 1 if self.by_row else n_tiles
+        cdef double[TILE] x
+        cdef float* out
+        cdef int n
+        for outer in range(n_tiles if self.by_row else 1):
+            for j in range(table.n_columns):
+                for tile in range(outer, outer + span):
+                    n = min(total - tile * TILE, <Py_ssize_t>TILE)
+                    if not (self.by_row and j and codes[j].column == codes[j - 1].column):
+                        gather(x, &self.columns[codes[j].column], rows + tile * TILE, n)
+                    out = table.tile(first_tile + tile) + j * TILE
+                    if not encode(out, x, &codes[j], n):
+                        return codes[j].column
+                    if codes[j].clip > 0:
+                        table.kernels.soft_clip(out, codes[j].clip, padded(n))
+        return -1

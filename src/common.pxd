@@ -1,0 +1,68 @@
+# Types shared by the kernels and their callers.
+
+cdef enum:
+    TILE = 128  # rows in a tile, and the distance between its columns
+    PAD = 16    # row counts and weight rows are rounded up to the widest vector
+
+cdef enum Activation:
+    LINEAR, LOGISTIC, TANH, RELU, SOFTMAX
+
+cdef enum Loss:
+    SQUARED, CROSS_ENTROPY
+
+
+cdef struct Term:
+    # One column of a weighted sum, with its row of weights.
+    const float** x      # where to find the column's address, which changes with the tile
+    float* w             # [units]
+    float* g             # [units] gradient, or NULL if frozen
+    int x_step, w_step   # from one candidate to the next; x_step is 0 for a shared column
+    int unit_step        # from one unit's weight to the next
+
+cdef struct Sum:
+    const Term* terms
+    int count
+    int units            # of one candidate
+    int candidates
+
+cdef struct Block:
+    # A link's weights, gradient and the update rule's two memories, each [rows][stride].
+    float* w
+    float* g
+    float* step
+    float* last
+    const float* l2      # [rows]
+    int rows, stride
+
+cdef struct Span:
+    const char* start
+    Py_ssize_t size
+
+cdef struct Kernels:
+    void (*weigh)(float*, Sum, const float*, int) noexcept nogil
+    void (*weigh_back)(float*, Sum, int) noexcept nogil
+    void (*weigh_row)(float*, Sum) noexcept nogil
+    void (*gradient_by_rows)(float*, Sum, const float*, int) noexcept nogil
+    void (*fold)(float*, Sum) noexcept nogil
+    void (*gradient_by_units)(Sum, const float*, float*, int, Span) noexcept nogil
+    void (*activate)(Activation, float*, int, int) noexcept nogil
+    void (*slope)(Activation, float*, const float*, int, int) noexcept nogil
+    void (*error)(Activation, Loss, float*, const float*, const float*, int, int, int,
+                  double*) noexcept nogil
+    void (*rescale)(float*, const float*, const float*, int, int) noexcept nogil
+    void (*soft_clip)(float*, float, int) noexcept nogil
+    void (*rprop)(Block, float, float, float) noexcept nogil
+    void (*descend)(Block, float, float, float) noexcept nogil
+    void (*descend_row)(Block, const Term*, const float*, float, float, float) noexcept nogil
+    void (*adam)(Block, float, float, float, float, float) noexcept nogil
+    float (*multiply_add)(Py_ssize_t, float, double*) noexcept nogil
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
+    return (n + PAD - 1) // PAD * PAD
+
+
+cdef extern from "simd.h" nogil:
+    bint RUNS_AVX2, RUNS_AVX512
+    unsigned flush_subnormals()
+    void restore_mode(unsigned mode)

@@ -1,0 +1,62 @@
+"""Loops over one tile of rows, compiled once for each CPU level.
+
+A tile is [columns][TILE]; `rows` is a multiple of PAD. Cython takes `vec` for a float, so its
+arithmetic comes out as C vector code. The sizes passed to the inline `*_block` functions are
+constants, which lets the compiler unroll them and keep their sums in registers.
+"""
+from cpython.pycapsule cimport PyCapsule_New
+
+from ialcore.core.common cimport (
+    CROSS_ENTROPY, LINEAR, LOGISTIC, RELU, SOFTMAX, SQUARED, TANH, TILE,
+    Activation, Block, Kernels, Loss, Span, Sum, Term, padded,
+)
+
+cdef extern from "simd.h" nogil:
+    enum: LANES
+    ctypedef float vec
+    vec splat(float x)
+    vec evens(vec a, vec b)
+    vec odds(vec a, vec b)
+    float first_lane(vec a)
+    vec if_positive(vec test, vec a, vec b)
+    vec vmin(vec a, vec b)
+    vec vmax(vec a, vec b)
+    vec vsqrt(vec a)
+    vec fraction(vec t)
+    vec scale_by(vec p, vec t)
+    vec exponent(vec x)
+    vec mantissa(vec x)
+    void prefetch "__builtin_prefetch"(const void* address, int write, int locality)
+
+cdef enum:
+    COLUMN = TILE // LANES       # vectors in a column
+    DEPTH = 2 + 2 * (LANES // 16)  # vectors in a block: AVX-512 has twice the registers
+
+include "kernels_sums.pxi"
+include "kernels_units.pxi"
+include "kernels_updates.pxi"
+
+
+cdef float multiply_add(Py_ssize_t repeats, float x, double* flops) noexcept nogil:
+    """Nothing but independent multiply-adds: the processor's limit, for benchmarks."""
+    cdef vec[12] sums
+    cdef vec factor = splat(x)
+    cdef int i
+    for i in range(12):
+        sums[i] = splat(x * i)
+    for _ in range(repeats):
+        for i in range(12):
+            sums[i] = sums[i] * factor + factor
+    for i in range(1, 12):
+        sums[0] += sums[i]
+    flops[0] = 2.0 * 12 * LANES * repeats
+    return lane_sum(sums[0])
+
+
+cdef Kernels kernels = Kernels(
+    weigh=weigh, weigh_back=weigh_back, weigh_row=weigh_row,
+    gradient_by_rows=gradient_by_rows, fold=fold, gradient_by_units=gradient_by_units,
+    activate=activate, slope=slope, error=error, rescale=rescale, soft_clip=soft_clip,
+    rprop=rprop, descend=descend, descend_row=descend_row, adam=adam, multiply_add=multiply_add,
+)
+capsule = PyCapsule_New(&kernels, "ialcore.kernels", NULL)

@@ -1,0 +1,45 @@
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+
+from ialcore.core.common cimport Block, Kernels, Term
+
+
+cdef struct Update:
+    const Kernels* kernels
+    float weight    # of the rows behind the gradient
+    float share     # their part of all training rows
+    float progress  # of the training, from 0 to 1
+
+
+cdef class Base_Link:
+    cdef readonly tuple sources
+    cdef readonly int width, candidates  # of the target
+    cdef cnp.ndarray planes
+    cdef Block block
+    cdef bint learns, busy
+
+    cdef attach(self, source, target, weights, int n_planes)
+    cdef void draw(self, uint64_t key, float spread) noexcept nogil
+
+cdef class BP_Link(Base_Link):
+    cdef public float rate, momentum
+    cdef readonly float l2
+    cdef float* best
+
+    cdef void forget(self) noexcept nogil
+    cdef void keep(self, int position, int candidate) noexcept nogil
+    cdef void move(self, int source, int target) noexcept nogil
+    cdef void restore(self) noexcept nogil
+    cdef void learn_row(
+        self, const Update* update, const Term* terms, const float* deltas) noexcept nogil
+    cdef void learn(self, const Update* update) noexcept nogil
+
+cdef class Epoch_BP_Link(BP_Link):
+    pass
+
+cdef class Rprop_Link(Epoch_BP_Link):
+    cdef readonly float first_step, least_step, most_step
+
+cdef class Adam_Link(Epoch_BP_Link):
+    cdef readonly float decay
+    cdef double mean_left, square_left

@@ -1,0 +1,127 @@
+"""Figures read off packed tables: the loss and error of a net input, and statistics by class."""
+cimport numpy as cnp
+from libc.string cimport memcpy
+
+from ialcore.core.common cimport SOFTMAX, TILE, Activation, Loss
+from ialcore.core.nodes cimport loss_unit
+from ialcore.core.table cimport Part, Rows, Table, aligned_zeros
+
+import numpy as np
+
+from ialcore.core.nodes import ACTIVATIONS, LOSSES
+
+cnp.import_array()
+
+
+cdef double wrong(
+    const float* net, const float* targets, const float* weights, Py_ssize_t outputs, int rows,
+) noexcept nogil:
+    """The weight of the rows whose largest output is not the class."""
+    cdef float[TILE] top, target
+    cdef float total = 0
+    cdef Py_ssize_t r
+    for r in range(rows):
+        top[r] = net[r]
+        target[r] = targets[r] if outputs > 1 or net[r] > 0 else 1 - targets[r]
+    for _ in range(1, outputs):
+        net += TILE
+        targets += TILE
+        for r in range(rows):
+            target[r] = targets[r] if net[r] > top[r] else target[r]
+            top[r] = net[r] if net[r] > top[r] else top[r]
+    for r in range(rows):
+        total += weights[r] if target[r] < 0.5 else 0
+    return total
+
+
+def activated(Table net not None, str activation):
+    """A new Table of the activation of a net input."""
+    cdef Activation kind = ACTIVATIONS.index(activation)
+    cdef Table out = Table(net.n_rows, net.n_columns, net.level)
+    cdef Py_ssize_t tile
+    out.tiles[...] = net.tiles
+    for tile in range(out.n_tiles):
+        out.kernels.activate(kind, out.tile(tile), out.n_columns, TILE)
+    return out
+
+
+def assess(Table net not None, Table targets not None, Rows rows not None, objective):
+    """The loss and the error of a net input: the percentage wrong, or E for regression."""
+    if (net.n_rows, net.n_columns, net.n_rows) != (
+        targets.n_rows, targets.n_columns, rows.weights.n_rows
+    ):
+        raise ValueError("the net input, the targets and the rows do not match")
+    cdef Activation kind = ACTIVATIONS.index(objective.activation)
+    cdef Loss loss_kind = LOSSES.index(objective.loss)
+    cdef Py_ssize_t i, u, outputs = net.n_columns
+    cdef bint classify = objective.error_scale is None
+    cdef cnp.ndarray scratch = aligned_zeros(2, outputs, TILE)
+    cdef float* values = <float*>scratch.data
+    cdef double* squares = <double*>(values + outputs * TILE)
+    cdef double loss = 0, error = 0
+    cdef const float* weights
+    cdef const float* wanted
+    cdef Part part
+    if kind == SOFTMAX and not classify:
+        raise ValueError("softmax outputs are for classification")
+    with nogil:
+        for i in range(rows.n_tiles):
+            part = rows.parts[i]
+            weights, wanted = rows.weights.tile(part.tile), targets.tile(part.tile)
+            memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
+            if classify:
+                error += wrong(values, wanted, weights, outputs, part.rows)
+                net.kernels.error(
+                    kind, loss_kind, values, wanted, weights, outputs, 1, part.rows, &loss
+                )
+            else:
+                for u in range(outputs):
+                    net.kernels.error(kind, loss_kind, values + u * TILE, wanted + u * TILE,
+                                      weights, 1, 1, part.rows, &squares[u])
+    if not classify:
+        for u in range(outputs):
+            loss += squares[u]
+            error += squares[u] * objective.error_scale[u] ** 2 / outputs
+    return loss * loss_unit(loss_kind, outputs) / rows.total, 100 * error / rows.total
+
+
+cdef cnp.ndarray checked_labels(labels, Py_ssize_t n_rows, Py_ssize_t n_classes):
+    cdef cnp.ndarray result = np.ascontiguousarray(labels, np.intp)
+    cdef Py_ssize_t i
+    if result.ndim != 1 or len(result) != n_rows:
+        raise ValueError(f"expected {n_rows} labels")
+    for i in range(n_rows):
+        if not 0 <= (<Py_ssize_t*>result.data)[i] < n_classes:
+            raise ValueError(f"labels must lie within 0 and {n_classes - 1}")
+    return result
+
+
+def class_moments(Table table not None, labels, Py_ssize_t n_classes):
+    """Means and population variances, each [classes][columns]; NaN for an absent class.
+
+    Sums run from each class's first value, so a constant has a variance of exactly zero.
+    """
+    cdef cnp.ndarray classes = checked_labels(labels, table.n_rows, n_classes)
+    cdef cnp.ndarray result = np.zeros((3, n_classes, table.n_columns))
+    cdef cnp.ndarray counts = np.zeros((n_classes, 1))
+    cdef const Py_ssize_t* label = <const Py_ssize_t*>classes.data
+    cdef double* count = <double*>counts.data
+    cdef Py_ssize_t row, j, width = table.n_columns, plane = n_classes * width
+    cdef const float* x
+    cdef double* origin
+    cdef double value
+    with nogil:
+        for row in range(table.n_rows):
+            x = table.tile(row // TILE) + row % TILE
+            origin = <double*>result.data + label[row] * width
+            if count[label[row]] == 0:
+                for j in range(width):
+                    origin[j] = x[j * TILE]
+            count[label[row]] += 1
+            for j in range(width):
+                value = x[j * TILE] - origin[j]
+                origin[plane + j] += value
+                origin[2 * plane + j] += value * value
+    counts[counts == 0] = np.nan
+    result[1:] /= counts
+    return result[0] + result[1], np.maximum(result[2] - result[1] ** 2, 0)

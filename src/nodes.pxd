@@ -1,0 +1,78 @@
+cimport numpy as cnp
+
+from ialcore.core.common cimport Activation, Kernels, Loss, Span, Sum, Term
+
+
+cdef struct Tile:
+    # What every node needs to know of the rows in hand.
+    const Kernels* kernels
+    const float** inputs    # [tables]
+    const float* targets    # NULL when predicting
+    const float* weights
+    const float* base       # or NULL
+    int rows
+    int active              # candidates still in the bank
+    bint raw                # output nodes leave their net input as it is
+    double* losses          # [active], or NULL
+    float* scratch
+    Span ahead
+
+cdef struct Slot:
+    # One node's share of a workspace.
+    float* values           # [units][TILE], or [units] for one row
+    float* deltas           # likewise
+    const float** columns   # [units] where its values are
+    const float** delta_columns
+    float* partial          # sums of gradient_by_rows, or NULL to go by units
+    Term* inputs
+    Term* learning          # the inputs whose weights learn
+    Term* downstream
+    int n_inputs, n_learning, n_downstream
+    bint shared_inputs      # all candidates read the same columns
+    int output              # its first column among the outputs, or -1
+
+
+cdef class Base_Node:
+    cdef readonly int width, candidates
+    cdef readonly object name
+    cdef list links
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil
+    cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil
+    cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil
+    cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil
+    cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil
+
+cdef class Input_Node(Base_Node):
+    cdef readonly int table
+    cdef readonly tuple columns
+    cdef int* positions
+    cdef int last
+
+cdef class Bias_Node(Input_Node):
+    pass
+
+cdef class Feed_Forward_Node(Base_Node):
+    cdef Sum sum_of(self, const Term* terms, int count, bint shared, int active) noexcept nogil
+
+cdef class BP_Node(Feed_Forward_Node):
+    cdef Activation kind
+    cdef cnp.ndarray rescaling
+    cdef const float* scale
+
+cdef class BP_Output_Node(BP_Node):
+    cdef Loss loss_kind
+
+cdef class Rprop_Output_Node(BP_Output_Node):
+    pass
+
+cdef class BP_Middle_Node(BP_Output_Node):
+    pass
+
+cdef class Rprop_Middle_Node(BP_Middle_Node):
+    pass
+
+
+cdef inline double loss_unit(Loss loss, int outputs) noexcept nogil:
+    # Squared error is reported as the error percentage E.
+    return 100.0 / outputs if loss == Loss.SQUARED else 1.0

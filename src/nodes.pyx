@@ -1,0 +1,288 @@
+"""Nodes: banks of `width` units, evaluated on a tile of rows or on one row.
+
+A node holds no values. They live in the Slot that a workspace passes in, so one network can serve
+many threads. A node with several `candidates` is a pool: that many independent copies of itself.
+"""
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport expf
+from libc.string cimport memset
+
+from ialcore.core.common cimport (
+    CROSS_ENTROPY, LOGISTIC, SOFTMAX, SQUARED, TILE, Activation, Loss, Sum, Term, padded,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+ACTIVATIONS = ("linear", "logistic", "tanh", "relu", "softmax")
+LOSSES = ("squared", "cross_entropy")
+MAX_UNITS = 1_000_000
+
+
+cdef int choice(str what, name, tuple names) except -1:
+    if name not in names:
+        raise ValueError(f"unknown {what} {name!r}; choose from {', '.join(names)}")
+    return names.index(name)
+
+
+cdef class Base_Node:
+    """A bank of units. Links register themselves with the node that they lead to."""
+
+    def __init__(self, Py_ssize_t width=1, *, Py_ssize_t candidates=1, name=None):
+        if self.width:
+            raise RuntimeError("a node cannot be initialised twice")
+        if width < 1 or candidates < 1 or <double>width * candidates > MAX_UNITS:
+            raise ValueError(
+                f"a node needs 1 to {MAX_UNITS:,} units, got {candidates} x {width}"
+            )
+        self.width, self.candidates, self.name = width, candidates, name
+        self.links = []
+
+    def __repr__(self):
+        name = "" if self.name is None else f", name={self.name!r}"
+        return f"{type(self).__name__}({self.width}{name})"
+
+    @property
+    def incoming(self):
+        return tuple(self.links or ())
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        pass
+
+    cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        pass
+
+    cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil:
+        pass
+
+    cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
+        self.forward(slot, tile)
+
+    cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
+        pass
+
+
+cdef class Input_Node(Base_Node):
+    """Columns of the data: the first so many, or those at the given positions.
+
+    Nothing is copied: the node points at the tile. `table` picks one of several input tables.
+    """
+
+    def __init__(self, columns=1, *, int table=0, name=None):
+        if isinstance(columns, (int, np.integer)):
+            columns = range(columns)
+        Base_Node.__init__(self, len(columns), name=name)
+        self.table, self.last = table, -1
+        self.positions = <int*>PyMem_Malloc(self.width * sizeof(int))
+        if self.positions == NULL:
+            raise MemoryError()
+        cdef int i, last = 0
+        for i in range(self.width):
+            self.positions[i] = columns[i]
+            if self.positions[i] < 0 or table < 0:
+                raise ValueError("column and table positions count from 0")
+            last = max(last, self.positions[i])
+        self.last, self.columns = last, tuple(columns)
+
+    def __dealloc__(self):
+        PyMem_Free(self.positions)
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef const float* start = tile.inputs[self.table]
+        cdef int i
+        for i in range(self.width):
+            slot.columns[i] = start + <Py_ssize_t>self.positions[i] * TILE
+
+
+cdef class Bias_Node(Input_Node):
+    """The input that is always 1. Its weights are spared by L2."""
+
+    def __init__(self, *, name=None):
+        Base_Node.__init__(self, 1, name=name)
+        self.columns = ()
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        pass  # its slot is filled with ones once
+
+
+cdef class Feed_Forward_Node(Base_Node):
+    """The weighted sum of its links; an output node starts from the data's base."""
+
+    cdef Sum sum_of(self, const Term* terms, int count, bint shared, int active) noexcept nogil:
+        if self.candidates == 1:
+            return Sum(terms, count, self.width, 1)
+        if shared:  # as good as one wide node, and faster
+            return Sum(terms, count, self.width * active, 1)
+        return Sum(terms, count, self.width, active)
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef const float* base = NULL
+        if slot.output >= 0 and tile.base != NULL:
+            base = tile.base + <Py_ssize_t>slot.output * TILE
+        cdef Sum terms = self.sum_of(slot.inputs, slot.n_inputs, slot.shared_inputs, tile.active)
+        tile.kernels.weigh(slot.values, terms, base, tile.rows)
+
+    cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef Py_ssize_t u
+        memset(slot.values, 0, padded(self.width) * sizeof(float))
+        if slot.output >= 0 and tile.base != NULL:
+            for u in range(self.width):
+                slot.values[u] = tile.base[(slot.output + u) * TILE]
+        tile.kernels.weigh_row(slot.values, Sum(slot.inputs, slot.n_inputs, self.width, 1))
+
+
+cdef class BP_Node(Feed_Forward_Node):
+    """Applies an activation. It has no error of its own, so its links stay frozen.
+
+    `rescale=(scale, shift)`, one number each per unit, maps the activated values linearly.
+    """
+
+    def __init__(self, width=1, activation="logistic", *, candidates=1, rescale=None, name=None):
+        cdef int kind = choice("activation", activation, ACTIVATIONS)
+        Base_Node.__init__(self, width, candidates=candidates, name=name)
+        self.kind = <Activation>kind
+        if rescale is not None:
+            self.rescaling = np.array(rescale, np.float32, order="C")
+            if np.shape(self.rescaling) != (2, width) or candidates > 1:
+                raise ValueError(f"rescale needs {width} scales and shifts, and one candidate")
+            self.scale = <const float*>cnp.PyArray_DATA(self.rescaling)
+
+    @property
+    def activation(self):
+        return ACTIVATIONS[self.kind]
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef Py_ssize_t c, active = min(self.candidates, tile.active)
+        Feed_Forward_Node.forward(self, slot, tile)
+        if tile.raw and slot.output >= 0:
+            return
+        if self.kind != SOFTMAX:
+            tile.kernels.activate(self.kind, slot.values, self.width * active, tile.rows)
+        else:
+            for c in range(active):
+                tile.kernels.activate(
+                    SOFTMAX, slot.values + c * self.width * TILE, self.width, tile.rows
+                )
+        if self.scale != NULL:
+            tile.kernels.rescale(
+                slot.values, self.scale, self.scale + self.width, self.width, tile.rows
+            )
+
+    cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef int u
+        Feed_Forward_Node.forward_row(self, slot, tile)
+        if tile.raw and slot.output >= 0:
+            return
+        if self.kind == SOFTMAX:
+            softmax_across_units(slot.values, self.width)
+        else:
+            tile.kernels.activate(self.kind, slot.values, 1, padded(self.width))
+        if self.scale != NULL:
+            for u in range(self.width):
+                slot.values[u] = slot.values[u] * self.scale[u] + self.scale[self.width + u]
+
+
+cdef void softmax_across_units(float* net, int width) noexcept nogil:
+    cdef float top = net[0], total = 0
+    cdef int u
+    for u in range(width):
+        top = max(top, net[u])
+    for u in range(width):
+        net[u] = expf(net[u] - top)
+        total += net[u]
+    for u in range(width):
+        net[u] /= total
+
+
+cdef class BP_Output_Node(BP_Node):
+    """Takes its error from the target, and passes the gradient to its links.
+
+    With softmax, each row's targets must sum to 1.
+    """
+
+    def __init__(self, width=1, activation="logistic", loss="squared", *, candidates=1, name=None):
+        cdef int kind = choice("loss", loss, LOSSES)
+        if kind == CROSS_ENTROPY and activation not in ("logistic", "softmax"):
+            raise ValueError(f"cross_entropy needs logistic or softmax units, not {activation!r}")
+        if kind == SQUARED and activation == "softmax":
+            raise ValueError("softmax units can only be outputs with loss='cross_entropy'")
+        BP_Node.__init__(self, width, activation, candidates=candidates, name=name)
+        self.loss_kind = <Loss>kind
+
+    @property
+    def loss(self):
+        return LOSSES[self.loss_kind]
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        if tile.targets == NULL:
+            BP_Node.forward(self, slot, tile)
+            return
+        # Activation, loss and delta in one pass; an output's deltas share its values' memory.
+        Feed_Forward_Node.forward(self, slot, tile)
+        tile.kernels.error(
+            self.kind, self.loss_kind, slot.values, tile.targets + <Py_ssize_t>slot.output * TILE,
+            tile.weights, self.width, tile.active, tile.rows, tile.losses,
+        )
+
+    cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef Sum terms = self.sum_of(
+            slot.learning, slot.n_learning, slot.shared_inputs, tile.active
+        )
+        if slot.partial != NULL:
+            tile.kernels.gradient_by_rows(slot.partial, terms, slot.deltas, tile.rows)
+        elif slot.n_learning:
+            tile.kernels.gradient_by_units(terms, slot.deltas, tile.scratch, tile.rows, tile.ahead)
+
+    cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil:
+        if slot.partial != NULL:
+            tile.kernels.fold(slot.partial, self.sum_of(
+                slot.learning, slot.n_learning, slot.shared_inputs, tile.active
+            ))
+
+    cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef Py_ssize_t u
+        for u in range(self.width):
+            slot.deltas[u] = (
+                (slot.values[u] - tile.targets[(slot.output + u) * TILE]) * tile.weights[0]
+            )
+        if self.loss_kind == SQUARED:  # cross-entropy cancels the slope
+            tile.kernels.slope(self.kind, slot.deltas, slot.values, 1, padded(self.width))
+
+
+cdef class Rprop_Output_Node(BP_Output_Node):
+    """An output node whose links learn by RPROP, and by nothing else."""
+
+
+cdef class BP_Middle_Node(BP_Output_Node):
+    """Takes its error from the nodes that it feeds."""
+
+    def __init__(self, width=1, activation="logistic", *, candidates=1, name=None):
+        BP_Output_Node.__init__(self, width, activation, candidates=candidates, name=name)
+
+    cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        BP_Node.forward(self, slot, tile)
+
+    cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef Sum terms = self.sum_of(slot.downstream, slot.n_downstream, False, tile.active)
+        tile.kernels.weigh_back(slot.deltas, terms, tile.rows)
+        tile.kernels.slope(
+            self.kind, slot.deltas, slot.values, terms.units * terms.candidates, tile.rows
+        )
+        BP_Output_Node.backward(self, slot, tile)
+
+    cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef const Term* terms = slot.downstream
+        cdef Py_ssize_t u, t
+        cdef float error
+        for u in range(self.width):
+            error = 0
+            for t in range(slot.n_downstream):
+                error += terms[t].x[0][0] * terms[t].w[u * terms[t].unit_step]
+            slot.deltas[u] = error
+        tile.kernels.slope(self.kind, slot.deltas, slot.values, 1, padded(self.width))
+
+
+cdef class Rprop_Middle_Node(BP_Middle_Node):
+    """A middle node whose links learn by RPROP, and by nothing else."""

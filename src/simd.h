@@ -1,0 +1,92 @@
+/* The vector type, the few operations that C's operators lack, and the processor's modes.
+ * LANES comes from the build, once for each CPU level. */
+#ifndef IALCORE_SIMD_H
+#define IALCORE_SIMD_H
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define RUNS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#define RUNS_AVX512 (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
+static inline unsigned flush_subnormals(void) {
+    unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | 0x8040);
+    return mode;
+}
+static inline void restore_mode(unsigned mode) { _mm_setcsr(mode); }
+#else
+#define RUNS_AVX2 0
+#define RUNS_AVX512 0
+static inline unsigned flush_subnormals(void) { return 0; }
+static inline void restore_mode(unsigned mode) { (void)mode; }
+#endif
+
+#ifdef LANES
+typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
+typedef int ivec __attribute__((vector_size(4 * LANES), may_alias));
+#define VEC static inline vec
+
+#if LANES == 4
+#define EVEN 0, 2, 4, 6
+#define ODD 1, 3, 5, 7
+#elif LANES == 8
+#define EVEN 0, 2, 4, 6, 8, 10, 12, 14
+#define ODD 1, 3, 5, 7, 9, 11, 13, 15
+#else
+#define EVEN 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
+#define ODD 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31
+#endif
+#ifdef __clang__
+#define SHUFFLE(a, b, lanes) __builtin_shufflevector(a, b, lanes)
+#else
+#define SHUFFLE(a, b, lanes) __builtin_shuffle(a, b, (ivec){lanes})
+#endif
+
+#if LANES == 16 && defined(__AVX512DQ__)
+#define X86(op) _mm512_##op##_ps
+#elif LANES == 8 && defined(__AVX2__)
+#define X86(op) _mm256_##op##_ps
+#elif LANES == 4 && defined(__x86_64__)
+#define X86(op) _mm_##op##_ps
+#endif
+
+VEC splat(float x) { return x - (vec){0}; }
+VEC evens(vec a, vec b) { return SHUFFLE(a, b, EVEN); }
+VEC odds(vec a, vec b) { return SHUFFLE(a, b, ODD); }
+static inline float first_lane(vec a) { return a[0]; }
+VEC if_positive(vec test, vec a, vec b) {
+    ivec mask = test > 0;
+    return (vec)((mask & (ivec)a) | (~mask & (ivec)b));
+}
+
+/* vmin and vmax pass on a NaN in b, so that divergence reaches the loss. */
+#ifdef X86
+VEC vmin(vec a, vec b) { return X86(min)(a, b); }
+VEC vmax(vec a, vec b) { return X86(max)(a, b); }
+VEC vsqrt(vec a) { return X86(sqrt)(a); }
+#else
+VEC vmin(vec a, vec b) { return if_positive(b - a, a, b); }
+VEC vmax(vec a, vec b) { return if_positive(a - b, a, b); }
+VEC vsqrt(vec a) {
+    for (int i = 0; i < LANES; i++) a[i] = __builtin_sqrtf(a[i]);
+    return a;
+}
+#endif
+
+/* fraction(t) = t - floor(t); scale_by(p, t) = p * 2^floor(t). */
+#if LANES == 16 && defined(__AVX512DQ__)
+VEC fraction(vec t) { return _mm512_reduce_ps(t, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
+VEC scale_by(vec p, vec t) { return _mm512_scalef_ps(p, t); }
+#else
+#define ROUNDER 12583039.0f /* 1.5 * 2^23 rounds to a whole number; 127 more is the exponent's bias */
+VEC in_range(vec t) { return vmin(splat(126), vmax(splat(-126), t)); }
+VEC shifted_floor(vec t) { return (in_range(t) - 0.5f) + ROUNDER; }
+VEC fraction(vec t) { return in_range(t) - (shifted_floor(t) - ROUNDER); }
+VEC scale_by(vec p, vec t) { return p * (vec)((ivec)shifted_floor(t) << 23); }
+#endif
+
+/* x = mantissa(x) * 2^exponent(x), with the mantissa between sqrt(1/2) and sqrt(2). */
+#define POWER(x) (((ivec)(x) - 0x3f3504f3) >> 23)
+VEC exponent(vec x) { return __builtin_convertvector(POWER(x), vec); }
+VEC mantissa(vec x) { return (vec)((ivec)x - POWER(x) * (1 << 23)); }
+#endif /* LANES */
+#endif

@@ -1,0 +1,38 @@
+cimport numpy as cnp
+
+from ialcore.core.common cimport TILE, Kernels
+
+
+cdef class Table:
+    cdef readonly cnp.ndarray tiles
+    cdef readonly Py_ssize_t n_rows, n_columns, n_tiles
+    cdef readonly str level
+    cdef const Kernels* kernels
+    cdef float* start
+
+    cdef inline float* tile(self, Py_ssize_t index) noexcept nogil:
+        return self.start + index * self.n_columns * TILE
+
+
+cdef struct Part:
+    # One tile's share of a set of rows.
+    Py_ssize_t tile
+    int rows  # up to the last row that counts, padded
+    double weight
+
+
+cdef class Rows:
+    cdef readonly Table weights
+    cdef readonly double total
+    cdef readonly Py_ssize_t n_tiles
+    cdef Part* parts
+
+
+cdef class Data:
+    cdef readonly tuple inputs
+    cdef readonly Table targets, base
+    cdef readonly Rows train, validation
+
+
+cdef cnp.ndarray aligned_zeros(Py_ssize_t planes, Py_ssize_t rows, Py_ssize_t columns)
+cdef tuple as_tables(inputs)

@@ -1,0 +1,14 @@
+cdef class Watch:
+    cdef readonly bint cancelled
+    cdef double deadline
+
+
+cdef struct Poller:
+    # One call's timer for looking at a Watch and at signals.
+    double work, next_signals
+    unsigned callers_mode
+
+
+cdef void begin(Poller* poller) noexcept nogil
+cdef int poll(Poller* poller, Watch watch, double work) except -1 nogil
+cdef void end(Poller* poller) noexcept nogil

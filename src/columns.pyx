@@ -3,9 +3,11 @@ cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from ialcore.core.common cimport TILE, padded
+from ialcore.core.random cimport derive, key_of, shuffle
 from ialcore.core.table cimport Table
 
 import numpy as np
@@ -31,7 +33,7 @@ KINDS = {"number": NUMBER, "missing": MISSING, "equals": EQUALS}
 
 cdef struct Code:
     # NUMBER gives (x - offset) * scale, with `fill` for NaN, softly clipped if `clip` is set.
-    # MISSING gives scale where x is NaN, and EQUALS where x is `offset`.
+    # MISSING gives scale where x is NaN. EQUALS gives scale where x is `offset`, and else `fill`.
     int32_t column, kind
     double offset, scale, fill, clip
 
@@ -91,7 +93,7 @@ cdef inline bint encode(float* out, const double* x, const Code* code, int n) no
             out[i] = scale if x[i] != x[i] else 0
     elif code.kind == EQUALS:
         for i in range(n):
-            out[i] = scale if x[i] == offset else 0
+            out[i] = scale if x[i] == offset else fill
     else:
         for i in range(n):
             z = (x[i] - offset) * scale
@@ -125,6 +127,13 @@ cdef inline void add_to_summary(Summary* s, const double* x, int n) noexcept nog
     s.deviation += squares[0] - total[0] * total[0] / n + gap * gap * s.count * n / (s.count + n)
     s.count += n
     s.mean += gap * n / s.count
+
+
+def permutation(Py_ssize_t n, seed):
+    """A shuffle of range(n) that is the same under every NumPy version."""
+    cdef cnp.ndarray result = cnp.PyArray_Arange(0, n, 1, cnp.NPY_INTP)
+    shuffle(<Py_ssize_t*>result.data, n, key_of(seed))
+    return result
 
 
 cdef cnp.ndarray readable(array):
@@ -211,6 +220,27 @@ cdef class Columns:
                 else:
                     summaries[j] = Summary(0, NAN, NAN, NAN, NAN)
         return result.T
+
+    def fingerprints(self):
+        """A 64-bit hash of each row. Values count as float32, so the storage does not matter."""
+        cdef cnp.ndarray rows = self.checked(None), result = np.zeros(self.n_rows, np.uint64)
+        cdef uint64_t* hashes = <uint64_t*>result.data
+        cdef Py_ssize_t j, block
+        cdef double[TILE] x
+        cdef float value
+        cdef uint32_t bits
+        cdef int i, n
+        with nogil:
+            for block in range((self.n_rows + TILE - 1) // TILE):
+                n = min(self.n_rows - block * TILE, <Py_ssize_t>TILE)
+                for j in range(self.n_columns):
+                    gather(x, &self.columns[j], <const Py_ssize_t*>rows.data + block * TILE, n)
+                    for i in range(n):
+                        value = x[i] + 0.0  # makes -0 into 0
+                        memcpy(&bits, &value, 4)
+                        hashes[i] = derive(hashes[i], bits if value == value else 1)
+                hashes += TILE
+        return result
 
     def encode(self, cnp.ndarray codes not None, Table table=None, Py_ssize_t start=0, rows=None):
         """Write one table column for each of the `codes`, from the table's row `start` on.

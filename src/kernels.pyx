@@ -14,6 +14,7 @@ from ialcore.core.common cimport (
 cdef extern from "simd.h" nogil:
     enum: LANES
     ctypedef float vec
+    const float* opaque(const float* address)
     vec splat(float x)
     vec evens(vec a, vec b)
     vec odds(vec a, vec b)

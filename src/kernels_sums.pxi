@@ -13,18 +13,19 @@ cdef inline void weigh_block(
         for v in range(depth):
             sums[u][v] = splat(0)
     if base != NULL:
+        base = <const vec*>opaque(<const float*>(base + unit * COLUMN + at))
         for u in range(units):
             for v in range(depth):
-                sums[u][v] = base[(unit + u) * COLUMN + at + v]
+                sums[u][v] = base[u * COLUMN + v]
     for t in range(s.count):
         term = &s.terms[t]
         step = term.unit_step if transposed else 1
-        x = <const vec*>term.x[candidate * term.x_step] + at
-        w = term.w + candidate * term.w_step + unit * step
+        x = <const vec*>opaque(term.x[candidate * term.x_step] + at * LANES)
+        w = opaque(term.w + candidate * term.w_step + unit * step)
         for u in range(units):
             for v in range(depth):
                 sums[u][v] = x[v] * splat(w[u * step]) + sums[u][v]
-    out += (candidate * s.units + unit) * COLUMN + at
+    out = <vec*>opaque(<float*>(out + (candidate * s.units + unit) * COLUMN + at))
     for u in range(units):
         for v in range(depth):
             out[u * COLUMN + v] = sums[u][v]
@@ -115,7 +116,7 @@ cdef inline void by_rows_block(
     cdef vec* cell
     cdef Py_ssize_t candidate, t, u, v
     for candidate in range(s.candidates):
-        delta = deltas + (candidate * s.units + unit) * COLUMN
+        delta = <const vec*>opaque(<const float*>(deltas + (candidate * s.units + unit) * COLUMN))
         cell = partial + (candidate * s.count + first) * s.units + unit
         for t in range(terms):
             x[t] = <const vec*>s.terms[first + t].x[candidate * s.terms[first + t].x_step]
@@ -224,22 +225,20 @@ cdef inline void by_units_block(
 ) noexcept nogil:
     cdef vec[8][4] sums
     cdef (const float*)[8] x
-    cdef Py_ssize_t t, v, row, r
+    cdef Py_ssize_t t, v, row
     cdef const char* line = ahead.start
-    cdef Py_ssize_t line_step = 64 if ahead.size > 0 else 0
     for t in range(count):
         x[t] = terms[t].x[0]
         for v in range(depth):
             sums[t][v] = splat(0)
-    for row in range(0, rows, 2):
-        prefetch(line, 0, 2)
-        line += line_step
-        for r in range(2):
-            for t in range(count):
-                for v in range(depth):
-                    sums[t][v] = splat(x[t][row + r]) * deltas[(row + r) * depth + v] + sums[t][v]
-    ahead.size -= line - ahead.start
-    ahead.start = line
+    for row in range(rows):
+        prefetch(line + row * 32, 0, 2)
+        for t in range(count):
+            for v in range(depth):
+                sums[t][v] = splat(x[t][row]) * deltas[row * depth + v] + sums[t][v]
+    if ahead.size > rows * 32:
+        ahead.size -= rows * 32
+        ahead.start += rows * 32
     for t in range(count):
         for v in range(depth):
             (<vec*>terms[t].g)[at + v] += sums[t][v]

@@ -125,3 +125,23 @@ def class_moments(Table table not None, labels, Py_ssize_t n_classes):
     counts[counts == 0] = np.nan
     result[1:] /= counts
     return result[0] + result[1], np.maximum(result[2] - result[1] ** 2, 0)
+
+
+def joint_counts(cnp.ndarray bins not None, cnp.ndarray rows not None, labels, Py_ssize_t n_labels):
+    """counts[i][label][bin] for the given rows of bins[columns][n], a uint8 matrix below 16."""
+    if bins.ndim != 2 or bins.dtype != np.uint8 or not bins.flags.c_contiguous:
+        raise TypeError("bins must be a contiguous uint8 matrix")
+    cdef Py_ssize_t i, r, n = bins.shape[1], chosen = len(rows)
+    cdef cnp.ndarray which = checked_labels(rows, chosen, bins.shape[0])
+    cdef cnp.ndarray cells = (checked_labels(labels, n, n_labels) * 16).astype(np.uint32)
+    cdef cnp.ndarray result = np.zeros((chosen, n_labels, 16), np.int64)
+    cdef const cnp.uint32_t* cell = <const cnp.uint32_t*>cells.data
+    cdef const cnp.uint8_t* column
+    cdef cnp.int64_t* counts
+    with nogil:
+        for i in range(chosen):
+            column = <const cnp.uint8_t*>bins.data + (<Py_ssize_t*>which.data)[i] * n
+            counts = <cnp.int64_t*>result.data + i * n_labels * 16
+            for r in range(n):
+                counts[cell[r] + (column[r] & 15)] += 1
+    return result

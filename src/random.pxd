@@ -14,6 +14,13 @@ cdef inline float symmetric(uint64_t key) noexcept nogil:
     return (<int>(key >> 40) + 0.5) / 8388608.0 - 1
 
 
+cdef inline void shuffle(Py_ssize_t* items, Py_ssize_t n, uint64_t key) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(1, n):
+        j = derive(key, i) % <size_t>(i + 1)
+        items[i], items[j] = items[j], items[i]
+
+
 cdef inline uint64_t key_of(seed) except? 0:
     # From a whole number, or a tuple of them.
     cdef uint64_t key = 0

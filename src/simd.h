@@ -49,6 +49,11 @@ typedef int ivec __attribute__((vector_size(4 * LANES), may_alias));
 #define X86(op) _mm_##op##_ps
 #endif
 
+/* Hides how an address was made, or the compiler gives each constant offset from it a register. */
+static inline const float *opaque(const float *p) {
+    __asm__("" : "+r"(p));
+    return p;
+}
 VEC splat(float x) { return x - (vec){0}; }
 VEC evens(vec a, vec b) { return SHUFFLE(a, b, EVEN); }
 VEC odds(vec a, vec b) { return SHUFFLE(a, b, ODD); }

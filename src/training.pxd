@@ -40,7 +40,6 @@ cdef class Trainer:
     cdef int forward(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil
     cdef int measure(self, Rows rows) except -1 nogil
     cdef int accumulate(self, Py_ssize_t first, Py_ssize_t last, bint measured) except -1 nogil
-    cdef void shuffle(self) noexcept nogil
     cdef int epoch(self, const Limits* limits, int done, bint measured) except -1 nogil
     cdef int epoch_by_pattern(self, bint measured) except -1 nogil
     cdef int review(self, const Limits* limits, int epoch) except -1 nogil

@@ -7,7 +7,7 @@ from ialcore.core.common cimport TILE, Span
 from ialcore.core.links cimport BP_Link, Base_Link, Epoch_BP_Link, Update
 from ialcore.core.network cimport Network
 from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Base_Node, loss_unit
-from ialcore.core.random cimport derive, key_of
+from ialcore.core.random cimport derive, key_of, shuffle
 from ialcore.core.table cimport Data, Part, Rows, Table
 from ialcore.core.watch cimport Watch, begin, end, poll
 from ialcore.core.workspace cimport Learner, Workspace
@@ -233,13 +233,6 @@ cdef class Trainer:
         self.tiles.finish()
         return 0
 
-    cdef void shuffle(self) noexcept nogil:
-        cdef Py_ssize_t i, j
-        self.key = derive(self.key, 0)
-        for i in range(1, self.data.train.n_tiles):
-            j = derive(self.key, i) % <size_t>(i + 1)
-            self.order[i], self.order[j] = self.order[j], self.order[i]
-
     cdef int epoch(self, const Limits* limits, int done, bint measured) except -1 nogil:
         """One pass over the training rows; if `measured`, their summed loss goes to `losses`."""
         if self.patterns is not None:
@@ -250,7 +243,8 @@ cdef class Trainer:
         cdef double weight
         update.kernels = self.tiles.tile.kernels
         if batch < n_tiles:
-            self.shuffle()
+            self.key = derive(self.key, 0)
+            shuffle(self.order, n_tiles, self.key)
         memset(self.losses, 0, self.tiles.tile.active * sizeof(double))
         while first < n_tiles:
             last, weight = min(first + batch, n_tiles), 0

@@ -71,4 +71,4 @@ class Chain(NamedTuple):
             data, [new], [seen] if units else [], self.objective, self.growth, self.key(), watch
         )
         stage = Stage(columns, subnetwork, *assess(net, data.targets, validation, self.objective))
-        return self._replace(data=self.data.on(net), stages=(*self.stages, stage))
+        return Chain(self.data.on(net), *self[1:-1], (*self.stages, stage))

@@ -21,7 +21,10 @@ c_args = ['-I' + numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION', 
 
 # The kernels' blocks must be inlined and fully unrolled, for their sums to stay in registers.
 unrolled = ['-ffp-contract=fast', '-DCYTHON_INLINE=inline __attribute__((always_inline))']
-unrolled += cc.get_supported_arguments('--param=max-completely-peeled-insns=2000')
+unrolled += cc.get_supported_arguments(
+  '--param=max-completely-peeled-insns=2000', '--param=ira-max-loops-num=2000',
+  '-fno-loop-unroll-and-jam', '-fno-tree-slp-vectorize',
+)
 
 # module: [source, C arguments]
 modules = {
@@ -39,13 +42,14 @@ foreach name : ['columns', 'links', 'measures', 'network', 'nodes', 'pool', 'tab
   modules += {name: [name, []]}
 endforeach
 
+libm = cc.find_library('m', required: false)
 foreach name, module : modules
   py.extension_module(
     name, src / module[0] + '.pyx', declarations,
     cython_args: cython_args + ['--module-name', 'ialcore.core.' + name],
     c_args: c_args + module[1],
     include_directories: src,
-    dependencies: cc.find_library('m', required: false),
+    dependencies: libm,
     subdir: 'ialcore/core',
     install: true,
   )

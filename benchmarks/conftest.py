@@ -1,0 +1,41 @@
+"""Each benchmark times ialcore and its peers in one run, and adds rows to a table of ratios."""
+
+import os
+
+# One thread on every side; these must be set before NumPy loads its BLAS.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+import numpy as np  # noqa: E402
+import pytest  # noqa: E402
+
+TABLES = {}
+
+
+@pytest.fixture
+def record():
+    """record(table, row, **figures). Columns named as ratios get a geometric mean."""
+
+    def add(table, row, **figures):
+        TABLES.setdefault(table, {})[row] = figures
+
+    return add
+
+
+def cell(value):
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return str(value)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for title, rows in TABLES.items():
+        columns = list(next(iter(rows.values())))
+        ratios = [c for c in columns if c.startswith(("x_", "of_"))]
+        if len(rows) > 1 and ratios:
+            means = {c: float(np.exp(np.mean([np.log(r[c]) for r in rows.values()]))) for c in ratios}
+            rows = {**rows, "geometric mean": means}
+        heads = [c.replace("x_", "× ", c.startswith("x_")).replace("_", " ") for c in columns]
+        lines = [[title, *heads], ["---"] * (len(columns) + 1)]
+        lines += [[name, *(cell(row.get(c, "")) for c in columns)] for name, row in rows.items()]
+        terminalreporter.write_line("\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines))

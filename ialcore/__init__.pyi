@@ -1,0 +1,17 @@
+from . import core as core
+from .data.dataset import Dataset as Dataset
+from .data.loading import load_dataset as load_dataset
+from .estimators.ial import IALClassifier as IALClassifier
+from .estimators.ial import IALRegressor as IALRegressor
+from .estimators.network import NetworkClassifier as NetworkClassifier
+from .estimators.network import NetworkRegressor as NetworkRegressor
+from .ordering import Ranking as Ranking
+from .ordering import SetScore as SetScore
+from .ordering import order_features as order_features
+from .recipes import MODERN as MODERN
+from .recipes import THESIS as THESIS
+from .recipes import Recipe as Recipe
+from .study import Study as Study
+from .study import run_study as run_study
+
+__version__: str

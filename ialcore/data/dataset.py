@@ -1,0 +1,92 @@
+"""A data set with its task and, if it comes with one, its split."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ialcore.data.examples import checked_groups
+from ialcore.data.frames import Frame, default_names
+from ialcore.data.splitting import Indices, split_three_ways, strata_of, subsample
+from ialcore.data.targets import checked_y, is_classification
+
+
+class Part(NamedTuple):
+    X: Any
+    y: Any
+
+
+def take(rows: Any, positions: Indices) -> Any:
+    return rows.iloc[positions] if hasattr(rows, "iloc") else rows[positions]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """X is a DataFrame when its columns have names or hold text, and an array otherwise.
+
+    `task` is "classification" or "regression"; by default it is guessed from y. `sizes` gives the
+    training, validation and test rows of a set that has its own split. Rows with the same entry
+    in `groups` are never split apart.
+    """
+
+    X: Any
+    y: Any
+    name: str = "data"
+    task: str | None = None
+    sizes: tuple[int, int, int] | None = None
+    groups: Any = None
+
+    def __post_init__(self) -> None:
+        classify = is_classification(self.y, self.task)
+        object.__setattr__(self, "task", "classification" if classify else "regression")
+        if not isinstance(self.X, pd.DataFrame):
+            object.__setattr__(self, "X", Frame.of(self.X).as_given())
+        object.__setattr__(self, "y", checked_y(self.y, self.X.shape[0], classify))
+
+    def __repr__(self) -> str:
+        rows, columns = self.X.shape
+        return f"<Dataset {self.name}: {rows} rows of {columns} columns, {self.task}>"
+
+    @property
+    def classify(self) -> bool:
+        return self.task == "classification"
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(Frame.of(self.X).names or default_names(0, self.X.shape[1]))
+
+    def split_rows(self, random_state: int = 0, resample: bool = False) -> list[Indices]:
+        if self.sizes and not resample:
+            return np.split(np.arange(len(self.y)), np.cumsum(self.sizes)[:2])
+        groups = None if self.groups is None else checked_groups(self.groups, len(self.y))
+        return split_three_ways(strata_of(self.y, self.classify), random_state, groups)
+
+    def split(self, random_state: int = 0, resample: bool = False) -> tuple[Part, Part, Part]:
+        """Training, validation and test rows: the set's own split, or a stratified 50 / 25 / 25.
+
+        With `resample`, a set's own split is ignored.
+        """
+        train, validation, test = (
+            Part(take(self.X, rows), self.y[rows]) for rows in self.split_rows(random_state, resample)
+        )
+        return train, validation, test
+
+    def subsample(self, n_rows: int, random_state: int = 0) -> "Dataset":
+        """A stratified sample of at most `n_rows` rows. Its own split shrinks in proportion."""
+        if n_rows >= len(self.y):
+            return self
+        parts = self.split_rows() if self.sizes else [np.arange(len(self.y))]
+        edges = np.round(np.cumsum([0, *map(len, parts)]) * n_rows / len(self.y)).astype(int)
+        kept = [
+            part[subsample(strata_of(self.y[part], self.classify), int(size), random_state)]
+            for part, size in zip(parts, np.diff(edges), strict=True)
+        ]
+        rows = np.concatenate(kept)
+        return replace(
+            self,
+            X=take(self.X, rows),
+            y=self.y[rows],
+            sizes=self.sizes and (len(kept[0]), len(kept[1]), len(kept[2])),
+            groups=None if self.groups is None else np.asarray(self.groups)[rows],
+        )

@@ -1,0 +1,173 @@
+"""How columns become a network's inputs. A column's encoding depends on no other column."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ialcore.core import Table
+from ialcore.core.columns import CODE, KINDS, Columns, InfiniteValue
+from ialcore.data.frames import Categories, Frame, default_names
+
+CHUNK_CELLS = 2**17
+SOFT_LIMIT = 5.0  # standardised values approach this, but never pass it
+SWING = 0.9  # the part of a bounded unit's range that a declared range takes
+CATEGORY_VALUE = {"range": 1.0, "standard": 2.0}
+
+
+def checked_range(name: str, limits: Any, n: int) -> NDArray[np.float64]:
+    """[2, n] lows and highs."""
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, float), n) for end in limits)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be (low, high), each one number or {n} of them") from None
+    if not ((low < high) & np.isfinite(high - low)).all():
+        raise ValueError(f"{name} needs finite ends with low below high, got {limits!r}")
+    return np.array([low, high])
+
+
+class Summary(NamedTuple):
+    """One figure for each column, over its known values."""
+
+    known: NDArray[np.float64]
+    least: NDArray[np.float64]
+    most: NDArray[np.float64]
+    mean: NDArray[np.float64]
+    deviation: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, columns: Columns, names: Sequence[str]) -> "Summary":
+        figures = columns.summarise()
+        if not np.isfinite(figures).all():
+            figures[:, figures[0] == 0] = 0
+            for column in np.flatnonzero(~np.isfinite(figures).all(axis=0)):
+                size = "an infinite" if np.isinf(figures[1:3, column]).any() else "a too large"
+                raise ValueError(f"column {names[column]!r} holds {size} value")
+        return cls(*figures)
+
+    def number_codes(self, scaling: str, left_alone: tuple[float, float]) -> NDArray[Any]:
+        """One code for each column; a constant becomes 0.
+
+        In "range" scaling a column that spans at least 0.05 within `left_alone` stays as it is.
+        """
+        codes = np.zeros(len(self.mean), CODE)
+        codes["column"] = np.arange(len(codes))
+        span = self.most - self.least
+        if scaling == "range":
+            scaled = (span < 0.05) | (self.least < left_alone[0]) | (self.most > left_alone[1])
+            offset, width = self.least * scaled, np.where(scaled, span, 1.0)
+        else:
+            offset, width = self.mean, self.deviation * (span > 0)
+        scale = 1 / np.where(width > 1e-300, width, np.inf)
+        codes["offset"], codes["scale"], codes["fill"] = offset, scale, (self.mean - offset) * scale
+        return codes
+
+    def two_valued(self) -> NDArray[np.bool_]:
+        """Only a column with nothing between its extremes reaches the Bhatia-Davis bound."""
+        bound = (self.most - self.mean) * (self.mean - self.least)
+        return np.asarray(self.deviation**2 >= bound * (1 - 1e-9))
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Each column gives a run of one or more inputs, described by `codes`."""
+
+    names: tuple[str, ...]
+    named: bool  # the names came with the data
+    categories: tuple[Categories, ...]
+    two_valued: tuple[bool, ...]
+    codes: NDArray[Any]
+
+    @cached_property
+    def inputs(self) -> list[range]:
+        """The inputs of each column."""
+        edges = [0, *accumulate(np.bincount(self.codes["column"]).tolist())]
+        return list(map(range, edges, edges[1:]))
+
+    def head(self, n: int) -> "Encoding":
+        codes = self.codes[: self.inputs[n - 1].stop]
+        return Encoding(self.names[:n], self.named, self.categories[:n], self.two_valued[:n], codes)
+
+    def __add__(self, new: "Encoding") -> "Encoding":
+        codes = np.concatenate([self.codes, new.codes])
+        codes["column"][len(self.codes) :] += len(self.names)
+        return Encoding(
+            self.names + new.names,
+            self.named,
+            self.categories + new.categories,
+            self.two_valued + new.two_valued,
+            codes,
+        )
+
+    def declared(self, limits: Any, means: NDArray[np.float64]) -> "Encoding":
+        """With each number column's declared (low, high) mapped to ±SWING."""
+        low, high = checked_range("input_range", limits, len(self.names))
+        codes = self.codes.copy()
+        numbers = codes["kind"] == KINDS["number"]
+        column = codes["column"][numbers]
+        centre, scale = (low + high)[column] / 2, 2 * SWING / (high - low)[column]
+        codes["offset"][numbers], codes["scale"][numbers] = centre, scale
+        codes["fill"][numbers], codes["clip"] = (means[column] - centre) * scale, 0
+        return replace(self, codes=codes)
+
+    def pack(self, frame: Frame) -> Table:
+        try:
+            return Columns(frame.numbers(self.categories)).encode(self.codes)
+        except InfiniteValue as error:
+            raise self.infinite(error) from None
+
+    def apply(self, frame: Frame, work: Callable[[Table], NDArray[Any]]) -> NDArray[Any]:
+        """The rows that `work` gives, from chunks small enough to stay in the cache."""
+        size = max(1024, CHUNK_CELLS // len(self.codes))
+        if not isinstance(frame.cells, np.ndarray):
+            size *= 16  # other containers have a cost for each column of each chunk
+        if frame.n_rows <= size:
+            return work(self.pack(frame))
+        chunks = (slice(start, start + size) for start in range(0, frame.n_rows, size))
+        return np.concatenate([work(self.pack(frame.rows(chunk))) for chunk in chunks])
+
+    def infinite(self, error: InfiniteValue) -> ValueError:
+        return ValueError(f"column {self.names[error.args[1]]!r} holds an infinite value")
+
+
+class Survey:
+    """What the training rows show of each column; enough to encode it for either recipe."""
+
+    def __init__(self, frame: Frame, names: tuple[str, ...] | None = None) -> None:
+        self.frame = frame
+        self.names = names or frame.names or default_names(0, frame.n_columns)
+        self.categories = frame.find_categories()
+        self.numbers = frame.numbers(self.categories)
+        self.summary = Summary.of(Columns(self.numbers), self.names)
+        self._encodings: dict[str, Encoding] = {}
+
+    def encoding(self, scaling: str) -> Encoding:
+        if scaling not in self._encodings:
+            self._encodings[scaling] = self._encode(scaling)
+        return self._encodings[scaling]
+
+    def _encode(self, scaling: str) -> Encoding:
+        codes = self.summary.number_codes(scaling, left_alone=(-1.0, 1.1))
+        two_valued = self.summary.two_valued()
+        if scaling == "standard":
+            codes["clip"] = SOFT_LIMIT
+        gaps = (self.summary.known < self.frame.n_rows).tolist()
+        if any(gaps) or self.categories.count(None) < len(codes):
+            runs = []
+            value = CATEGORY_VALUE[scaling]
+            for j, (code, known) in enumerate(zip(codes.tolist(), self.categories, strict=True)):
+                if known is None:
+                    runs.append(code)
+                else:  # a column that was set aside keeps one input, which is always 0
+                    two_valued[j] = True
+                    for position in range(max(1, len(known))):
+                        runs.append((j, KINDS["equals"], position, value, 0, 0))
+                if gaps[j] and self.summary.known[j]:
+                    runs.append((j, KINDS["missing"], 0, value, 0, 0))
+            codes = np.array(runs, CODE)
+        named = self.frame.names is not None
+        return Encoding(self.names, named, self.categories, tuple(two_valued.tolist()), codes)

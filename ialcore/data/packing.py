@@ -1,0 +1,93 @@
+"""Packing rows into tiles, once, for all members of a fit."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ialcore.core import Data, Layout, Rows, Table
+from ialcore.core.columns import Columns, InfiniteValue, permutation
+from ialcore.data.encoding import Encoding
+from ialcore.data.frames import Numbers, check_size
+from ialcore.data.splitting import TRAIN, VALIDATE, Indices, Roles
+from ialcore.data.targets import Target
+
+
+SHUFFLE = (0, 0)  # a seed that no caller's equals
+
+
+class Source(NamedTuple):
+    """One of the caller's tables (X, X_val, ...) as numbers, with its target's numbers."""
+
+    inputs: Numbers
+    targets: NDArray[Any]
+
+
+class Packed:
+    """Several sources in one table. Row numbers run through the sources, one after the other.
+
+    Rows that the same member validates lie together, so a member's views are whole tiles. Within
+    such a part they are shuffled, always alike, so that any tile is a fair batch.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        encoding: Encoding,
+        target: Target,
+        roles: Roles,
+        weights: NDArray[np.float64] | None = None,
+        level: str | None = None,
+    ) -> None:
+        check_size(roles.shape[1], len(encoding.codes) + len(target.codes))
+        self.roles, self.weights = roles, weights
+        validator = np.zeros(roles.shape[1], np.min_scalar_type(len(roles)))
+        for member, role in enumerate(roles):
+            validator[role == VALIDATE] = member + 1
+        self.parts: list[tuple[int, int, Indices]] = []  # source, its first row, rows within it
+        first = 0
+        for index, source in enumerate(sources):
+            order = permutation(len(source.targets), SHUFFLE)
+            owners = validator[first : first + len(order)][order]
+            for owner in np.bincount(owners).nonzero()[0]:
+                self.parts.append((index, first, order[owners == owner]))
+            first += len(order)
+        self.layout = Layout([len(rows) for _, _, rows in self.parts], level)
+        try:
+            self.inputs = self.encode([source.inputs for source in sources], encoding.codes)
+        except InfiniteValue as error:
+            raise encoding.infinite(error) from None
+        self.targets = self.encode([source.targets for source in sources], target.codes)
+        self.members = tuple(
+            Data(self.inputs, self.targets, self.view(role == TRAIN), self.held_out(role))
+            for role in roles
+        )
+
+    def encode(self, sources: Sequence[Numbers], codes: NDArray[Any]) -> Table:
+        table = self.layout.table(len(codes))
+        columns = [Columns(source) for source in sources]
+        for (source, _, rows), start in zip(self.parts, self.layout.starts, strict=False):
+            columns[source].encode(codes, table, start, rows)
+        return table
+
+    def view(self, chosen: NDArray[np.bool_]) -> Rows:
+        weights = chosen if self.weights is None else chosen * self.weights
+        return Rows(self.layout.weights([weights[first:][rows] for _, first, rows in self.parts]))
+
+    def held_out(self, role: NDArray[np.int8]) -> Rows | None:
+        chosen = role == VALIDATE
+        return self.view(chosen) if chosen.any() else None
+
+    def some_positions(self, count: int) -> Indices:
+        """Where up to `count` rows lie: a random sample, as the parts are shuffled."""
+        spans = zip(self.layout.starts, self.layout.sizes, strict=False)
+        firsts = [np.arange(start, start + min(size, count)) for start, size in spans]
+        return np.concatenate(firsts)[:count]
+
+    def positions(self) -> Indices:
+        """Where each row lies in the tables."""
+        positions = np.empty(self.roles.shape[1], np.intp)
+        for part, (_, first, rows) in enumerate(self.parts):
+            positions[first:][rows] = self.layout.positions(part)
+        return positions

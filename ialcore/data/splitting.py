@@ -1,0 +1,104 @@
+"""Stratified folds, splits and subsamples."""
+
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ialcore.core.columns import permutation
+
+Indices: TypeAlias = NDArray[np.intp]
+Roles: TypeAlias = NDArray[np.int8]  # [members, rows] of UNUSED, TRAIN and VALIDATE
+
+UNUSED, TRAIN, VALIDATE = 0, 1, 2
+ROWS_PER_FOLD = 4  # fewer than this, and the folds shrink in number
+
+
+def strata_of(y: NDArray[Any], classify: bool) -> Indices:
+    """Classes, or tenths of the first target's ranks."""
+    if classify and y.dtype.kind == "i" and y.min() >= 0 and y.max() < len(y):
+        return np.asarray((np.bincount(y) > 0).cumsum()[y] - 1)  # far quicker on small data
+    if classify:
+        return np.asarray(pd.factorize(y, sort=y.dtype != object)[0])
+    strata = np.empty(len(y), np.intp)
+    ranked = np.argsort(y.reshape(len(y), -1)[:, 0], kind="stable")
+    strata[ranked] = np.arange(len(y)) * max(1, min(10, len(y) // 10)) // len(y)
+    return strata
+
+
+def dealt(strata: Indices, seed: int) -> Indices:
+    """All positions, stratum after stratum, shuffled within each."""
+    shuffled = permutation(len(strata), seed)
+    keys = strata[shuffled].astype(np.min_scalar_type(strata.max()))  # small types sort by radix
+    return shuffled[np.argsort(keys, kind="stable")]
+
+
+def deal_folds(strata: Indices, n_folds: int, seed: int, groups: Indices | None = None) -> Indices:
+    """A fold for each row, the same within a group; -1 for a class that one fold would hold."""
+    if groups is not None:
+        _, first_rows, groups = np.unique(groups, return_index=True, return_inverse=True)
+        pairs = np.unique(np.column_stack([strata, groups]), axis=0)
+        lone = pairs[np.bincount(pairs[:, 0])[pairs[:, 0]] == 1, 1]
+        unit_strata = strata[first_rows]
+        if len(first_rows) - len(np.unique(lone)) >= 2:
+            unit_strata[lone] = strata.max() + 1 + lone
+        if np.count_nonzero(np.bincount(unit_strata)[unit_strata] > 1) < 2:
+            unit_strata[:] = 0  # too few groups to stratify
+        return deal_folds(unit_strata, n_folds, seed)[groups]
+    order = dealt(strata, seed)
+    order = order[np.bincount(strata)[strata[order]] > 1]
+    folds = np.full(len(strata), -1, np.intp)
+    folds[order] = np.arange(len(order)) % n_folds
+    return folds
+
+
+def fold_roles(strata: Indices, members: int, folds: int, seed: int, groups: Any = None) -> Roles:
+    """Each member validates on a fold of its own and trains on the rest."""
+    folds = min(folds, max(2, len(strata) // ROWS_PER_FOLD))
+    fold = deal_folds(strata, folds, seed, groups)
+    if fold.max() < 1:
+        raise ValueError(
+            f"cannot hold rows out for validation from {len(strata)} sample(s) with these classes "
+            "and groups; give more rows, or X_val and y_val"
+        )
+    validates = fold == np.arange(min(members, fold.max() + 1))[:, None]
+    return validates + np.int8(TRAIN)
+
+
+def cv_roles(cv: Any, X: Any, y: NDArray[Any], groups: Any) -> Roles:
+    """One member for each (train, validation) pair of a scikit-learn splitter or a list."""
+    from sklearn.model_selection import check_cv
+
+    members = []
+    for train, validation in check_cv(cv).split(X, y, groups):
+        roles = np.full(len(y), UNUSED, np.int8)
+        roles[validation] = VALIDATE
+        if roles[train].any():
+            raise ValueError("cv gave a split whose training and validation rows overlap")
+        roles[train] = TRAIN
+        members.append(roles)
+    if not members:
+        raise ValueError("cv gave no splits")
+    return np.array(members)
+
+
+def split_three_ways(strata: Indices, seed: int, groups: Indices | None = None) -> list[Indices]:
+    """Training, validation and test rows, 50 / 25 / 25."""
+    fold = deal_folds(strata, 4, seed, groups)
+    parts = [np.flatnonzero(mask) for mask in ((fold < 0) | (fold % 2 == 0), fold == 1, fold == 3)]
+    if not all(map(len, parts)):
+        raise ValueError(f"{len(strata)} rows are too few for training, validation and test")
+    return parts
+
+
+def subsample(strata: Indices, n_rows: int, seed: int) -> Indices:
+    """`n_rows` positions, in order, with the strata in proportion and, if it can, every one."""
+    if not isinstance(n_rows, Integral) or n_rows < 1:
+        raise ValueError(f"a subsample needs at least one row, got {n_rows!r}")
+    order = dealt(strata, seed)
+    sizes = np.bincount(strata)
+    rank = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
+    turn = np.where(rank == 0, -1, (rank + 0.5) / sizes[strata[order]])
+    return np.sort(order[np.argsort(turn, kind="stable")[:n_rows]])

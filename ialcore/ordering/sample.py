@@ -1,0 +1,89 @@
+"""The training rows as the ordering rules see them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ialcore.core import Table
+from ialcore.core.columns import Columns
+from ialcore.core.measures import class_moments
+from ialcore.data.encoding import Survey
+from ialcore.data.examples import Examples
+from ialcore.data.groups import Group
+from ialcore.data.splitting import Indices, strata_of
+
+Floats = NDArray[np.float64]
+
+TARGET_BINS = 5
+COLUMN_BINS = 10
+
+
+def quantile_bins(values: NDArray[Any], n_bins: int) -> NDArray[np.uint8]:
+    """Bins of about equal size. Equal values go by their middle rank, so ties never fill all."""
+    ranked = np.sort(values)
+    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+    if len(starts) > n_bins:
+        bins = (starts + np.append(starts[1:], len(ranked))) * n_bins // (2 * len(ranked))
+        starts = starts[np.append(True, bins[1:] != bins[:-1])]
+    result = np.zeros(len(values), np.uint8)
+    for edge in ranked[starts[1:]]:
+        result += values >= edge
+    return result
+
+
+class Sample:
+    """Inputs scaled as in the thesis recipe; each view is computed when a rule first asks."""
+
+    def __init__(self, examples: Examples, survey: Survey, groups: Sequence[Group]) -> None:
+        self.examples, self.survey, self.groups = examples, survey, groups
+        self.encoding = survey.encoding("range")
+
+    @cached_property
+    def table(self) -> Table:
+        codes = self.encoding.codes
+        # The level is fixed so that an order is the same on every machine.
+        table = Table(len(self.examples.y), len(codes), "baseline")
+        return Columns(self.survey.numbers).encode(codes, table)
+
+    @cached_property
+    def labels(self) -> list[Indices]:
+        """The classes; for regression, quantile bins of each target."""
+        y = self.examples.y
+        if self.examples.classify:
+            return [strata_of(y, True)]
+        columns = y.reshape(len(y), -1).T
+        return [quantile_bins(column, TARGET_BINS).astype(np.intp) for column in columns]
+
+    @cached_property
+    def moments(self) -> list[tuple[Floats, Floats, Floats]]:
+        """For each set of labels: class sizes [classes], means and variances [classes, inputs]."""
+        sizes = [np.bincount(labels).astype(float) for labels in self.labels]
+        return [
+            (size, *class_moments(self.table, labels, len(size)))
+            for size, labels in zip(sizes, self.labels, strict=True)
+        ]
+
+    @cached_property
+    def bins(self) -> NDArray[np.uint8]:
+        """[inputs, rows]"""
+        table = self.table
+        columns = (table.tiles[:, j].ravel()[: table.n_rows] for j in range(table.n_columns))
+        return np.array([quantile_bins(column, COLUMN_BINS) for column in columns])
+
+    @cached_property
+    def inputs(self) -> list[list[int]]:
+        return [group.inputs(self.encoding) for group in self.groups]
+
+    def group_sums(self, values: Floats) -> Floats:
+        """From [..., inputs] to [..., groups]."""
+        if len(self.groups) == values.shape[-1]:
+            return values
+        sizes = [len(inputs) for inputs in self.inputs]
+        gathered = values[..., [i for inputs in self.inputs for i in inputs]]
+        return np.asarray(np.add.reduceat(gathered, np.cumsum(sizes) - sizes, axis=-1))
+
+    def group_means(self, values: Floats) -> Floats:
+        return self.group_sums(values) / [len(inputs) for inputs in self.inputs]

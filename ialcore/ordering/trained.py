@@ -1,0 +1,66 @@
+"""Rules that score features by training on them. They validate on a third of the training rows."""
+
+import numpy as np
+
+from ialcore.core import Chain
+from ialcore.crew import Crew
+from ialcore.data.examples import joint_weights
+from ialcore.data.packing import Packed
+from ialcore.data.targets import Target
+from ialcore.itid import Step
+from ialcore.ordering.sample import Sample
+from ialcore.ordering.searches import Order
+from ialcore.recipes import Recipe
+
+FORWARD_BUDGET = 2000  # stages that the search may train, beyond one for each group
+WIDEST_BEAM = 8
+
+
+def empty_chain(sample: Sample, recipe: Recipe) -> tuple[Chain, list[Step]]:
+    examples = sample.examples._replace(roles=None)
+    encoding = sample.survey.encoding(recipe.scaling)
+    target = Target.of(examples.y, examples.classify, recipe.outputs)
+    source = examples.source(encoding, target, sample.survey.numbers)
+    roles = examples.deal(members=1, folds=3, seed=0, held_out=None)
+    data = Packed([source], encoding, target, roles, joint_weights([examples])).members[0]
+    chain = Chain(data, target.objective, recipe.chain, max_rows=recipe.stage_rows)
+    return chain, [Step.of(group, encoding, recipe) for group in sample.groups]
+
+
+def contribution(sample: Sample, recipe: Recipe, crew: Crew) -> Order:
+    """Validation loss of a network on each group alone, ascending."""
+    chain, steps = empty_chain(sample, recipe)
+    losses = np.array(crew.map(lambda step: step.extend(chain, crew).loss, steps))
+    order = np.argsort(losses, kind="stable")
+    return order.tolist(), losses[order]
+
+
+def forward(sample: Sample, recipe: Recipe, crew: Crew) -> Order:
+    """Beam search on the chain's validation loss.
+
+    The beam is as wide as the budget allows. If even a beam of one is too dear, each step tries
+    only the groups that did best when they were last tried.
+    """
+    empty, steps = empty_chain(sample, recipe)
+    n = len(steps)
+    width = max(1, min(WIDEST_BEAM, 2 * FORWARD_BUDGET // (n * (n + 1))))
+    tried = n if n * (n + 1) <= 2 * FORWARD_BUDGET else max(1, FORWARD_BUDGET // n)
+    change = np.zeros(n)  # in loss, when the group was last tried
+    beam: list[tuple[list[int], Chain]] = [([], empty)]
+    for position in range(n):
+        promising = np.argsort(change, kind="stable").tolist()
+        grown: list[tuple[list[int], Chain]] = []
+        for order, chain in beam:
+            taken = set(order)
+            left = sorted([g for g in promising if g not in taken][: tried if position else n])
+            for start in range(0, len(left), WIDEST_BEAM):  # few at a time: each holds a net input
+                some = left[start : start + WIDEST_BEAM]
+                forks = crew.map(lambda g, chain=chain: steps[g].extend(chain, crew), some)  # type: ignore[misc]
+                change[some] = [fork.loss - (chain.loss if position else 0) for fork in forks]
+                grown += [([*order, g], fork) for g, fork in zip(some, forks, strict=True)]
+                grown = sorted(grown, key=lambda path: path[1].loss)[:width]
+        if not position:
+            change -= change.max()
+        beam = grown
+    order, chain = beam[0]
+    return order, np.array([stage.loss for stage in chain.stages])

@@ -1,0 +1,213 @@
+"""The solvers of a plain network. Each takes layers and returns better ones, so they chain."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ialcore.core import (
+    BP_Link,
+    Data,
+    Epoch_BP_Link,
+    Network,
+    Objective,
+    Rprop_Link,
+    Schedule,
+    Trainer,
+)
+from ialcore.messages import unknown
+from ialcore.plain import Layers, Linker
+
+Vector = NDArray[np.float64]
+
+TEMPERATURES = np.geomspace(15, 0.001, 20)
+MOVES, CYCLES = 10, 4
+ANNEALING_BOUND = 3.0
+
+
+class Task(NamedTuple):
+    """What a solver works on. Annealing and conjugate gradient stop at a loss of `goal`."""
+
+    data: Data
+    objective: Objective
+    schedule: Schedule
+    rate: float
+    momentum: float
+    l2: float
+    goal: float
+    seed: int
+
+
+class Solved(NamedTuple):
+    layers: Layers
+    epochs: int
+    reason: str
+
+
+def by_links(layers: Layers, task: Task, link: Linker) -> Solved:
+    network = layers.wired(task.objective, link)
+    (outcome,) = Trainer(network, task.data, seed=task.seed).train(task.schedule)
+    return Solved(layers.read_from(network), outcome.epochs, outcome.reason)
+
+
+def rprop(layers: Layers, task: Task) -> Solved:
+    return by_links(layers, task, partial(Rprop_Link, first_step=0.05, most_step=1.0, l2=task.l2))
+
+
+def backprop(layers: Layers, task: Task, link: type[BP_Link] = BP_Link) -> Solved:
+    return by_links(layers, task, partial(link, rate=task.rate, momentum=task.momentum, l2=task.l2))
+
+
+class Landscape:
+    """The training loss, with L2, and its gradient, over all weights as one vector."""
+
+    def __init__(self, layers: Layers, task: Task) -> None:
+        self.network = layers.wired(task.objective, Epoch_BP_Link)
+        self.trainer = Trainer(self.network, task.data)
+        self.views = [link.weights for link in self.network.links]
+        self.edges = np.cumsum([0] + [view.size for view in self.views]).tolist()
+        unit = 200 / task.data.targets.n_columns if task.objective.loss == "squared" else 1
+        spared = [np.arange(view.size) < view.size - view.shape[1] for view in self.views]
+        self.decay = np.concatenate(spared) * task.l2 * unit / task.data.train.total if task.l2 else None
+
+    def point(self) -> Vector:
+        return np.concatenate(self.views, axis=None, dtype=np.float64)
+
+    def move_to(self, point: Vector) -> None:
+        for view, start, stop in zip(self.views, self.edges, self.edges[1:], strict=False):
+            view[...] = point[start:stop].reshape(view.shape)
+
+    def __call__(self, point: Vector) -> tuple[float, Vector]:
+        self.move_to(point)
+        (loss,), parts = self.trainer.gradient()
+        gradient = np.concatenate(parts, axis=None, dtype=np.float64)
+        if self.decay is None:
+            return loss, gradient
+        pull = self.decay * point
+        return loss + pull.dot(point) / 2, gradient + pull
+
+
+def line_search(
+    landscape: Landscape, point: Vector, direction: Vector, loss: float, slope: float, step: float
+) -> tuple[float, float, Vector] | None:
+    """A step that lowers the loss and flattens its slope, with the loss and gradient there."""
+    low, low_loss, low_slope = 0.0, loss, slope
+    high, high_slope = np.inf, 0.0
+    found = None
+    for _ in range(20):
+        new_loss, gradient = landscape(point + step * direction)
+        new_slope = gradient.dot(direction)
+        if new_loss < low_loss:
+            found = step, new_loss, gradient
+            if abs(new_slope) <= -0.2 * slope:
+                break
+        if new_loss < low_loss and new_slope < 0:
+            reach = (step - low) * new_slope / min(low_slope - new_slope, -1e-300)
+            low, low_loss, low_slope = step, new_loss, new_slope
+        else:
+            high, high_slope = step, new_slope
+        if high == np.inf:
+            step += min(reach, 8 * step)
+        else:  # where a straight slope would cross zero
+            share = low_slope / (low_slope - high_slope) if high_slope > 0 else 0.2
+            step = low + (high - low) * min(max(share, 0.05), 0.95)
+    return found
+
+
+def conjugate_gradient(layers: Layers, task: Task) -> Solved:
+    """Polak-Ribière. SciPy's version spends far longer on each iteration than the gradient does."""
+    landscape, schedule = Landscape(layers, task), task.schedule
+    point = landscape.point()
+    loss, gradient = landscape(point)
+    direction, fall, steepest = -gradient, 0.1 * loss, True
+    best, best_loss, best_epoch, reason = point, np.inf, 0, "epoch limit"
+    for epoch in range(schedule.max_epochs + 1):
+        if schedule.early_stopping:
+            landscape.move_to(point)
+            (validation_loss,) = landscape.trainer.loss(task.data.validation)
+            if validation_loss < best_loss:
+                best, best_loss, best_epoch = point, validation_loss, epoch
+            elif epoch - best_epoch >= schedule.patience:
+                reason = "no gain"
+                break
+        if loss <= task.goal or epoch == schedule.max_epochs:
+            reason = "good enough" if loss <= task.goal else reason
+            break
+        slope = gradient.dot(direction)
+        found = line_search(landscape, point, direction, loss, slope, fall / -slope) if slope < 0 else None
+        if found is None and steepest:
+            reason = "no progress"
+            break
+        if found is None:
+            direction, steepest = -gradient, True
+            continue
+        step, loss, new_gradient = found
+        point, fall = point + step * direction, step * -slope
+        beta = max(0.0, new_gradient.dot(new_gradient - gradient) / gradient.dot(gradient))
+        gradient, direction, steepest = new_gradient, beta * direction - new_gradient, beta == 0
+    landscape.move_to(best if schedule.early_stopping else point)
+    return Solved(layers.read_from(landscape.network), epoch, reason)
+
+
+def annealing(layers: Layers, task: Task) -> Solved:
+    """Random moves of the hidden weights; each time, the output weights are solved for."""
+    landscape, data = Landscape(layers, task), task.data
+    last_hidden = landscape.network.links[-1].sources[0]
+    hidden = Network(last_hidden) if len(layers.weights) > 1 else None
+    weights = data.train.weights.unpack()[:, 0]
+    rows = np.flatnonzero(weights)
+    roots = np.sqrt(weights[rows, None], dtype=float)
+    wanted = data.targets.unpack(rows).astype(float)
+    if task.objective.activation != "linear":
+        wanted = np.clip(wanted, 0.05, 0.95)
+        wanted = np.log(wanted / (1 - wanted))
+    n_hidden = landscape.edges[-2]
+
+    def solved(point: Vector) -> tuple[float, Vector]:
+        landscape.move_to(point)
+        units = (hidden.run(data.inputs) if hidden else data.inputs[0]).unpack(rows)
+        design = np.hstack([units * roots, roots])
+        point[n_hidden:] = np.linalg.lstsq(design, wanted * roots, rcond=1e-4)[0].ravel()
+        landscape.move_to(point)
+        return landscape.trainer.loss()[0], point
+
+    rng = np.random.default_rng((task.seed, 1))
+    best = min((landscape.trainer.loss()[0], landscape.point()), solved(landscape.point()), key=first)
+    moves = 0
+    for temperature in np.tile(TEMPERATURES, CYCLES if hidden else 0):
+        if best[0] <= task.goal:
+            break
+        centre = best[1]
+        reach = centre[:n_hidden].clip(-ANNEALING_BOUND, ANNEALING_BOUND)
+        low = np.maximum(reach - temperature, -ANNEALING_BOUND)
+        high = np.minimum(reach + temperature, ANNEALING_BOUND)
+        for _ in range(MOVES):
+            moved = np.append(rng.uniform(low, high), centre[n_hidden:])
+            best, moves = min(best, solved(moved), key=first), moves + 1
+    landscape.move_to(best[1])
+    reason = "good enough" if best[0] <= task.goal else "cooled"
+    return Solved(layers.read_from(landscape.network), moves, reason)
+
+
+def first(pair: tuple[float, Any]) -> float:
+    return pair[0]
+
+
+SOLVERS: dict[str, Callable[[Layers, Task], Solved]] = {
+    "rprop": rprop,
+    "backprop": backprop,
+    "batch-backprop": partial(backprop, link=Epoch_BP_Link),
+    "annealing": annealing,
+    "cg": conjugate_gradient,
+}
+
+
+def solver_names(solver: Any) -> list[str]:
+    """From "annealing+cg" or ["annealing", "cg"]."""
+    names = list(solver) if isinstance(solver, list | tuple) else str(solver).split("+")
+    for name in names or [""]:
+        if name not in SOLVERS:
+            raise unknown("solver", name, SOLVERS)
+    return names

@@ -25,13 +25,13 @@ def problem(rows, inputs, outputs):
     return X, np.eye(outputs, dtype=np.float32)[labels]
 
 
-def trainer_of(X, Y, hidden, link, candidates=1, base=None):
-    x, bias = core.Input_Node(X.shape[1]), core.Bias_Node()
+def trainer_of(data, hidden, link, candidates=1):
+    x, bias = core.Input_Node(data.inputs[0].n_columns), core.Bias_Node()
     middle = core.BP_Middle_Node(hidden, candidates=candidates)
-    output = core.BP_Output_Node(Y.shape[1], candidates=candidates)
+    output = core.BP_Output_Node(data.targets.n_columns, candidates=candidates)
     link([x, bias], middle)
     link([middle, bias], output)
-    return core.Trainer(core.Network(output).randomise(), core.Data(X, Y, base=base))
+    return core.Trainer(core.Network(output).randomise(), data)
 
 
 def torch_epochs(X, Y, hidden):
@@ -62,7 +62,7 @@ def test_epoch(benchmark, record, tmp_path, shape):
     rows, inputs, hidden, outputs = shape
     X, Y = problem(rows, inputs, outputs)
     epochs = 100 if rows < 1000 and inputs < 100 else 20 if rows < 10_000 else 5
-    ours, torch_train = trainer_of(X, Y, hidden, core.Rprop_Link), torch_epochs(X, Y, hidden)
+    ours, torch_train = trainer_of(core.Data(X, Y), hidden, core.Rprop_Link), torch_epochs(X, Y, hidden)
     data, network = fann.train_data(X, Y, tmp_path), fann.layered(shape[1:], fann.RPROP)
     mlp = MLPRegressor(
         hidden_layer_sizes=hidden, activation="logistic", batch_size=rows, shuffle=False,
@@ -126,10 +126,10 @@ def test_pool(benchmark, record, name):
     x = X[:, ialcore.order_features(X, y).order[:1]].astype(np.float32)
     Y = np.eye(y.max() + 1, dtype=np.float32)[y]
     base = np.zeros_like(Y)
-    trainers = []
+    data, trainers = core.Data(x, Y, base=core.pack(base)), []
 
     def ours():
-        trainers[:] = [trainer_of(x, Y, 1, core.Rprop_Link, 8, core.pack(base))]
+        trainers[:] = [trainer_of(data, 1, core.Rprop_Link, 8)]
         trainers[0].train(100)
 
     arguments = x[:, 0].copy(), Y.T.copy(), base.T.copy(), 100

@@ -4,7 +4,7 @@ cdef inline void weigh_block(
     vec* out, const Sum* s, const vec* base, Py_ssize_t candidate, Py_ssize_t unit, Py_ssize_t at,
     bint transposed, int units, int depth,
 ) noexcept nogil:
-    cdef vec[6][4] sums
+    cdef vec[6][8] sums
     cdef const vec* x
     cdef const float* w
     cdef const Term* term
@@ -31,21 +31,30 @@ cdef inline void weigh_block(
             out[u * COLUMN + v] = sums[u][v]
 
 
+cdef inline void weigh_candidate(
+    vec* out, const Sum* s, const vec* base, Py_ssize_t candidate, Py_ssize_t unit,
+    Py_ssize_t vectors, bint transposed, int units,
+) noexcept nogil:
+    """Whole blocks, even past the last row: the tile has room, and nothing reads the surplus."""
+    cdef Py_ssize_t at = 0
+    while units <= 3 and at + DEPTH < vectors:  # few units leave registers for more rows
+        weigh_block(out, s, base, candidate, unit, at, transposed, units, 2 * DEPTH)
+        at += 2 * DEPTH
+    while at < vectors:
+        weigh_block(out, s, base, candidate, unit, at, transposed, units, DEPTH)
+        at += DEPTH
+
+
 cdef inline void weigh_units(
     vec* out, const Sum* s, const vec* base, Py_ssize_t unit, Py_ssize_t vectors,
     bint transposed, int units,
 ) noexcept nogil:
-    cdef Py_ssize_t candidate, at, blocks = vectors // DEPTH
+    cdef Py_ssize_t candidate
     if s.candidates == 1:  # spares the innermost loop the steps between candidates
-        for at in range(blocks):
-            weigh_block(out, s, base, 0, unit, at * DEPTH, transposed, units, DEPTH)
+        weigh_candidate(out, s, base, 0, unit, vectors, transposed, units)
     else:
         for candidate in range(s.candidates):
-            for at in range(blocks):
-                weigh_block(out, s, base, candidate, unit, at * DEPTH, transposed, units, DEPTH)
-    for at in range(blocks * DEPTH, vectors):
-        for candidate in range(s.candidates):
-            weigh_block(out, s, base, candidate, unit, at, transposed, units, 1)
+            weigh_candidate(out, s, base, candidate, unit, vectors, transposed, units)
 
 
 cdef inline void weigh_all(

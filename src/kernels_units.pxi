@@ -1,14 +1,15 @@
 # Activations and losses. Part of kernels.pyx.
 
-cdef inline vec exp_times(vec x, float factor) noexcept nogil:
-    """exp(factor * x), within 2e-7."""
-    cdef vec t = x * splat(factor * 1.44269504)
-    cdef vec f = fraction(t)
-    cdef vec p = splat(0.00186713102) * f + splat(0.00901702829)
-    p = p * f + splat(0.0557999146)
-    p = p * f + splat(0.24016445)
-    p = p * f + splat(0.693151312)
-    return scale_by(p * f + splat(1), t)
+cdef struct Ratio:
+    vec above, below
+
+
+cdef inline Ratio exp_times(vec x, float factor) noexcept nogil:
+    """exp(factor * x) within 1e-6, as a ratio: the logistic function has to divide anyway."""
+    cdef vec t = in_range(x * splat(factor * 1.44269504))
+    cdef vec odd = t - nearest(t)
+    cdef vec even = odd * odd * splat(0.115236035) + splat(2.88540813)
+    return Ratio(scale_by(even + odd, t), even - odd)
 
 
 cdef inline vec log(vec x) noexcept nogil:
@@ -21,10 +22,13 @@ cdef inline vec log(vec x) noexcept nogil:
 
 
 cdef inline vec value_of(Activation kind, vec net) noexcept nogil:
+    cdef Ratio e
     if kind == LOGISTIC:
-        return splat(1) / (splat(1) + exp_times(net, -1))
+        e = exp_times(net, -1)
+        return e.below / (e.below + e.above)
     if kind == TANH:
-        return splat(2) / (splat(1) + exp_times(net, -2)) - splat(1)
+        e = exp_times(net, -2)
+        return e.below / (e.below + e.above) * splat(2) - splat(1)
     if kind == RELU:
         return vmax(splat(0), net)
     return net
@@ -51,9 +55,11 @@ cdef inline vec largest(const vec* net, int units) noexcept nogil:
 cdef inline vec exponentiate(vec* net, vec top, int units) noexcept nogil:
     """The softmax before its division; returns the divisor."""
     cdef vec total = splat(0)
+    cdef Ratio e
     cdef Py_ssize_t u
     for u in range(units):
-        net[u * COLUMN] = exp_times(net[u * COLUMN] - top, 1)
+        e = exp_times(net[u * COLUMN] - top, 1)
+        net[u * COLUMN] = e.above / e.below
         total += net[u * COLUMN]
     return total
 

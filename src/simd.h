@@ -77,16 +77,16 @@ VEC vsqrt(vec a) {
 }
 #endif
 
-/* fraction(t) = t - floor(t); scale_by(p, t) = p * 2^floor(t). */
+/* in_range(t) is a safe exponent; nearest(t) rounds one; scale_by(p, t) = p * 2^nearest(t). */
 #if LANES == 16 && defined(__AVX512DQ__)
-VEC fraction(vec t) { return _mm512_reduce_ps(t, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
-VEC scale_by(vec p, vec t) { return _mm512_scalef_ps(p, t); }
+VEC in_range(vec t) { return t; }
+VEC nearest(vec t) { return _mm512_roundscale_ps(t, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
+VEC scale_by(vec p, vec t) { return _mm512_scalef_ps(p, nearest(t)); }
 #else
 #define ROUNDER 12583039.0f /* 1.5 * 2^23 rounds to a whole number; 127 more is the exponent's bias */
-VEC in_range(vec t) { return vmin(splat(126), vmax(splat(-126), t)); }
-VEC shifted_floor(vec t) { return (in_range(t) - 0.5f) + ROUNDER; }
-VEC fraction(vec t) { return in_range(t) - (shifted_floor(t) - ROUNDER); }
-VEC scale_by(vec p, vec t) { return p * (vec)((ivec)shifted_floor(t) << 23); }
+VEC in_range(vec t) { return vmin(splat(124), vmax(splat(-124), t)); }
+VEC nearest(vec t) { return (t + ROUNDER) - ROUNDER; }
+VEC scale_by(vec p, vec t) { return p * (vec)((ivec)(t + ROUNDER) << 23); }
 #endif
 
 /* x = mantissa(x) * 2^exponent(x), with the mantissa between sqrt(1/2) and sqrt(2). */

@@ -24,6 +24,7 @@ unrolled = ['-ffp-contract=fast', '-DCYTHON_INLINE=inline __attribute__((always_
 unrolled += cc.get_supported_arguments(
   '--param=max-completely-peeled-insns=2000', '--param=ira-max-loops-num=2000',
   '-fno-loop-unroll-and-jam', '-fno-tree-slp-vectorize',
+  '-mtune=icelake-server',  # for AMD too: other tunings park loop pointers in vector registers
 )
 
 # module: [source, C arguments]

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 from itertools import count
+from time import perf_counter
 
 import fann
 import numpy as np
@@ -168,20 +169,44 @@ def test_grow(benchmark, record, tmp_path, name):
     )
 
 
-def test_time_in_python(benchmark, record):
-    """Everything outside the training loops counts as Python, compiled or not."""
+def test_time_in_python(benchmark, record, monkeypatch):
+    """All but the three compiled calls of a stage counts as Python, these timers included."""
     (X, y), (X_val, y_val), _ = proben("diabetes1")
-    seeds, models = count(), []
+    seeds, growing, evaluating = count(), [], []
+
+    def timed(call, times):
+        def wrapper(*arguments, **options):
+            start = perf_counter()
+            result = call(*arguments, **options)
+            times.append(perf_counter() - start)
+            return result
+
+        return wrapper
+
+    class TimedNetwork:
+        def __init__(self, output):
+            self.output = output
+
+        run = timed(lambda self, *a, **k: core.Network(self.output).run(*a, **k), evaluating)
 
     def fit():
         model = ialcore.IALClassifier("ilia2", "thesis", random_state=next(seeds))
-        models.append(model.fit(X, y, X_val=X_val, y_val=y_val).model_.members[0])
+        model.fit(X, y, X_val=X_val, y_val=y_val)
 
-    benchmark.pedantic(fit, rounds=200, warmup_rounds=1)
-    reports = [part.subnetwork.report for m in models[1:] for part in m.stages + m.tops]
-    inside = sum(report.direct.seconds + report.pool.seconds for report in reports)
+    fit()
+    monkeypatch.setattr(core.subnetwork, "grow_weights", timed(core.pool.grow_weights, growing))
+    monkeypatch.setattr(core.subnetwork, "Network", TimedNetwork)
+    monkeypatch.setattr(core.chain, "assess", timed(core.assess, evaluating))
+    benchmark.pedantic(fit, rounds=500)
     total = benchmark.stats.stats.total
-    record("thesis fit", "diabetes1", ms=total / 200 * 1e3, percent_in_Python=100 * (1 - inside / total))
+    record(
+        "thesis fit",
+        "diabetes1",
+        ms=total / 500 * 1e3,
+        percent_growing=100 * sum(growing) / total,
+        percent_evaluating=100 * sum(evaluating) / total,
+        percent_in_Python=100 * (1 - sum(growing + evaluating) / total),
+    )
 
 
 @pytest.mark.parametrize(("rows", "inputs", "classes"), [(400_000, 100, 2), (400_000, 4, 40)])

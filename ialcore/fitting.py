@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS, Table
+from ialcore.core import Table
 from ialcore.crew import Crew
 from ialcore.data.encoding import Encoding, Survey
 from ialcore.data.examples import Examples, joint_weights
@@ -104,7 +104,7 @@ def ordered_groups(
 def marginals(packed: Packed, encoding: Encoding, first_column: int = 0) -> NDArray[np.float32]:
     """Typical values of each column. Columns are sorted apart, so no row can be read back."""
     first = encoding.inputs[first_column].start
-    values = packed.inputs.unpack(packed.some_positions(TILE_ROWS))[:, first:]
+    values = packed.some_inputs()[first:].T
     if values.shape[1] == len(encoding.names) - first_column:
         return np.sort(values, axis=0)
     owners = encoding.codes["column"][first:] - first_column

@@ -16,11 +16,7 @@ MIX = np.uint64(0x9E3779B97F4A7C15)
 
 def fingerprints(sources: Sequence[Source], n_columns: int) -> NDArray[np.uint64]:
     """A hash of each row's first columns and its target."""
-    parts = []
-    for inputs, targets in sources:
-        first = inputs[:n_columns] if isinstance(inputs, list) else inputs[:, :n_columns]
-        parts.append(Columns(first).fingerprints() * MIX + Columns(targets).fingerprints())
-    return np.concatenate(parts)
+    return np.concatenate([Columns(x).fingerprints(n_columns, Columns(y)) for x, y in sources])
 
 
 def numbered(hashes: NDArray[np.uint64]) -> pd.Index:

@@ -136,6 +136,30 @@ def permutation(Py_ssize_t n, seed):
     return result
 
 
+def number_codes(cnp.ndarray summary not None, bint standardise, double low, double high):
+    """A NUMBER code for each column of a summary; a constant becomes 0.
+
+    Without `standardise` it brings the column to 0..1, unless that spans at least 0.05 within
+    `low` and `high`, as PROBEN1's do.
+    """
+    cdef cnp.ndarray figures = np.ascontiguousarray(summary.T, np.float64).reshape(-1, 5)
+    cdef cnp.ndarray codes = np.zeros(len(figures), CODE)
+    cdef Summary s
+    cdef double offset, width, scale
+    cdef Py_ssize_t j
+    for j in range(len(figures)):
+        s = (<Summary*>figures.data)[j]
+        if standardise:
+            offset, width = s.mean, s.deviation if s.most > s.least else 0
+        elif s.most - s.least >= 0.05 and low <= s.least and s.most <= high:
+            offset, width = 0, 1
+        else:
+            offset, width = s.least, s.most - s.least
+        scale = 1 / width if width > 1e-300 else 0
+        (<Code*>codes.data)[j] = Code(j, NUMBER, offset, scale, (s.mean - offset) * scale, 0)
+    return codes
+
+
 cdef cnp.ndarray readable(array):
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf":
         raise TypeError("columns must be NumPy arrays of numbers")
@@ -221,9 +245,15 @@ cdef class Columns:
                     summaries[j] = Summary(0, NAN, NAN, NAN, NAN)
         return result.T
 
-    def fingerprints(self):
-        """A 64-bit hash of each row. Values count as float32, so the storage does not matter."""
+    def fingerprints(self, Py_ssize_t n_columns, Columns more not None):
+        """A 64-bit hash of each row's first columns and of its row in `more`.
+
+        Values count as float32, so their storage does not matter.
+        """
+        if not 0 <= n_columns <= self.n_columns or more.n_rows != self.n_rows:
+            raise ValueError("the columns do not match")
         cdef cnp.ndarray rows = self.checked(None), result = np.zeros(self.n_rows, np.uint64)
+        cdef const Column* column
         cdef uint64_t* hashes = <uint64_t*>result.data
         cdef Py_ssize_t j, block
         cdef double[TILE] x
@@ -233,8 +263,9 @@ cdef class Columns:
         with nogil:
             for block in range((self.n_rows + TILE - 1) // TILE):
                 n = min(self.n_rows - block * TILE, <Py_ssize_t>TILE)
-                for j in range(self.n_columns):
-                    gather(x, &self.columns[j], <const Py_ssize_t*>rows.data + block * TILE, n)
+                for j in range(n_columns + more.n_columns):
+                    column = &self.columns[j] if j < n_columns else &more.columns[j - n_columns]
+                    gather(x, column, <const Py_ssize_t*>rows.data + block * TILE, n)
                     for i in range(n):
                         value = x[i] + 0.0  # makes -0 into 0
                         memcpy(&bits, &value, 4)

@@ -2,7 +2,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from ialcore.core.common cimport Term, padded
 from ialcore.core.nodes cimport (
@@ -70,11 +70,18 @@ cdef class Base_Link:
 
     @weights.setter
     def weights(self, value):
-        view = self.weights
-        value = np.asarray(value)
-        if value.ndim and value.shape != view.shape:
-            raise ValueError(f"the link's weights have shape {view.shape}, not {value.shape}")
-        view[...] = value
+        cdef cnp.ndarray given = cnp.PyArray_FROM_OTF(
+            value, cnp.NPY_FLOAT32, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+        )
+        cdef Py_ssize_t row, rows = self.block.rows, units = self.width * self.candidates
+        if given.ndim == 0:
+            self.weights[...] = given
+            return
+        if given.ndim != 2 or given.shape[0] != rows or given.shape[1] != units:
+            raise ValueError(f"the weights need shape {(rows, units)}, not {np.shape(given)}")
+        for row in range(rows):
+            memmove(self.block.w + row * self.block.stride, <float*>given.data + row * units,
+                    units * sizeof(float))
 
     cdef void draw(self, uint64_t key, float spread) noexcept nogil:
         cdef Py_ssize_t candidate, row, u

@@ -97,13 +97,13 @@ cdef cnp.ndarray checked_labels(labels, Py_ssize_t n_rows, Py_ssize_t n_classes)
 
 
 def class_moments(Table table not None, labels, Py_ssize_t n_classes):
-    """Means and population variances, each [classes][columns]; NaN for an absent class.
+    """Class sizes, and the means and population variances, each [classes][columns].
 
     Sums run from each class's first value, so a constant has a variance of exactly zero.
     """
     cdef cnp.ndarray classes = checked_labels(labels, table.n_rows, n_classes)
     cdef cnp.ndarray result = np.zeros((3, n_classes, table.n_columns))
-    cdef cnp.ndarray counts = np.zeros((n_classes, 1))
+    cdef cnp.ndarray counts = np.zeros(n_classes)
     cdef const Py_ssize_t* label = <const Py_ssize_t*>classes.data
     cdef double* count = <double*>counts.data
     cdef Py_ssize_t row, j, width = table.n_columns, plane = n_classes * width
@@ -122,9 +122,12 @@ def class_moments(Table table not None, labels, Py_ssize_t n_classes):
                 value = x[j * TILE] - origin[j]
                 origin[plane + j] += value
                 origin[2 * plane + j] += value * value
-    counts[counts == 0] = np.nan
-    result[1:] /= counts
-    return result[0] + result[1], np.maximum(result[2] - result[1] ** 2, 0)
+        origin = <double*>result.data
+        for j in range(plane):
+            value = origin[plane + j] / count[j // width]
+            origin[j] += value
+            origin[plane + j] = max(origin[2 * plane + j] / count[j // width] - value * value, 0)
+    return counts, result[0], result[1]
 
 
 def joint_counts(cnp.ndarray bins not None, cnp.ndarray rows not None, labels, Py_ssize_t n_labels):

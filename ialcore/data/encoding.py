@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ialcore.core import Table
-from ialcore.core.columns import CODE, KINDS, Columns, InfiniteValue
-from ialcore.data.frames import Categories, Frame, default_names
+from ialcore.core.columns import CODE, KINDS, Columns, InfiniteValue, number_codes
+from ialcore.data.frames import Categories, Frame, Numbers, default_names
 
 CHUNK_CELLS = 2**17
 SOFT_LIMIT = 5.0  # standardised values approach this, but never pass it
@@ -30,46 +30,20 @@ def checked_range(name: str, limits: Any, n: int) -> NDArray[np.float64]:
     return np.array([low, high])
 
 
-class Summary(NamedTuple):
-    """One figure for each column, over its known values."""
+def summarise(numbers: Numbers, names: Sequence[str]) -> NDArray[np.float64]:
+    """Rows of known values' count, least, most, mean and deviation; zeros for an empty column."""
+    summary = Columns(numbers).summarise()
+    if not np.isfinite(summary).all():
+        summary[:, summary[0] == 0] = 0
+        for column in np.flatnonzero(~np.isfinite(summary).all(axis=0)):
+            size = "an infinite" if np.isinf(summary[1:3, column]).any() else "a too large"
+            raise ValueError(f"column {names[column]!r} holds {size} value")
+    return summary
 
-    known: NDArray[np.float64]
-    least: NDArray[np.float64]
-    most: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    deviation: NDArray[np.float64]
 
-    @classmethod
-    def of(cls, columns: Columns, names: Sequence[str]) -> "Summary":
-        figures = columns.summarise()
-        if not np.isfinite(figures).all():
-            figures[:, figures[0] == 0] = 0
-            for column in np.flatnonzero(~np.isfinite(figures).all(axis=0)):
-                size = "an infinite" if np.isinf(figures[1:3, column]).any() else "a too large"
-                raise ValueError(f"column {names[column]!r} holds {size} value")
-        return cls(*figures)
-
-    def number_codes(self, scaling: str, left_alone: tuple[float, float]) -> NDArray[Any]:
-        """One code for each column; a constant becomes 0.
-
-        In "range" scaling a column that spans at least 0.05 within `left_alone` stays as it is.
-        """
-        codes = np.zeros(len(self.mean), CODE)
-        codes["column"] = np.arange(len(codes))
-        span = self.most - self.least
-        if scaling == "range":
-            scaled = (span < 0.05) | (self.least < left_alone[0]) | (self.most > left_alone[1])
-            offset, width = self.least * scaled, np.where(scaled, span, 1.0)
-        else:
-            offset, width = self.mean, self.deviation * (span > 0)
-        scale = 1 / np.where(width > 1e-300, width, np.inf)
-        codes["offset"], codes["scale"], codes["fill"] = offset, scale, (self.mean - offset) * scale
-        return codes
-
-    def two_valued(self) -> NDArray[np.bool_]:
-        """Only a column with nothing between its extremes reaches the Bhatia-Davis bound."""
-        bound = (self.most - self.mean) * (self.mean - self.least)
-        return np.asarray(self.deviation**2 >= bound * (1 - 1e-9))
+def has_two_values(least: float, most: float, mean: float, deviation: float) -> bool:
+    """Only a column with nothing between its extremes reaches the Bhatia-Davis bound."""
+    return deviation * deviation >= (most - mean) * (mean - least) * (1 - 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +116,7 @@ class Survey:
         self.names = names or frame.names or default_names(0, frame.n_columns)
         self.categories = frame.find_categories()
         self.numbers = frame.numbers(self.categories)
-        self.summary = Summary.of(Columns(self.numbers), self.names)
+        self.summary = summarise(self.numbers, self.names)
         self._encodings: dict[str, Encoding] = {}
 
     def encoding(self, scaling: str) -> Encoding:
@@ -151,11 +125,12 @@ class Survey:
         return self._encodings[scaling]
 
     def _encode(self, scaling: str) -> Encoding:
-        codes = self.summary.number_codes(scaling, left_alone=(-1.0, 1.1))
-        two_valued = self.summary.two_valued()
+        codes = number_codes(self.summary, scaling == "standard", -1.0, 1.1)
+        counts, *figures = self.summary.tolist()
+        two_valued = list(map(has_two_values, *figures))
         if scaling == "standard":
             codes["clip"] = SOFT_LIMIT
-        gaps = (self.summary.known < self.frame.n_rows).tolist()
+        gaps = [0 < count < self.frame.n_rows for count in counts]
         if any(gaps) or self.categories.count(None) < len(codes):
             runs = []
             value = CATEGORY_VALUE[scaling]
@@ -166,8 +141,8 @@ class Survey:
                     two_valued[j] = True
                     for position in range(max(1, len(known))):
                         runs.append((j, KINDS["equals"], position, value, 0, 0))
-                if gaps[j] and self.summary.known[j]:
+                if gaps[j]:
                     runs.append((j, KINDS["missing"], 0, value, 0, 0))
             codes = np.array(runs, CODE)
         named = self.frame.names is not None
-        return Encoding(self.names, named, self.categories, tuple(two_valued.tolist()), codes)
+        return Encoding(self.names, named, self.categories, tuple(two_valued), codes)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import Data, Layout, Rows, Table
+from ialcore.core import TILE_ROWS, Data, Layout, Rows, Table
 from ialcore.core.columns import Columns, InfiniteValue, permutation
 from ialcore.data.encoding import Encoding
 from ialcore.data.frames import Numbers, check_size
@@ -79,11 +79,11 @@ class Packed:
         chosen = role == VALIDATE
         return self.view(chosen) if chosen.any() else None
 
-    def some_positions(self, count: int) -> Indices:
-        """Where up to `count` rows lie: a random sample, as the parts are shuffled."""
+    def some_inputs(self) -> NDArray[np.float32]:
+        """[inputs, rows] of up to a tile of rows: a random sample, as the parts are shuffled."""
         spans = zip(self.layout.starts, self.layout.sizes, strict=False)
-        firsts = [np.arange(start, start + min(size, count)) for start, size in spans]
-        return np.concatenate(firsts)[:count]
+        firsts = [self.inputs.tiles[start // TILE_ROWS, :, :size] for start, size in spans]
+        return np.concatenate(firsts, axis=1)[:, :TILE_ROWS]
 
     def positions(self) -> Indices:
         """Where each row lies in the tables."""

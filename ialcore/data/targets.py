@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ialcore.core import Objective
-from ialcore.core.columns import CODE, KINDS, Columns
-from ialcore.data.encoding import SWING, Summary, checked_range
-from ialcore.data.frames import default_names
+from ialcore.core.columns import CODE, KINDS, number_codes
+from ialcore.data.encoding import SWING, checked_range, summarise
 from ialcore.messages import listed, unknown
 
 MAX_OUTPUTS = 2000
@@ -105,9 +104,9 @@ class Target:
     @classmethod
     def of_numbers(cls, y: NDArray[Any], outputs: str) -> "Target":
         matrix = y.reshape(len(y), -1)
-        summary = Summary.of(Columns(matrix), default_names(0, matrix.shape[1]))
-        in_range = summary.number_codes("range", left_alone=(0.0, 1.0))
-        codes = in_range if outputs == "logistic" else summary.number_codes("standard", (0, 0))
+        summary = summarise(matrix, ["y"] * matrix.shape[1])
+        in_range = number_codes(summary, False, 0.0, 1.0)
+        codes = in_range if outputs == "logistic" else number_codes(summary, True, 0.0, 0.0)
         to_range = in_range["scale"] / np.where(codes["scale"] > 0, codes["scale"], np.inf)
         activation = "logistic" if outputs == "logistic" else "linear"
         objective = Objective(activation, "squared", tuple(to_range.tolist()))

@@ -115,7 +115,7 @@ class PlainNetwork(Estimator):
         survey, target = Survey(examples.frame), self._target(examples)
         encoding = survey.encoding("standard")
         if self.input_range is not None:
-            encoding = encoding.declared(self.input_range, survey.summary.mean)
+            encoding = encoding.declared(self.input_range, survey.summary[3])
         layers = self._first_layers(len(encoding.codes), len(target.codes), seed)
 
         if held_out is None and not self.early_stopping:

@@ -60,11 +60,7 @@ class Sample:
     @cached_property
     def moments(self) -> list[tuple[Floats, Floats, Floats]]:
         """For each set of labels: class sizes [classes], means and variances [classes, inputs]."""
-        sizes = [np.bincount(labels).astype(float) for labels in self.labels]
-        return [
-            (size, *class_moments(self.table, labels, len(size)))
-            for size, labels in zip(sizes, self.labels, strict=True)
-        ]
+        return [class_moments(self.table, labels, labels.max() + 1) for labels in self.labels]
 
     @cached_property
     def bins(self) -> NDArray[np.uint8]:

@@ -12,6 +12,7 @@ from .recipes import MODERN as MODERN
 from .recipes import THESIS as THESIS
 from .recipes import Recipe as Recipe
 from .study import Study as Study
+from .study import open_study as open_study
 from .study import run_study as run_study
 
 __version__: str

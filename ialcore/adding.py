@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS, Feed_Forward_Node, Network, Table
+from ialcore.core import TILE_ROWS, Table
 from ialcore.core.columns import permutation
 from ialcore.data.encoding import Survey
 from ialcore.data.examples import Examples, joint_weights
 from ialcore.data.groups import Group
 from ialcore.data.packing import Packed, Source
 from ialcore.data.splitting import TRAIN, UNUSED, VALIDATE, Roles
-from ialcore.fitting import Request, learn_groups, marginals, ordered_groups, shares_validation
-from ialcore.ilia import VARIANTS, Member, wire_chain
-from ialcore.itid import Committee
+from ialcore.fitting import (
+    Request, learn_groups, marginals, new_committee, ordered_groups, resumed,
+)
+from ialcore.ilia import VARIANTS, Member
 from ialcore.ledger import Ledger, fingerprints
 from ialcore.model import Addition, Layer, Model
-from ialcore.recipes import Recipe
 
 STANDARD_ERRORS = 2.0  # that the gain must exceed
 
@@ -62,28 +62,6 @@ def inherited_roles(model: Model, request: Request, sources: Sequence[Source], f
             "give more rows, or X_val and y_val that it has not trained on"
         )
     return roles
-
-
-def resumed(model: Model, packed: Packed, recipe: Recipe) -> Committee:
-    """The members' chains, with their net input on the packed rows."""
-    variant = VARIANTS[model.variant]
-    committee = Committee.start(
-        packed.members,
-        shares_validation(packed.roles),
-        model.target.objective,
-        recipe,
-        model.seed,
-        variant.chain == "all",
-    )
-    if not variant.chain:
-        return committee
-    chains = []
-    for chain, member in zip(committee.chains, model.members, strict=True):
-        output = Feed_Forward_Node(packed.targets.n_columns)
-        wire_chain(variant, member.stages, output)
-        net = Network(output).run(packed.inputs)
-        chains.append(chain._replace(data=chain.data.on(net), stages=member.stages))
-    return committee._replace(chains=tuple(chains))
 
 
 class Judge:
@@ -146,7 +124,8 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
 
     weights = joint_weights(request.parts, request.class_weight)
     packed = Packed(sources, encoding, model.target, roles, weights)
-    committee = resumed(model, packed, recipe)
+    committee = new_committee(variant, packed, model.target, recipe, model.seed)
+    committee = resumed(variant, committee, [member.stages for member in model.members])
     before = [model.network_of((member,)).run(packed.inputs) for member in model.members]
     bases = before if variant.top == "grow" else None
     real = learn_groups(variant, committee, groups, encoding, recipe, request, bases)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import Table
+from ialcore.core import Chain, Feed_Forward_Node, Network, Stage, Table
 from ialcore.crew import Crew
 from ialcore.data.encoding import Encoding, Survey
 from ialcore.data.examples import Examples, joint_weights
@@ -14,7 +14,7 @@ from ialcore.data.groups import Group, find_groups
 from ialcore.data.packing import Packed
 from ialcore.data.splitting import TRAIN, VALIDATE, Roles
 from ialcore.data.targets import Target
-from ialcore.ilia import Member, Top, Variant, find_variant, train_top
+from ialcore.ilia import Member, Top, Variant, find_variant, train_top, wire_chain
 from ialcore.itid import Committee, Score, Step, itid
 from ialcore.ledger import Ledger, fingerprints
 from ialcore.model import Layer, Model
@@ -49,6 +49,31 @@ class Finished(NamedTuple):
     tops: tuple[Top, ...]
     nets: Sequence[Table]
     score: Score
+
+
+def new_committee(
+    variant: Variant, packed: Packed, target: Target, recipe: Recipe, seed: int
+) -> Committee:
+    reads_all, roles = variant.chain == "all", packed.roles
+    chains = [
+        Chain(data, target.objective, recipe.chain, (seed, member), reads_all, recipe.stage_rows)
+        for member, data in enumerate(packed.members)
+    ]
+    shared = len(roles) == 1 or bool(((roles == VALIDATE) == (roles[0] == VALIDATE)).all())
+    return Committee(tuple(chains), shared)
+
+
+def resumed(variant: Variant, empty: Committee, trained: Sequence[tuple[Stage, ...]]) -> Committee:
+    """With each member's trained stages. Their net input has the bits that growing gave it."""
+    if not trained or not trained[0]:
+        return empty
+    chains = []
+    for chain, stages in zip(empty.chains, trained, strict=True):
+        output = Feed_Forward_Node(chain.data.targets.n_columns)
+        wire_chain(variant, stages, output)
+        net = Network(output).run(chain.data.inputs)
+        chains.append(chain._replace(data=chain.data.on(net), stages=stages))
+    return empty._replace(chains=tuple(chains))
 
 
 def finish(
@@ -113,10 +138,6 @@ def marginals(packed: Packed, encoding: Encoding, first_column: int = 0) -> NDAr
     return values[keys.argsort(axis=0)[:, owners], np.arange(len(owners))]
 
 
-def shares_validation(roles: Roles) -> bool:
-    return len(roles) == 1 or bool(((roles == VALIDATE) == (roles[0] == VALIDATE)).all())
-
-
 def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) -> Model:
     variant, examples = find_variant(variant_name), request.examples
     survey = Survey(examples.frame)
@@ -134,9 +155,7 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     sources += [part.source(encoding, target) for part in request.parts[1:]]
     weights = joint_weights(request.parts, request.class_weight)
     packed = Packed(sources, encoding, target, roles, weights)
-    committee = Committee.start(
-        packed.members, shares_validation(roles), target.objective, sized, seed, variant.chain == "all"
-    )
+    committee = new_committee(variant, packed, target, sized, seed)
     committee, tops, _, score = learn_groups(variant, committee, groups, encoding, sized, request)
 
     n_columns = len(encoding.names)

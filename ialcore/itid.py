@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ialcore.core import Chain, Data, Objective, Table, assess
+from ialcore.core import Chain, Table, assess
 from ialcore.crew import Crew
 from ialcore.data.encoding import Encoding
 from ialcore.data.groups import Group
@@ -41,22 +41,6 @@ class Committee(NamedTuple):
     chains: tuple[Chain, ...]
     shared: bool
     scores: tuple[Score, ...] = ()
-
-    @classmethod
-    def start(
-        cls,
-        members: Sequence[Data],
-        shared: bool,
-        objective: Objective,
-        recipe: Recipe,
-        seed: int,
-        reads_all: bool = False,
-    ) -> "Committee":
-        chains = [
-            Chain(data, objective, recipe.chain, (seed, member), reads_all, recipe.stage_rows)
-            for member, data in enumerate(members)
-        ]
-        return cls(tuple(chains), shared)
 
     def extend(self, step: Step, crew: Crew) -> "Committee":
         chains = crew.map(lambda chain: step.extend(chain, crew), self.chains)

@@ -3,6 +3,7 @@
 cdef enum:
     TILE = 128  # rows in a tile, and the distance between its columns
     PAD = 16    # row counts and weight rows are rounded up to the widest vector
+    BRIEF = 200_000  # multiply-adds that take less time than handing the GIL over
 
 cdef enum Activation:
     LINEAR, LOGISTIC, TANH, RELU, SOFTMAX

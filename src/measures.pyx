@@ -2,7 +2,7 @@
 cimport numpy as cnp
 from libc.string cimport memcpy
 
-from ialcore.core.common cimport SOFTMAX, TILE, Activation, Loss
+from ialcore.core.common cimport BRIEF, SOFTMAX, TILE, Activation, Loss
 from ialcore.core.nodes cimport loss_unit
 from ialcore.core.table cimport Part, Rows, Table, aligned_zeros
 
@@ -34,6 +34,30 @@ cdef double wrong(
     return total
 
 
+cdef double add_losses(
+    double* sums, Table net, Table targets, Rows rows, Activation kind, Loss loss, bint classify,
+    float* values,
+) noexcept nogil:
+    """Into sums[0], or for regression sums[outputs]. Returns the weight of the wrong rows."""
+    cdef Py_ssize_t i, u, outputs = net.n_columns
+    cdef const float* weights
+    cdef const float* wanted
+    cdef double missed = 0
+    cdef Part part
+    for i in range(rows.n_tiles):
+        part = rows.parts[i]
+        weights, wanted = rows.weights.tile(part.tile), targets.tile(part.tile)
+        memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
+        if classify:
+            missed += wrong(values, wanted, weights, outputs, part.rows)
+            net.kernels.error(kind, loss, values, wanted, weights, outputs, 1, part.rows, sums)
+        else:
+            for u in range(outputs):
+                net.kernels.error(kind, loss, values + u * TILE, wanted + u * TILE, weights, 1, 1,
+                                  part.rows, sums + u)
+    return missed
+
+
 def activated(Table net not None, str activation):
     """A new Table of the activation of a net input."""
     cdef Activation kind = ACTIVATIONS.index(activation)
@@ -53,35 +77,23 @@ def assess(Table net not None, Table targets not None, Rows rows not None, objec
         raise ValueError("the net input, the targets and the rows do not match")
     cdef Activation kind = ACTIVATIONS.index(objective.activation)
     cdef Loss loss_kind = LOSSES.index(objective.loss)
-    cdef Py_ssize_t i, u, outputs = net.n_columns
+    cdef Py_ssize_t u, outputs = net.n_columns
     cdef bint classify = objective.error_scale is None
     cdef cnp.ndarray scratch = aligned_zeros(2, outputs, TILE)
     cdef float* values = <float*>scratch.data
-    cdef double* squares = <double*>(values + outputs * TILE)
+    cdef double* sums = <double*>(values + outputs * TILE)
     cdef double loss = 0, error = 0
-    cdef const float* weights
-    cdef const float* wanted
-    cdef Part part
     if kind == SOFTMAX and not classify:
         raise ValueError("softmax outputs are for classification")
-    with nogil:
-        for i in range(rows.n_tiles):
-            part = rows.parts[i]
-            weights, wanted = rows.weights.tile(part.tile), targets.tile(part.tile)
-            memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
-            if classify:
-                error += wrong(values, wanted, weights, outputs, part.rows)
-                net.kernels.error(
-                    kind, loss_kind, values, wanted, weights, outputs, 1, part.rows, &loss
-                )
-            else:
-                for u in range(outputs):
-                    net.kernels.error(kind, loss_kind, values + u * TILE, wanted + u * TILE,
-                                      weights, 1, 1, part.rows, &squares[u])
-    if not classify:
-        for u in range(outputs):
-            loss += squares[u]
-            error += squares[u] * objective.error_scale[u] ** 2 / outputs
+    if 20 * rows.n_tiles * TILE * outputs < BRIEF:
+        error = add_losses(sums, net, targets, rows, kind, loss_kind, classify, values)
+    else:
+        with nogil:
+            error = add_losses(sums, net, targets, rows, kind, loss_kind, classify, values)
+    for u in range(outputs):
+        loss += sums[u]
+        if not classify:
+            error += sums[u] * objective.error_scale[u] ** 2 / outputs
     return loss * loss_unit(loss_kind, outputs) / rows.total, 100 * error / rows.total
 
 

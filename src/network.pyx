@@ -1,7 +1,7 @@
 """A checked graph of nodes and links, and its forward pass."""
 cimport cython
 
-from ialcore.core.common cimport TILE, padded
+from ialcore.core.common cimport BRIEF, TILE, padded
 from ialcore.core.links cimport Base_Link
 from ialcore.core.nodes cimport Base_Node, Feed_Forward_Node, Input_Node
 from ialcore.core.random cimport derive, key_of
@@ -93,8 +93,11 @@ cdef class Network:
             space = self.workspace(by_row, False)
         space.bind(tables)
         space.tile.raw = raw
-        with nogil:
+        if space.n_weights * out.n_rows < BRIEF:
             run_tiles(space, out, base, watch)
+        else:
+            with nogil:
+                run_tiles(space, out, base, watch)
         space.tables = None
         self.spare[by_row] = space
         return out

@@ -1,0 +1,158 @@
+"""A study's figures, for one data set each."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ialcore.drawing import colour, new_figure, plain, tidy
+from ialcore.study import statistics
+from ialcore.study.plan import CONVENTIONAL, POOLS
+from ialcore.study.results import Study
+
+WIDTH = 9.0
+MOST_FEATURES = 24
+
+
+class Picture(NamedTuple):
+    name: str
+    title: str
+    note: str
+    figure: Any
+
+
+def panels(count: int, height: float, **shared: Any) -> tuple[Any, Any]:
+    figure = new_figure(WIDTH, height)
+    return figure, figure.subplots(1, count, squeeze=False, **shared)[0]
+
+
+def distribution(runs: pd.DataFrame) -> Any:
+    """A row of dots for each rule, under the histogram of all or sampled orders."""
+    conventional = runs.loc[runs["ordering"] == CONVENTIONAL, "test_error"]
+    variants = [v for v in runs["variant"].unique() if v != "batch"] or ["batch"]
+    pooled = runs["ordering"].isin(POOLS)
+    rules = list(runs.loc[~pooled, "ordering"].unique())
+    heights = [1.5] * bool(pooled.any()) + [0.26 * len(rules) + 0.2] * bool(rules)
+    figure = new_figure(WIDTH, sum(heights) + 1.2)
+    grid = figure.subplots(
+        len(heights), len(variants), sharex=True, sharey="row", squeeze=False, height_ratios=heights
+    )
+    for axes, variant in zip(grid.T, variants, strict=True):
+        own = runs[runs["variant"].isin([variant, "batch"])]
+        errors = own.loc[own["ordering"].isin(POOLS), "test_error"]
+        if len(errors):
+            axes[0].hist(errors, bins=even_bins(errors), color="0.75")
+            axes[0].set_ylabel("runs of other orders" if variant == variants[0] else "")
+        for row, rule in enumerate(rules):
+            errors = own.loc[own["ordering"] == rule, "test_error"]
+            offsets = np.linspace(-0.25, 0.25, len(errors) + 2)[1:-1]
+            shade = "0.3" if rule == CONVENTIONAL else colour(row)
+            axes[-1].plot(errors, row + offsets, ".", color=shade, alpha=0.45, markersize=4)
+            axes[-1].plot(errors.mean(), row, "D", color=shade, markeredgecolor="k", markersize=6)
+            if len(axes) > 1:
+                axes[0].axvline(errors.mean(), color=shade, linewidth=1)
+        if rules:
+            axes[-1].set_yticks(range(len(rules)), map(plain, rules))
+            axes[-1].set_ylim(len(rules) - 0.4, -0.6)
+        if len(conventional) and rules:
+            axes[-1].axvline(conventional.mean(), color="0.3", linestyle=":", linewidth=1)
+        axes[0].set_title(variant)
+        axes[-1].set_xlabel("test error")
+        for ax in axes:
+            tidy(ax, "x")
+    return figure
+
+
+def even_bins(errors: pd.Series) -> Any:
+    """Percentages of one test set lie on a grid; other bins would show a false comb."""
+    values = np.unique(errors.round(6))
+    step = np.diff(values).min() if len(values) > 1 else 1.0
+    step *= max(1, np.ceil((values[-1] - values[0]) / step / 40))
+    return np.arange(values[0] - 1e-5 - step / 2, values[-1] + step, step)
+
+
+def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Any:
+    chains = list(stages["chain"].unique())
+    figure, axes = panels(len(chains), 3.8, sharey=True)
+    for ax, chain in zip(axes, chains, strict=True):
+        lines = {}
+        for (name,), each in statistics.grouped(stages[stages["chain"] == chain], "ordering"):
+            style = {"color": "k", "ls": "--"} if name in POOLS else {"color": colour(rules.index(name))}
+            marker = "." if len(each) < 30 else ""
+            (lines[name],) = ax.plot(each["stage"], each["test_error"], marker=marker, **style)
+        ax.set(xlabel="features learned", title="ilia1 chain" if chain == "new" else "ilia3 chain")
+        ax.xaxis.get_major_locator().set_params(integer=True)
+        tidy(ax)
+    axes[0].set_ylabel("mean test error")
+    labels = [plain(name) for name in lines]
+    figure.legend(list(lines.values()), labels, loc="outside right upper", frameon=False, fontsize=9)
+    return figure
+
+
+def position_effects(table: pd.DataFrame, features: list[str]) -> Any:
+    gains = table.groupby("feature")["gain"].mean()
+    strongest = set(gains.reindex(features).fillna(0).nlargest(MOST_FEATURES).index)
+    shown = [name for name in features if name in strongest]
+    figure, axes = panels(2, 1.7 + 0.24 * len(shown), sharey=True)
+    table = table.assign(excess=table["test_error"] - np.average(table["test_error"], weights=table["runs"]))
+    for ax, column, title, shades in (
+        (axes[0], "excess", "final test error, against the mean", "RdBu_r"),
+        (axes[1], "gain", "fall in validation loss at its stage", "PRGn"),
+    ):
+        cells = table.pivot(index="feature", columns="stage", values=column)
+        cells = cells.reindex(index=shown, columns=range(1, len(features) + 1)).to_numpy(float)
+        reach = np.abs(np.nan_to_num(cells)).max() or 1
+        extent = 0.5, len(features) + 0.5, len(shown) - 0.5, -0.5
+        image = ax.imshow(
+            cells, shades, vmin=-reach, vmax=reach, aspect="auto", extent=extent, interpolation="nearest"
+        )
+        ax.set(xlabel="position in the order", facecolor="0.85")
+        ax.set_title(title, fontsize=10)
+        ax.xaxis.get_major_locator().set_params(integer=True)
+        figure.colorbar(image, ax=ax)
+    axes[0].set_yticks(range(len(shown)), map(plain, shown))
+    return figure
+
+
+def time_profile(profile: pd.DataFrame) -> Any:
+    in_chain = profile["part"].str.endswith("chain")
+    figure, axes = panels(2, 3.2, width_ratios=[3, 1.3])
+    for ax, rows, key in ((axes[0], profile[in_chain], "stage"), (axes[1], profile[~in_chain], "part")):
+        seconds = rows.pivot_table("seconds", key, "phase", "sum", fill_value=0)
+        seconds = seconds.reindex(columns=["direct", "pool"], fill_value=0)
+        ax.bar(seconds.index, seconds["direct"], color=colour(1), label="direct links")
+        ax.bar(seconds.index, seconds["pool"], bottom=seconds["direct"], color=colour(0), label="pools")
+        ax.set_xlabel("stage" if key == "stage" else "top")
+        ax.set_visible(len(rows) > 0)
+        tidy(ax)
+    axes[0].xaxis.get_major_locator().set_params(integer=True)
+    axes[0].set_ylabel("seconds, summed")
+    drawn = axes[0] if in_chain.any() else axes[1]
+    figure.legend(*drawn.get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    return figure
+
+
+def pictures(study: Study) -> Iterator[tuple[str, Picture]]:
+    """Each data set's name with each of its pictures."""
+    tables = study.runs, study.by_stage(), study.by_position(), study.profile()
+    for name, data in study.datasets.items():
+        runs, stages, positions, profile = (t[t["dataset"] == name] if len(t) else t for t in tables)
+        rules = list(statistics.of_rules(runs)["ordering"].unique())
+        features = [label for label, _ in data["groups"]]
+        note = "Dots are runs and diamonds their means; the grey histogram, if any, is of other orders."
+        found = [Picture("errors", "Distribution of test errors", note, distribution(runs))]
+        if len(stages):
+            note = "The chain alone, before any top, after each feature."
+            found.append(Picture("stages", "Error by stage", note, stage_errors(stages, rules)))
+            note = (
+                "Over all runs that have the feature at that position; grey cells never occurred, "
+                f"and a first stage has no loss to fall from. At most {MOST_FEATURES} features."
+            )
+            figure = position_effects(positions, features)
+            found.append(Picture("positions", "Each feature's effect by position", note, figure))
+        note = "Time in the training loops. A stage that several orders share counts once."
+        found.append(Picture("time", "Where the time went", note, time_profile(profile)))
+        for picture in found:
+            picture.figure.supxlabel(plain(study.caption(name), 150), fontsize=8, color="0.35")
+            yield name, picture

@@ -1,0 +1,71 @@
+"""The self-contained HTML report."""
+
+from base64 import b64encode
+from importlib.resources import files
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from ialcore.files import FilePath, write_text
+from ialcore.messages import optional
+from ialcore.study.figures import pictures
+from ialcore.study.plan import CONVENTIONAL, POOLS
+from ialcore.study.results import Study
+from ialcore.study.tables import part_of, readable, sheets
+
+
+def embedded(figure: Any) -> str:
+    """As an image, an SVG can run nothing and load nothing."""
+    buffer = BytesIO()
+    with optional("matplotlib").rc_context({"svg.fonttype": "none", "svg.hashsalt": "ialcore"}):
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + b64encode(buffer.getvalue()).decode()
+
+
+def findings(tables: dict[str, Any]) -> list[str]:
+    """What one data set's tables say, in a few sentences."""
+    said, summary = [], tables["summary"]
+    rules = summary[~summary["ordering"].isin((*POOLS, CONVENTIONAL))]
+    if rules["ordering"].nunique() > 1:
+        best = rules.loc[rules["validation_loss"].idxmin()]
+        said.append(
+            f"Of the rules, {best['ordering']} with {best['variant']} has the lowest validation "
+            f"loss; its test error is {best['test_error']:.2f}."
+        )
+    for error in summary.loc[summary["ordering"] == CONVENTIONAL, "test_error"]:
+        said.append(f"The conventional network's test error is {error:.2f}.")
+    if len(variance := tables.get("variance", ())):
+        shares = variance["order_share"].fillna(0)
+        each = ", ".join(f"{s:.0%} for {v}" for v, s in zip(variance["variant"], shares, strict=True))
+        said.append(f"The order explains this much of the variance between runs: {each}.")
+    elif len(summary) > 1:
+        said.append("Without two seeds and two orders, an effect of order cannot be told from noise.")
+    if len(pairs := tables.get("comparisons", ())):
+        if pairs["p_value"].isna().all():
+            said.append("These runs share one split, so they do not show that a rule is better in general.")
+        else:
+            count = (pairs["p_value"] < 0.05).sum()
+            said.append(f"{count} of {len(pairs)} paired differences are significant at 5%, after correction.")
+    return said
+
+
+def write_report(study: Study, path: FilePath) -> Path:
+    jinja2 = optional("jinja2")
+    every = {sheet.name: sheet for sheet in sheets(study)}
+    ranks = every.pop("ranks", None)
+    sections: dict[str, Any] = {}
+    for name, data in study.datasets.items():
+        tables = {key: part_of(sheet.table, name) for key, sheet in every.items()}
+        shown = {key: every[key]._replace(table=readable(t)) for key, t in tables.items() if len(t)}
+        sections[name] = {
+            **{"caption": study.caption(name), "data": data, "findings": findings(tables)},
+            **{"sheets": shown, "pictures": {}},
+        }
+    for name, picture in pictures(study):
+        sections[name]["pictures"][picture.name] = picture._replace(figure=embedded(picture.figure))
+    source = files(__package__).joinpath("report.html").read_text("utf-8")
+    page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
+        study=study, sections=sections, ranks=ranks and ranks._replace(table=readable(ranks.table))
+    )
+    write_text(path, page)
+    return Path(path)

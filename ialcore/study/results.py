@@ -1,0 +1,239 @@
+"""A study's results, as DataFrames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ialcore.files import FilePath
+from ialcore.ilia import VARIANTS
+from ialcore.messages import unknown
+from ialcore.study import statistics
+from ialcore.study.bench import OWN_SPLIT
+from ialcore.study.statistics import grouped
+from ialcore.study.store import Store
+from ialcore.study.tasks import next_path
+
+KEY = ["dataset", "split", "seed"]
+EFFORTS = ["seconds", "epochs", "candidates"]
+COSTS = ["units", *(f"{phase}_{what}" for phase in ("direct", "pool") for what in EFFORTS)]
+FIGURES = ["validation_loss", "validation_error", "test_error"]
+RUNS_QUERY = f"""
+SELECT dataset, split, seed, ordering, groups, variant, {", ".join(FIGURES + COSTS)}
+FROM orderings CROSS JOIN runs USING (dataset, split, seed, groups) ORDER BY orderings.rowid, variant
+"""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """`runs` has a row for each data set, split, seed, ordering and variant; its `order` holds
+    column positions from 0, and split -1 is a data set's own. `stages` has a row for each trained
+    prefix, and `tops` for each trained top. `settings` and `datasets` say how to repeat it all.
+    """
+
+    runs: pd.DataFrame
+    stages: pd.DataFrame
+    tops: pd.DataFrame
+    settings: dict[str, Any]
+    datasets: dict[str, dict[str, Any]]
+
+    def __repr__(self) -> str:
+        return f"<Study of {', '.join(self.datasets)}: {len(self.runs):,} runs>"
+
+    def summary(self) -> pd.DataFrame:
+        """Mean test error, its deviation, and a 95% interval of the mean.
+
+        The interval is over splits if they were resampled, and else only over seeds.
+        """
+        return statistics.summary(self.runs)
+
+    def thesis_table(self) -> pd.DataFrame:
+        """For each ordering the ILIA1 and ILIA2 errors and their mean, with deviations."""
+        return statistics.thesis_table(self.runs)
+
+    def compare(self, baseline: str | None = None) -> pd.DataFrame:
+        """Paired differences in test error between all rules, or of each from `baseline`.
+
+        Intervals are Bonferroni's and p-values Holm's. There are p-values only over resampled
+        splits, with the Nadeau-Bengio correction.
+        """
+        if baseline is not None and baseline not in set(self.runs["ordering"]):
+            raise unknown("ordering", baseline, self.runs["ordering"].unique())
+        return statistics.comparisons(self.runs, baseline)
+
+    def ranks(self) -> pd.DataFrame:
+        """Each rule's mean rank by test error across the data sets; 1 is best."""
+        return statistics.ranks(self.runs)
+
+    def percentiles(self) -> pd.DataFrame:
+        """The percentage of all, or of the sampled, orderings that each rule beats."""
+        return statistics.percentiles(self.runs)
+
+    def best(self) -> pd.DataFrame:
+        """Each split's best order by validation loss, with its test error and that of all."""
+        return statistics.best(self.runs)
+
+    def variance(self) -> pd.DataFrame:
+        """Variance of test error between orderings, beside that between seeds."""
+        return statistics.variance(self.runs)
+
+    def profile(self) -> pd.DataFrame:
+        """Seconds, epochs, candidates and units by stage and phase; a shared stage counts once.
+
+        `part` is a kind of chain, or a variant for its top, whose stage follows the last.
+        """
+        names = {"new": "chain", "all": "cumulative chain"}
+        stages = self.stages.assign(part=self.stages["chain"].map(names).astype(str))
+        last = {name: len(data["groups"]) + 1 for name, data in self.datasets.items()}
+        tops = self.tops.assign(part=self.tops["variant"], stage=self.tops["dataset"].map(last))
+        keys = ["dataset", "part", "stage"]
+        parts = grouped(pd.concat([stages[keys + COSTS], tops[keys + COSTS]]), *keys)
+        sums, tables = parts.sum(), []
+        for phase in ("direct", "pool"):
+            table = pd.DataFrame({what: sums[f"{phase}_{what}"] for what in EFFORTS})
+            units = sums["units"] * (phase == "pool")
+            tables.append(table.assign(units=units, trained=parts.size(), phase=phase))
+        table = pd.concat(tables).reset_index().sort_values([*keys, "phase"], ignore_index=True)
+        columns = [*keys, "phase", "trained", *EFFORTS, "units"]
+        return table.loc[table["candidates"] > 0, columns].reset_index(drop=True)
+
+    def by_stage(self) -> pd.DataFrame:
+        """Mean figures of each ordering's chain after each stage."""
+        chains = self.runs.assign(chain=self.runs["variant"].map(CHAINS)).dropna(subset="chain")
+        chains = chains.drop_duplicates([*KEY, "ordering", "chain", "order"])
+        tables = []
+        for (name, ordering, chain), each in grouped(chains, "dataset", "ordering", "chain"):
+            visits = visited(each, self.datasets[name]["groups"])
+            stages = self.stages[(self.stages["dataset"] == name) & (self.stages["chain"] == chain)]
+            means = visits.merge(stages).groupby("stage")[FIGURES].mean().reset_index()
+            tables.append(means.assign(dataset=name, ordering=ordering, chain=chain))
+        columns = ["dataset", "chain", "ordering", "stage", *FIGURES]
+        return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
+
+    def by_position(self) -> pd.DataFrame:
+        """Each feature's effect by position: the mean fall in validation loss at its stage, and
+        the mean test error of the runs that have it there."""
+        tables = []
+        runs = self.runs[self.runs["variant"] != "batch"].drop_duplicates([*KEY, "variant", "order"])
+        for (name,), each in grouped(runs, "dataset"):
+            groups = self.datasets[name]["groups"]
+            orders = group_orders(each["order"], groups)
+            errors = np.repeat(each["test_error"].to_numpy(), len(groups))
+            cells = (orders * len(groups) + np.arange(len(groups))).ravel()
+            counts = np.bincount(cells)
+            seen = np.flatnonzero(counts)
+            table = pd.DataFrame(
+                {
+                    "dataset": name,
+                    "feature": [groups[g][0] for g in seen // len(groups)],
+                    "stage": seen % len(groups) + 1,
+                    "runs": counts[seen],
+                    "test_error": np.bincount(cells, errors)[seen] / counts[seen],
+                }
+            )
+            gains = grouped(self.stages[self.stages["dataset"] == name], "feature", "stage")["gain"]
+            tables.append(table.merge(gains.mean().reset_index(), how="left"))
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    def order_names(self, dataset: str, order: Sequence[int]) -> list[str]:
+        """The features' or groups' names along an order."""
+        groups = self.datasets[dataset]["groups"]
+        leads = {columns[0]: name for name, columns in groups}
+        return [leads[column] for column in order if column in leads]
+
+    def conditions(self, dataset: str) -> dict[str, str]:
+        """The recipe, the metric and the split, in words."""
+        data, runs = self.datasets[dataset], self.runs[self.runs["dataset"] == dataset]
+        splits, seeds = runs["split"].unique(), runs["seed"].nunique()
+        if len(splits) > 1:
+            split = f"{len(splits)} resampled 50/25/25 splits"
+        elif splits[0] == OWN_SPLIT:
+            split = "its own split of {}/{}/{} rows".format(*data["sizes"])
+        else:
+            split = f"one 50/25/25 split (seed {splits[0]})"
+        classify = data["task"] == "classification"
+        return {
+            "recipe": self.settings["recipe"]["name"],
+            "metric": "percent wrong" if classify else "squared error percentage E",
+            "split": f"{split}, {seeds} seed{'s' * (seeds > 1)}",
+        }
+
+    def caption(self, dataset: str) -> str:
+        return "{}: {recipe} recipe; error as {metric}; {split}".format(dataset, **self.conditions(dataset))
+
+    def figures(self) -> dict[tuple[str, str], Any]:
+        """The report's Matplotlib figures, by data set and name."""
+        from ialcore.study.figures import pictures
+
+        return {(dataset, picture.name): picture.figure for dataset, picture in pictures(self)}
+
+    def report(self, path: FilePath) -> Path:
+        """Write a self-contained HTML report."""
+        from ialcore.study.report import write_report
+
+        return write_report(self, path)
+
+    def export(self, folder: FilePath) -> list[Path]:
+        """Write every table as CSV and LaTeX, and every figure as SVG and PDF."""
+        from ialcore.study.export import export_all
+
+        return export_all(self, folder)
+
+
+CHAINS = {name: variant.chain for name, variant in VARIANTS.items()}
+
+
+def group_orders(orders: Any, groups: Sequence[Any]) -> Any:
+    """[orders, groups] of group positions, from orders of column positions."""
+    columns = np.array(list(orders))
+    leads = np.full(columns.shape[1], -1)
+    leads[[own[0] for _, own in groups]] = np.arange(len(groups))
+    return leads[columns][leads[columns] >= 0].reshape(len(columns), -1)
+
+
+def visited(runs: pd.DataFrame, groups: Sequence[Any]) -> pd.DataFrame:
+    """The split, seed and path of each stage of each run."""
+    paths = group_orders(runs["order"], groups).astype(np.uint64)
+    for stage in range(paths.shape[1]):
+        paths[:, stage] = next_path(paths[:, stage - 1] if stage else 0, paths[:, stage])
+    repeated = {name: np.repeat(runs[name].to_numpy(), len(groups)) for name in ("split", "seed")}
+    return pd.DataFrame({**repeated, "path": paths.ravel().astype(np.int64)})
+
+
+def read_study(
+    store: Store,
+    keys: Sequence[tuple[str, int, int]] = (),
+    labels: Sequence[str] = (),
+    variants: Sequence[str] = (),
+) -> Study:
+    """The runs that were asked for; without `keys`, all of them."""
+    runs, datasets = store.table(RUNS_QUERY), store.datasets()
+    if keys:
+        runs = pd.DataFrame(list(keys), columns=KEY).merge(runs)
+        runs = runs[runs["ordering"].isin(labels) & runs["variant"].isin(variants)]
+    if runs.empty:
+        raise ValueError(f"{store.name} holds no finished runs")
+    datasets = {name: datasets[name] for name in runs["dataset"].unique()}
+    orders = {}
+    for name, text in runs[["dataset", "groups"]].drop_duplicates().to_numpy().tolist():
+        groups = datasets[name]["groups"]
+        orders[name, text] = tuple([j for g in text.split() for j in groups[int(g)][1]])
+    pairs = zip(runs["dataset"].tolist(), runs["groups"].tolist(), strict=True)
+    runs = runs.assign(order=[orders[pair] for pair in pairs]).reset_index(drop=True)
+
+    stored, stages = store.table("SELECT * FROM stages"), []
+    for (name, chain), each in grouped(runs.assign(chain=runs["variant"].map(CHAINS)), "dataset", "chain"):
+        groups = datasets[name]["groups"]
+        visits = visited(each.drop_duplicates([*KEY, "groups"]), groups).drop_duplicates()
+        own = stored[(stored["dataset"] == name) & (stored["chain"] == chain)].merge(visits)
+        stages.append(own.assign(group=np.array([label for label, _ in groups], object)[own["group"]]))
+    table = pd.concat(stages or [stored[:0]]).rename(columns={"group": "feature"})
+    table = table.astype({"gain": float}).sort_values([*KEY, "chain", "stage", "path"], ignore_index=True)
+
+    tops = runs[runs["direct_candidates"] + runs["pool_candidates"] > 0]
+    tops = tops.drop_duplicates([*KEY, "groups", "variant"])[[*KEY, "order", "variant", *COSTS]]
+    columns = ["dataset", "split", "ordering", "order", "variant", "seed", *FIGURES]
+    return Study(runs[columns], table, tops.reset_index(drop=True), store.settings(), datasets)

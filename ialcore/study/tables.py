@@ -1,0 +1,118 @@
+"""A study's tables as people read them: in the terminal, the report and LaTeX."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ialcore.study.plan import CONVENTIONAL, POOLS
+from ialcore.study.results import Study
+
+MOST_NAMES = 12
+
+
+class Sheet(NamedTuple):
+    name: str
+    title: str
+    note: str
+    table: pd.DataFrame
+
+
+def number(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if pd.isna(value) else f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Text cells and headings, without empty columns; a mean is joined with its deviation."""
+    cells = {}
+    for name, column in table.dropna(axis=1, how="all").items():
+        if name.endswith("_sd"):
+            pairs = zip(cells[name[:-3]], column.tolist(), strict=True)
+            cells[name[:-3]] = [mean if pd.isna(sd) else f"{mean} ± {sd:.2f}" for mean, sd in pairs]
+        else:
+            cells[name] = [number(value) for value in column.tolist()]
+    heads = {n: n.upper() if n.startswith("ilia") else n.replace("_", " ") for n in cells}
+    return pd.DataFrame(cells).rename(columns=heads)
+
+
+def order_in_words(study: Study, dataset: str, order: Any, most: int | None = MOST_NAMES) -> str:
+    names = study.order_names(dataset, order)
+    return " → ".join(names[:most]) + " …" * (len(names) > len(names[:most]))
+
+
+def rule_orders(study: Study) -> pd.DataFrame:
+    rows = []
+    for (dataset, ordering), each in study.runs.groupby(["dataset", "ordering"], sort=False):
+        if ordering != CONVENTIONAL:
+            counts = each["order"].value_counts(sort=False)
+            is_random = ordering in POOLS or ordering.startswith("random")
+            words = "" if is_random else order_in_words(study, dataset, counts.idxmax())
+            rows.append((dataset, ordering, len(counts), words))
+    return pd.DataFrame(rows, columns=["dataset", "ordering", "distinct_orders", "commonest_order"])
+
+
+def sheets(study: Study) -> Iterator[Sheet]:
+    """Every table that has rows. All but the ranks have a `dataset` column."""
+    best = study.best()
+    pairs = zip(best["dataset"], best["order"], strict=True)
+    best["order"] = [order_in_words(study, *pair) for pair in pairs]
+    best["split"] = ["own" if split < 0 else str(split) for split in best["split"]]
+    for sheet in (
+        Sheet(
+            "thesis",
+            "Test error by ordering",
+            "Mean ± deviation over runs; the mean column is that of ILIA1 and ILIA2. The "
+            "conventional network (batch) takes all features at once.",
+            study.thesis_table(),
+        ),
+        Sheet(
+            "variance",
+            "Does the order matter?",
+            "Variance of test error that is due to the order, beside the variance between seeds "
+            "of one order. A share near 0 means that apparent differences are mostly noise.",
+            study.variance(),
+        ),
+        Sheet(
+            "percentiles",
+            "Each rule among other orders",
+            "The percentage of all, or of the sampled, orders that the rule beats; 50 is chance.",
+            study.percentiles(),
+        ),
+        Sheet(
+            "best",
+            "The best order",
+            "Picked on validation loss alone. The last column is the mean over the orders that "
+            "it was picked from.",
+            best,
+        ),
+        Sheet("orders", "The orders", "Computed from training rows only.", rule_orders(study)),
+        Sheet(
+            "summary",
+            "Intervals",
+            "95% intervals of the mean test error. On one split they cover the luck of the seed "
+            "only; over resampled splits they have the Nadeau-Bengio correction.",
+            study.summary(),
+        ),
+        Sheet(
+            "comparisons",
+            "Paired comparisons",
+            "Differences in test error, with 95% Bonferroni intervals. P-values (Holm, "
+            "Nadeau-Bengio) are given only over resampled splits.",
+            study.compare(),
+        ),
+        Sheet("profile", "Time profile", "A shared stage counts once.", study.profile()),
+        Sheet(
+            "ranks",
+            "Ranks across data sets",
+            "Mean rank by test error; 1 is best. Friedman's test needs resampled splits.",
+            study.ranks() if len(study.datasets) > 1 else pd.DataFrame(),
+        ),
+    ):
+        if len(sheet.table):
+            yield sheet
+
+
+def part_of(table: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    return table[table["dataset"] == dataset].drop(columns="dataset")

@@ -1,0 +1,135 @@
+"""Walking the tree of prefixes, so that each is trained once however many orders share it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
+
+from ialcore.core import Stage, Subnetwork, Table, Watch, assess
+from ialcore.crew import Crew
+from ialcore.fitting import finish, new_committee, resumed
+from ialcore.ilia import VARIANTS
+from ialcore.itid import Committee, mean_net
+from ialcore.study.bench import Bench
+
+Order: TypeAlias = tuple[int, ...]
+Wanted: TypeAlias = tuple[Order, tuple[str, ...]]  # an order, and its variants that are missing
+
+TASK_CELLS = 1_500_000  # stages times rows times outputs: a few tenths of a second
+
+
+def next_path(path: Any, group: Any) -> Any:
+    """A 63-bit name for a prefix, from its parent's; for ints and for arrays of uint64."""
+    mixed = (path + group + 1) * 0x1E3779B97F4A7C15 & (2**63 - 1)
+    return mixed ^ (mixed >> 29)
+
+
+def order_text(order: Order) -> str:
+    return " ".join(map(str, order))
+
+
+class Task(NamedTuple):
+    """Sorted orders that share one kind of chain and their first `depth` groups, now `trained`."""
+
+    dataset: str
+    split: int
+    seed: int
+    wanted: Sequence[Wanted]
+    trained: tuple[tuple[Stage, ...], ...] = ()  # by member
+    path: int = 0
+    loss: float | None = None
+
+    @property
+    def depth(self) -> int:
+        return len(self.trained[0]) if self.trained else 0
+
+
+class Done(NamedTuple):
+    """Rows for the store's tables, and the tasks that are left of a large one."""
+
+    stages: list[tuple[Any, ...]]
+    runs: list[tuple[Any, ...]]
+    children: list[Task]
+
+
+def effort(grown: Sequence[Subnetwork]) -> list[Any]:
+    """Units, then seconds, epochs and candidates of the direct and the pool phase."""
+    each = [(s.n_units, *s.report.direct, *s.report.pool) for s in grown]
+    return list(map(sum, zip(*each, strict=True))) if each else [0] * 7
+
+
+def branches(wanted: Sequence[Wanted], depth: int) -> Iterator[tuple[int, list[Wanted]]]:
+    return ((group, list(run)) for group, run in groupby(wanted, lambda w: w[0][depth]))
+
+
+class Walk:
+    def __init__(self, bench: Bench, task: Task, watch: Watch | None) -> None:
+        self.task, self.crew = task, Crew(watch=watch)
+        self.split = bench.prepared(task.dataset, task.split)
+        self.variant = VARIANTS[task.wanted[0][1][0]]
+        self.done = Done([], [], [])
+
+    def test_error(self, nets: Sequence[Table]) -> float:
+        packed, target, _, _, test = self.split
+        return assess(mean_net(nets), packed.targets, test, target.objective)[1]
+
+    def extend(
+        self, committee: Committee, group: int, path: int, loss: float | None
+    ) -> tuple[Committee, int, float]:
+        committee, path = committee.extend(self.split.steps[group], self.crew), next_path(path, group)
+        chains, score = committee.chains, committee.scores[-1]
+        self.done.stages.append(
+            (
+                *self.task[:3],
+                *(self.variant.chain, path, len(chains[0].stages), group),
+                None if loss is None else loss - score.loss,
+                *score,
+                self.test_error([chain.net for chain in chains if chain.net]),
+                *effort([chain.stages[-1].subnetwork for chain in chains]),
+            )
+        )
+        return committee, path, score.loss
+
+    def finish(self, committee: Committee, order: Order, variants: Sequence[str]) -> None:
+        for name in variants:
+            _, tops, nets, score = finish(VARIANTS[name], committee, self.split.recipe, self.crew)
+            figures = *score, self.test_error(nets), *effort([top.subnetwork for top in tops])
+            self.done.runs.append((*self.task[:3], order_text(order), name, *figures))
+
+    def run(self) -> Done:
+        """Depth first, so that few net inputs are alive at a time."""
+        task, (packed, target, recipe, _, _) = self.task, self.split
+        committee = new_committee(self.variant, packed, target, recipe, task.seed)
+        committee = resumed(self.variant, committee, task.trained)
+        budget = TASK_CELLS // (packed.targets.n_rows * packed.targets.n_columns * recipe.members)
+        stack: list[Any] = [(committee, task.path, task.loss, task.depth, None, task.wanted)]
+        while stack:
+            committee, path, loss, depth, group, wanted = stack.pop()
+            if group is not None:
+                committee, path, loss = self.extend(committee, group, path, loss)
+            left = len(wanted[0][0]) - depth
+            if not left:
+                self.finish(committee, *wanted[0])
+                continue
+            onward = list(branches(wanted, depth))
+            if len(onward) > 1 and len(wanted) * left > budget:
+                trained = tuple(chain.stages for chain in committee.chains)
+                for part in shares(onward, budget // left):
+                    self.done.children.append(Task(*task[:3], part, trained, path, loss))
+            else:
+                stack += [(committee, path, loss, depth + 1, *branch) for branch in onward]
+        return self.done
+
+
+def shares(onward: Sequence[tuple[int, list[Wanted]]], most: int) -> list[list[Wanted]]:
+    """Whole branches, joined while they have at most `most` orders."""
+    parts: list[list[Wanted]] = []
+    for _, wanted in onward:
+        if parts and len(parts[-1]) + len(wanted) <= most:
+            parts[-1] += wanted
+        else:
+            parts.append(wanted)
+    return parts
+
+
+def run_task(bench: Bench, task: Task, watch: Watch | None = None) -> Done:
+    return Walk(bench, task, watch).run()

@@ -15,7 +15,7 @@ from ialcore.data.groups import Group
 from ialcore.data.packing import Packed, Source
 from ialcore.data.splitting import TRAIN, UNUSED, VALIDATE, Roles
 from ialcore.fitting import (
-    Request, learn_groups, marginals, new_committee, ordered_groups, resumed,
+    Finished, Request, learn_groups, marginals, new_committee, ordered_groups, resumed,
 )
 from ialcore.ilia import VARIANTS, Member
 from ialcore.ledger import Ledger, fingerprints
@@ -114,7 +114,7 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
     new = examples._replace(frame=examples.frame.select(range(n_old, n_old + len(names))))
     survey = Survey(new.frame, names)
     encoding = model.encoding + survey.encoding(model.recipe.scaling)
-    recipe = model.recipe.sized(len(examples.y))
+    recipe = model.recipe
     sources = [part.source(encoding, model.target) for part in request.parts]
     roles = inherited_roles(model, request, sources, recipe.folds)
     groups = tuple(
@@ -124,11 +124,15 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
 
     weights = joint_weights(request.parts, request.class_weight)
     packed = Packed(sources, encoding, model.target, roles, weights)
-    committee = new_committee(variant, packed, model.target, recipe, model.seed)
-    committee = resumed(variant, committee, [member.stages for member in model.members])
     before = [model.network_of((member,)).run(packed.inputs) for member in model.members]
     bases = before if variant.top == "grow" else None
-    real = learn_groups(variant, committee, groups, encoding, recipe, request, bases)
+
+    def learn(request: Request) -> Finished:
+        committee = new_committee(variant, packed, model.target, recipe, model.seed)
+        committee = resumed(variant, committee, [member.stages for member in model.members])
+        return learn_groups(variant, committee, groups, encoding, recipe, request, bases)
+
+    real = learn(request)
     layer = Layer(
         len(encoding.names),
         len(real.committee.chains[0].stages),
@@ -144,9 +148,7 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
     control_losses = np.full(len(losses), np.nan)
     if verdict:
         shuffle_inputs(packed, len(model.encoding.codes), model.seed)
-        quiet = request._replace(progress=None)
-        control = learn_groups(variant, committee, groups, encoding, recipe, quiet, bases)
-        control_losses = judge.losses(control.nets)
+        control_losses = judge.losses(learn(request._replace(progress=None)).nets)
     gain = judge.mean(control_losses - losses)
     margin = STANDARD_ERRORS * judge.standard_error(control_losses - losses)
     addition = Addition(

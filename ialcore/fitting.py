@@ -12,7 +12,7 @@ from ialcore.data.encoding import Encoding, Survey
 from ialcore.data.examples import Examples, joint_weights
 from ialcore.data.groups import Group, find_groups
 from ialcore.data.packing import Packed
-from ialcore.data.splitting import TRAIN, VALIDATE, Roles
+from ialcore.data.splitting import TRAIN, Roles
 from ialcore.data.targets import Target
 from ialcore.ilia import Member, Top, Variant, find_variant, train_top, wire_chain
 from ialcore.itid import Committee, Score, Step, itid
@@ -54,13 +54,11 @@ class Finished(NamedTuple):
 def new_committee(
     variant: Variant, packed: Packed, target: Target, recipe: Recipe, seed: int
 ) -> Committee:
-    reads_all, roles = variant.chain == "all", packed.roles
     chains = [
-        Chain(data, target.objective, recipe.chain, (seed, member), reads_all, recipe.stage_rows)
-        for member, data in enumerate(packed.members)
+        Chain(data, target.objective, recipe.chain, (seed, member), variant.chain == "all")
+        for member, data in enumerate(packed.sample(recipe.stage_rows).members)
     ]
-    shared = len(roles) == 1 or bool(((roles == VALIDATE) == (roles[0] == VALIDATE)).all())
-    return Committee(tuple(chains), shared)
+    return Committee(tuple(chains), packed)
 
 
 def resumed(variant: Variant, empty: Committee, trained: Sequence[tuple[Stage, ...]]) -> Committee:
@@ -83,9 +81,17 @@ def finish(
     crew: Crew,
     bases: Sequence[Table | None] | None = None,
 ) -> Finished:
+    whole = committee.packed.members
+    is_sample = committee.chains[0].data.targets is not whole[0].targets
+    if is_sample:
+        chains = [c._replace(data=data) for c, data in zip(committee.chains, whole, strict=True)]
+        committee = committee._replace(chains=tuple(chains))
+        if variant.top != "grow":  # which never reads the chain's net input
+            committee = resumed(variant, committee, [chain.stages for chain in chains])
     if variant.top is None:
         nets = [chain.net for chain in committee.chains if chain.net]
-        return Finished(committee, (), nets, committee.scores[-1])
+        score = committee.pooled(nets) if is_sample else committee.scores[-1]
+        return Finished(committee, (), nets, score)
     pairs = zip(committee.chains, bases or [None] * len(committee.chains), strict=True)
     trained = crew.map(lambda pair: train_top(variant, pair[0], recipe, pair[1], crew.watch), pairs)
     nets = [net for _, net in trained]
@@ -143,8 +149,7 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     survey = Survey(examples.frame)
     encoding = survey.encoding(recipe.scaling)
     target = Target.of(examples.y, examples.classify, recipe.outputs)
-    sized = recipe.sized(len(examples.y))
-    members, folds = request.folds or sized.members, request.folds or sized.folds
+    members, folds = request.folds or recipe.members, request.folds or recipe.folds
     roles = examples.deal(members, folds, seed, request.held_out)
     if variant.chain:
         groups = ordered_groups(request, examples, survey, roles, recipe, seed)
@@ -155,8 +160,8 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     sources += [part.source(encoding, target) for part in request.parts[1:]]
     weights = joint_weights(request.parts, request.class_weight)
     packed = Packed(sources, encoding, target, roles, weights)
-    committee = new_committee(variant, packed, target, sized, seed)
-    committee, tops, _, score = learn_groups(variant, committee, groups, encoding, sized, request)
+    committee = new_committee(variant, packed, target, recipe, seed)
+    committee, tops, _, score = learn_groups(variant, committee, groups, encoding, recipe, request)
 
     n_columns = len(encoding.names)
     ledger = Ledger(fingerprints(sources, n_columns), roles)

@@ -87,6 +87,7 @@ def train_top(
     else:
         units, scale, shift = standardised_units(chain)
         growth = recipe.top if base is None else recipe.addition
+        growth = recipe.paced(growth, data.train.total, len(columns), chain.objective)
         reads = [x, *units]
         top, net = grow(data.on(base), reads, reads, chain.objective, growth, seed, watch)
         top = top._replace(
@@ -105,11 +106,9 @@ def standardised_units(chain: Chain) -> tuple[list[Base_Node], Weights, Weights]
     inputs = [[Input_Node(stage.columns)] for stage in stages]
     plain = [stage.subnetwork.units(x, bias)[0] for stage, x in zip(stages, inputs, strict=True)]
 
-    table, train = chain.data.inputs[0], chain.data.train
-    tiles = train.sample(SAMPLE_TILES * table.tiles.shape[2]).tiles
-    sample = Table(len(tiles) * table.tiles.shape[2], table.n_columns, table.level)
-    sample.tiles[...] = table.tiles[tiles]
-    values = Network(plain).run(sample).tiles
+    train = chain.data.train
+    tiles = train.tiles[:: -(-train.n_tiles // SAMPLE_TILES)]
+    values = Network(plain).run(chain.data.inputs[0].take(tiles)).tiles
     share = train.weights.tiles[tiles, 0]
     share /= share.sum()
     mean = np.einsum("tur,tr->u", values, share)

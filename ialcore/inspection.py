@@ -88,6 +88,8 @@ def feature_effect(model: Model, column: int) -> tuple[NDArray[Any], NDArray[np.
         if len(encoded) > 10:
             encoded = np.linspace(*np.quantile(encoded, [0.01, 0.99]), 100)
         plain = encoded / np.sqrt(1 - (encoded / code["clip"]) ** 2) if code["clip"] else encoded
+        if code["gain"]:
+            plain = np.sinh((plain - code["shift"]) / code["gain"])
         values, own = plain / (code["scale"] or 1) + code["offset"], encoded[:, None]
     else:
         values = np.array(known or ["(set aside)"], dtype=object)

@@ -7,6 +7,7 @@ from ialcore.core import Chain, Table, assess
 from ialcore.crew import Crew
 from ialcore.data.encoding import Encoding
 from ialcore.data.groups import Group
+from ialcore.data.packing import Packed
 from ialcore.recipes import Recipe
 
 
@@ -35,24 +36,24 @@ class Step(NamedTuple):
 class Committee(NamedTuple):
     """The members' chains, which take each group together; `scores` has one for each stage.
 
-    With `shared`, all members validate on the same rows.
+    The chains may live on a sample of `packed`.
     """
 
     chains: tuple[Chain, ...]
-    shared: bool
+    packed: Packed
     scores: tuple[Score, ...] = ()
 
     def extend(self, step: Step, crew: Crew) -> "Committee":
         chains = crew.map(lambda chain: step.extend(chain, crew), self.chains)
         own = [Score(chain.stages[-1].loss, chain.stages[-1].error) for chain in chains]
         score = self.pooled([chain.net for chain in chains if chain.net], own)
-        return Committee(chains, self.shared, (*self.scores, score))
+        return Committee(chains, self.packed, (*self.scores, score))
 
     def pooled(self, nets: Sequence[Table], own: Sequence[Score] | None = None) -> Score:
         """Validation figures of the members' nets: of their mean if shared, else out of fold."""
         first = self.chains[0]
         rows = [chain.data.validation for chain in self.chains if chain.data.validation]
-        if self.shared and len(nets) > 1:
+        if self.packed.shared and len(nets) > 1:
             return Score(*assess(mean_net(nets), first.data.targets, rows[0], first.objective))
         own = own or [
             Score(*assess(net, first.data.targets, held_out, first.objective))

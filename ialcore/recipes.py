@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ialcore.core import Adam, Growth, Rprop, Schedule
+from ialcore.core import Adam, Growth, Objective, Rprop, Schedule
 from ialcore.core.settings import require_counts
 from ialcore.messages import unknown
 
@@ -34,6 +34,9 @@ class Recipe:
     addition: Growth = Growth()
     stage_rows: int = 0
     two_valued_units: bool = True
+    paced_cells: int = 0
+    classifier_share: float = 0.55
+    least_share: float = 0.1
 
     def __post_init__(self) -> None:
         require_counts(self, members=1, folds=2, stage_rows=0)
@@ -42,8 +45,16 @@ class Recipe:
         if self.outputs not in ("logistic", "natural"):
             raise unknown("kind of outputs", self.outputs, ["logistic", "natural"])
 
-    def sized(self, n_rows: int) -> "Recipe":
-        return self
+    def paced(self, growth: Growth, n_rows: float, n_inputs: int, objective: Objective) -> Growth:
+        """A top's settings, with its epochs fitted to the size of the problem."""
+        if not self.paced_cells:
+            return growth
+        share = (self.paced_cells / (n_rows * n_inputs)) ** 0.5
+        if objective.error_scale is None:  # classes gain less from long training than numbers do
+            share *= self.classifier_share
+        epochs = growth.schedule.max_epochs
+        epochs = round(epochs * min(max(share, self.least_share), 4))
+        return replace(growth, schedule=replace(growth.schedule, max_epochs=epochs))
 
 
 THESIS = Recipe()
@@ -51,9 +62,38 @@ THESIS = Recipe()
 _ONE_ROUND = Growth(
     activation="relu", candidates=1, rounds=1, by_fan_in=True, output_spread=0.0, good_enough=0.0
 )
-_CHAIN = replace(_ONE_ROUND, units=4, spread=2.0, least_gain=0.01, rule=Rprop(0.1, 1e-6, 1.0, 1.0), schedule=Schedule.patient(100, 10))
-_TOP = replace(_ONE_ROUND, units=32, spread=1.0, joint=True, rule=Rprop(0.01, 1e-6, 1.0, 0.3), schedule=Schedule.patient(500, 30))
-MODERN = Recipe("modern", "standard", "natural", "correlation", 5, 5, _CHAIN, _TOP, _TOP, replace(_TOP, units=16), 4096, False)
+_TOP = replace(
+    _ONE_ROUND,
+    units=64,
+    spread=1.0,
+    joint=True,
+    rule=Adam(rate=0.04, decay=0.05),
+    schedule=Schedule.patient(60, 0, batch_rows=128),
+)
+MODERN = Recipe(
+    name="modern",
+    scaling="standard",
+    outputs="natural",
+    order="correlation",
+    members=5,
+    folds=5,
+    chain=replace(
+        _ONE_ROUND,
+        units=6,
+        spread=2.0,
+        least_gain=0.01,
+        rule=Rprop(0.1, most_step=1.0, l2=0.1),
+        schedule=Schedule.patient(30, 10),
+    ),
+    collapse=replace(
+        _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
+    ),
+    top=_TOP,
+    addition=replace(_TOP, units=32, schedule=Schedule.patient(20, 0, strip=2, batch_rows=128)),
+    stage_rows=8192,
+    two_valued_units=False,
+    paced_cells=16_000,
+)
 
 RECIPES = {"thesis": THESIS, "modern": MODERN}
 

@@ -27,15 +27,16 @@ cdef enum Kind:
 
 CODE = np.dtype([
     ("column", np.int32), ("kind", np.int32), ("offset", np.float64), ("scale", np.float64),
-    ("fill", np.float64), ("clip", np.float64),
+    ("fill", np.float64), ("gain", np.float64), ("shift", np.float64), ("clip", np.float64),
 ])
 KINDS = {"number": NUMBER, "missing": MISSING, "equals": EQUALS}
 
 cdef struct Code:
-    # NUMBER gives (x - offset) * scale, with `fill` for NaN, softly clipped if `clip` is set.
+    # NUMBER gives (x - offset) * scale, with `fill` for NaN. If `gain` is set, that z becomes
+    # asinh(z) * gain + shift; if `clip` is set, the result is softly clipped to it.
     # MISSING gives scale where x is NaN. EQUALS gives scale where x is `offset`, and else `fill`.
     int32_t column, kind
-    double offset, scale, fill, clip
+    double offset, scale, fill, gain, shift, clip
 
 cdef struct Column:
     const char* start
@@ -52,7 +53,7 @@ ctypedef fused stored:
     int32_t
     uint8_t
 
-cdef double LARGEST = 1e6  # encoded values stop here, so that sums stay finite in float32
+cdef double LARGEST = 1e12  # encoded values stop here, so that sums stay finite in float32
 
 
 class InfiniteValue(ValueError):
@@ -156,7 +157,7 @@ def number_codes(cnp.ndarray summary not None, bint standardise, double low, dou
         else:
             offset, width = s.least, s.most - s.least
         scale = 1 / width if width > 1e-300 else 0
-        (<Code*>codes.data)[j] = Code(j, NUMBER, offset, scale, (s.mean - offset) * scale, 0)
+        (<Code*>codes.data)[j] = Code(j, NUMBER, offset, scale, (s.mean - offset) * scale, 0, 0, 0)
     return codes
 
 
@@ -316,6 +317,8 @@ cdef class Columns:
                     out = table.tile(first_tile + tile) + j * TILE
                     if not encode(out, x, &codes[j], n):
                         return codes[j].column
+                    if codes[j].gain != 0:
+                        table.kernels.bend(out, codes[j].gain, codes[j].shift, padded(n))
                     if codes[j].clip > 0:
                         table.kernels.soft_clip(out, codes[j].clip, padded(n))
         return -1

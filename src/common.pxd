@@ -51,6 +51,7 @@ cdef struct Kernels:
     void (*error)(Activation, Loss, float*, const float*, const float*, int, int, int,
                   double*) noexcept nogil
     void (*rescale)(float*, const float*, const float*, int, int) noexcept nogil
+    void (*bend)(float*, float, float, int) noexcept nogil
     void (*soft_clip)(float*, float, int) noexcept nogil
     void (*rprop)(Block, float, float, float) noexcept nogil
     void (*descend)(Block, float, float, float) noexcept nogil

@@ -58,7 +58,8 @@ cdef float multiply_add(Py_ssize_t repeats, float x, double* flops) noexcept nog
 cdef Kernels kernels = Kernels(
     weigh=weigh, weigh_back=weigh_back, weigh_row=weigh_row,
     gradient_by_rows=gradient_by_rows, fold=fold, gradient_by_units=gradient_by_units,
-    activate=activate, slope=slope, error=error, rescale=rescale, soft_clip=soft_clip,
-    rprop=rprop, descend=descend, descend_row=descend_row, adam=adam, multiply_add=multiply_add,
+    activate=activate, slope=slope, error=error, rescale=rescale, bend=bend,
+    soft_clip=soft_clip, rprop=rprop, descend=descend, descend_row=descend_row, adam=adam,
+    multiply_add=multiply_add,
 )
 capsule = PyCapsule_New(&kernels, "ialcore.kernels", NULL)

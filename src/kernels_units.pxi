@@ -210,6 +210,16 @@ cdef void rescale(
             x[v] = x[v] * a + b
 
 
+cdef void bend(float* column, float gain, float shift, int rows) noexcept nogil:
+    """column[rows] = asinh(column) * gain + shift."""
+    cdef vec* z = <vec*>column
+    cdef vec size
+    cdef Py_ssize_t v
+    for v in range(rows // LANES):
+        size = log(vmax(-z[v], z[v]) + vsqrt(z[v] * z[v] + splat(1)))
+        z[v] = if_positive(z[v], size, -size) * splat(gain) + splat(shift)
+
+
 cdef void soft_clip(float* column, float limit, int rows) noexcept nogil:
     cdef vec* z = <vec*>column
     cdef vec curve = splat(1 / (limit * limit))

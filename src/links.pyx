@@ -207,20 +207,21 @@ cdef class Rprop_Link(Epoch_BP_Link):
 cdef class Adam_Link(Epoch_BP_Link):
     """Adam with decoupled weight decay, for batches of a few tiles.
 
-    The rate falls linearly to zero over the training's epochs.
+    The rate rises over the first twentieth of the training's epochs, then falls linearly to zero.
     """
 
     def __init__(self, source, target, weights=None, *, rate=0.01, decay=0.0, l2=0.0):
         check_setting("decay", decay)
         self.decay = decay
-        BP_Link.__init__(self, source, target, weights, rate=rate, momentum=0.9, l2=l2)
+        BP_Link.__init__(self, source, target, weights, rate=rate, momentum=0.85, l2=l2)
 
     cdef void forget(self) noexcept nogil:
         BP_Link.forget(self)
         self.mean_left = self.square_left = 1
 
     cdef void learn(self, const Update* update) noexcept nogil:
-        cdef float square_memory = 0.99, rate = self.rate * (1 - update.progress)
+        cdef float square_memory = 0.97
+        cdef float rate = self.rate * min(0.02 + 20 * update.progress, 1 - update.progress)
         self.mean_left *= self.momentum
         self.square_left *= square_memory
         update.kernels.adam(

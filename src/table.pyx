@@ -51,6 +51,12 @@ cdef class Table:
     def __reduce__(self):
         return pack, (self.unpack(), self.level)
 
+    def take(self, tiles):
+        """A new Table of the given tiles."""
+        cdef Table table = Table(len(tiles) * TILE, self.n_columns, self.level)
+        self.tiles.take(tiles, 0, table.tiles)
+        return table
+
     def unpack(self, rows=None):
         """The matrix, or the rows at the given positions, as a new NumPy array."""
         if rows is not None:
@@ -140,13 +146,6 @@ cdef class Rows:
     @property
     def tiles(self):
         return [self.parts[i].tile for i in range(self.n_tiles)]
-
-    def sample(self, Py_ssize_t n_rows):
-        """At most about n_rows of these rows, as whole tiles spread evenly."""
-        cdef Py_ssize_t i, n = max(1, n_rows // TILE)
-        if n >= self.n_tiles:
-            return self
-        return Rows(self.weights, [self.parts[i * self.n_tiles // n].tile for i in range(n)])
 
 
 @cython.final

@@ -23,8 +23,7 @@ class Stage(NamedTuple):
 class Chain(NamedTuple):
     """An immutable chain. `extend` returns a new one, so a fork costs nothing.
 
-    With `reads_all`, a stage's hidden units read every column so far, not only its own. A stage
-    learns from at most `max_rows` training rows and as many validation rows (0: all).
+    With `reads_all`, a stage's hidden units read every column so far, not only its own.
     """
 
     data: Data
@@ -32,7 +31,6 @@ class Chain(NamedTuple):
     growth: Growth = Growth()
     seed: Seed = 0
     reads_all: bool = False
-    max_rows: int = 0
     stages: tuple[Stage, ...] = ()
 
     @property
@@ -62,9 +60,6 @@ class Chain(NamedTuple):
         data, validation = self.data, self.data.validation
         if validation is None:
             raise ValueError("a chain needs validation rows")
-        if self.max_rows:
-            rows = data.train.sample(self.max_rows), validation.sample(self.max_rows)
-            data = Data(data.inputs, data.targets, *rows, data.base)
         new = Input_Node(columns)
         seen = Input_Node(self.columns + columns) if self.reads_all else new
         subnetwork, net = grow(

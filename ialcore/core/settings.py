@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 from ialcore.core.links import Adam_Link, BP_Link, Rprop_Link
-from ialcore.core.nodes import Base_Node
+from ialcore.core.nodes import Base_Node, BP_Middle_Node
 
 
 def require_counts(settings: object, **least: int) -> None:
@@ -62,14 +62,15 @@ class Rprop:
 
 @dataclass(frozen=True)
 class Adam:
-    """Settings of an Adam_Link."""
+    """Settings of an Adam_Link; links into the outputs learn at `output_share` of the rate."""
 
     rate: float = 0.01
     decay: float = 0.0
-    l2: float = 0.0
+    output_share: float = 0.5
 
     def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
-        return Adam_Link(sources, target, **vars(self))
+        share = 1.0 if isinstance(target, BP_Middle_Node) else self.output_share
+        return Adam_Link(sources, target, rate=self.rate * share, decay=self.decay)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from ialcore.data.frames import Categories, Frame, Numbers, default_names
 
 CHUNK_CELLS = 2**17
 SOFT_LIMIT = 5.0  # standardised values approach this, but never pass it
+SKEW = 3.0  # one extreme this many times as far from the mean as the other marks a long tail
+BEND_SAMPLE = 2048
 SWING = 0.9  # the part of a bounded unit's range that a declared range takes
 CATEGORY_VALUE = {"range": 1.0, "standard": 2.0}
 
@@ -44,6 +46,21 @@ def summarise(numbers: Numbers, names: Sequence[str]) -> NDArray[np.float64]:
 def has_two_values(least: float, most: float, mean: float, deviation: float) -> bool:
     """Only a column with nothing between its extremes reaches the Bhatia-Davis bound."""
     return deviation * deviation >= (most - mean) * (mean - least) * (1 - 1e-9)
+
+
+def bent(code: tuple[Any, ...], values: NDArray[np.float64], origin: float) -> tuple[Any, ...]:
+    """A code that is linear near `origin`, logarithmic in the tail, and standardised."""
+    distances = np.sort(np.abs(values - origin))  # NaN sorts last
+    distances = distances[: distances.searchsorted(np.inf)]
+    apart = distances[distances.searchsorted(0, "right") :]
+    if len(apart) < 2 or distances[0] == distances[-1] or apart[len(apart) // 2] < 1e-300:
+        return code
+    scale = 1 / (0.4 * apart[len(apart) // 2])
+    z = np.arcsinh(distances * scale)
+    mean = z.sum() / len(z)
+    gain = 1 / np.sqrt(np.square(z - mean).sum() / len(z))
+    side = 1 if code[2] > origin else -1  # the plain code's offset is the mean
+    return (*code[:2], origin, scale, side * np.sinh(mean), gain, -side * mean * gain, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +102,8 @@ class Encoding:
         column = codes["column"][numbers]
         centre, scale = (low + high)[column] / 2, 2 * SWING / (high - low)[column]
         codes["offset"][numbers], codes["scale"][numbers] = centre, scale
-        codes["fill"][numbers], codes["clip"] = (means[column] - centre) * scale, 0
+        codes["fill"][numbers] = (means[column] - centre) * scale
+        codes["gain"] = codes["shift"] = codes["clip"] = 0
         return replace(self, codes=codes)
 
     def pack(self, frame: Frame) -> Table:
@@ -124,12 +142,27 @@ class Survey:
             self._encodings[scaling] = self._encode(scaling)
         return self._encodings[scaling]
 
+    def _temper(self, codes: NDArray[Any], two_valued: NDArray[np.bool_]) -> None:
+        """Improve on plain standardisation, which blows up rare flags and squashes skewed bulks."""
+        _, least, most, mean, _ = self.summary
+        flags = two_valued & (codes["scale"] > 0)
+        codes["scale"][flags] = CATEGORY_VALUE["standard"] / (most - least)[flags]
+        above, below = most - mean, mean - least
+        is_skewed = ~two_valued & (np.maximum(above, below) > SKEW * np.minimum(above, below))
+        step = max(1, self.frame.n_rows // BEND_SAMPLE)
+        for j in np.flatnonzero(is_skewed).tolist():
+            if self.categories[j] is None:
+                column = self.numbers[j] if isinstance(self.numbers, list) else self.numbers[:, j]
+                origin = least[j] if above[j] > below[j] else most[j]
+                codes[j] = bent(codes[j].item(), column[::step].astype(np.float64), origin)
+        codes["clip"] = SOFT_LIMIT
+
     def _encode(self, scaling: str) -> Encoding:
         codes = number_codes(self.summary, scaling == "standard", -1.0, 1.1)
         counts, *figures = self.summary.tolist()
         two_valued = list(map(has_two_values, *figures))
         if scaling == "standard":
-            codes["clip"] = SOFT_LIMIT
+            self._temper(codes, np.array(two_valued))
         gaps = [0 < count < self.frame.n_rows for count in counts]
         if any(gaps) or self.categories.count(None) < len(codes):
             runs = []
@@ -140,9 +173,9 @@ class Survey:
                 else:  # a column that was set aside keeps one input, which is always 0
                     two_valued[j] = True
                     for position in range(max(1, len(known))):
-                        runs.append((j, KINDS["equals"], position, value, 0, 0))
+                        runs.append((j, KINDS["equals"], position, value, 0, 0, 0, 0))
                 if gaps[j]:
-                    runs.append((j, KINDS["missing"], 0, value, 0, 0))
+                    runs.append((j, KINDS["missing"], 0, value, 0, 0, 0, 0))
             codes = np.array(runs, CODE)
         named = self.frame.names is not None
         return Encoding(self.names, named, self.categories, tuple(two_valued), codes)

@@ -1,6 +1,8 @@
 """Packing rows into tiles, once, for all members of a fit."""
 
 from collections.abc import Sequence
+from copy import copy
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,10 +61,28 @@ class Packed:
         except InfiniteValue as error:
             raise encoding.infinite(error) from None
         self.targets = self.encode([source.targets for source in sources], target.codes)
-        self.members = tuple(
+        self.members = self.member_views()
+        self.shared = len(roles) == 1 or bool(((roles == VALIDATE) == (roles[0] == VALIDATE)).all())
+
+    def member_views(self) -> tuple[Data, ...]:
+        return tuple(
             Data(self.inputs, self.targets, self.view(role == TRAIN), self.held_out(role))
-            for role in roles
+            for role in self.roles
         )
+
+    def sample(self, train_rows: int) -> "Packed":
+        """The first rows of each part, about `train_rows` to train a member on (0: all)."""
+        n_tiles = -(-train_rows // (1 if self.shared else len(self.roles) - 1) // TILE_ROWS)
+        if not train_rows or max(self.layout.sizes) <= n_tiles * TILE_ROWS:
+            return self
+        sample = copy(self)
+        sample.parts = [(*part[:2], part[2][: n_tiles * TILE_ROWS]) for part in self.parts]
+        sample.layout = Layout([len(rows) for _, _, rows in sample.parts], self.layout.level)
+        edges = [start // TILE_ROWS for start in self.layout.starts]
+        tiles = [tile for span in pairwise(edges) for tile in range(*span)[:n_tiles]]
+        sample.inputs, sample.targets = self.inputs.take(tiles), self.targets.take(tiles)
+        sample.members = sample.member_views()
+        return sample
 
     def encode(self, sources: Sequence[Numbers], codes: NDArray[Any]) -> Table:
         table = self.layout.table(len(codes))

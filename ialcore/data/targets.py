@@ -95,7 +95,7 @@ class Target:
     def of_classes(cls, classes: NDArray[Any], outputs: str) -> "Target":
         one_logit = outputs == "natural" and len(classes) == 2
         shown = [1] if one_logit else range(len(classes))
-        codes = np.array([(0, KINDS["equals"], label, 1, 0, 0) for label in shown], CODE)
+        codes = np.array([(0, KINDS["equals"], label, 1, 0, 0, 0, 0) for label in shown], CODE)
         if outputs == "logistic":
             return cls(classes, Objective(), codes, True)
         objective = Objective("logistic" if one_logit else "softmax", "cross_entropy")

@@ -22,8 +22,8 @@ def empty_chain(sample: Sample, recipe: Recipe) -> tuple[Chain, list[Step]]:
     target = Target.of(examples.y, examples.classify, recipe.outputs)
     source = examples.source(encoding, target, sample.survey.numbers)
     roles = examples.deal(members=1, folds=3, seed=0, held_out=None)
-    data = Packed([source], encoding, target, roles, joint_weights([examples])).members[0]
-    chain = Chain(data, target.objective, recipe.chain, max_rows=recipe.stage_rows)
+    packed = Packed([source], encoding, target, roles, joint_weights([examples]))
+    chain = Chain(packed.sample(recipe.stage_rows).members[0], target.objective, recipe.chain)
     return chain, [Step.of(group, encoding, recipe) for group in sample.groups]
 
 

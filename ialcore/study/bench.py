@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ialcore.core import Rows
+from ialcore.core import Rows, Table
 from ialcore.data.dataset import Dataset
 from ialcore.data.encoding import Survey
 from ialcore.data.examples import Examples
@@ -39,7 +39,7 @@ class Prepared(NamedTuple):
     target: Target
     recipe: Recipe
     steps: list[Step]
-    test: Rows
+    tests: dict[int, tuple[Table, Rows]]  # targets and test rows, by the size of their table
 
 
 class Bench:
@@ -58,7 +58,7 @@ class Bench:
     def _prepare(self, name: str, split: int) -> Prepared:
         subject = self.subjects[name]
         train, validation, test = parts = subject.parts(split)
-        recipe = self.recipe.sized(len(train.y))
+        recipe = self.recipe
         encoding = Survey(train.frame).encoding(recipe.scaling)
         target = Target.of(train.y, train.classify, recipe.outputs)
         roles = train.deal(recipe.members, recipe.folds, 0, validation)
@@ -67,4 +67,6 @@ class Bench:
         sources = [part.source(encoding, target) for part in parts]
         packed = Packed(sources, encoding, target, roles, level=self.level)
         steps = [Step.of(group, encoding, recipe) for group in subject.groups]
-        return Prepared(packed, target, recipe, steps, packed.view(is_test))
+        tables = packed, packed.sample(recipe.stage_rows)
+        tests = {each.targets.n_rows: (each.targets, each.view(is_test)) for each in tables}
+        return Prepared(packed, target, recipe, steps, tests)

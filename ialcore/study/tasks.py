@@ -69,8 +69,8 @@ class Walk:
         self.done = Done([], [], [])
 
     def test_error(self, nets: Sequence[Table]) -> float:
-        packed, target, _, _, test = self.split
-        return assess(mean_net(nets), packed.targets, test, target.objective)[1]
+        targets, rows = self.split.tests[nets[0].n_rows]
+        return assess(mean_net(nets), targets, rows, self.split.target.objective)[1]
 
     def extend(
         self, committee: Committee, group: int, path: int, loss: float | None

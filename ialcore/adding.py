@@ -151,13 +151,14 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
         control_losses = judge.losses(learn(request._replace(progress=None)).nets)
     gain = judge.mean(control_losses - losses)
     margin = STANDARD_ERRORS * judge.standard_error(control_losses - losses)
+    loss, loss_before = judge.mean(losses), judge.mean(judge.losses(before))
     addition = Addition(
         names,
-        not verdict or gain > margin,
+        not verdict or (gain > margin and loss < loss_before),
         gain,
         (gain - margin, gain + margin),
-        judge.mean(judge.losses(before)),
-        judge.mean(losses),
+        loss_before,
+        loss,
         judge.mean(control_losses),
         len(examples.y),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from numbers import Integral
 from typing import TypeVar
 
@@ -11,6 +12,8 @@ from ialcore.core import Watch
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+current_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -24,12 +27,17 @@ def count_workers(n_jobs: int | None) -> int:
 
 
 class Crew:
-    """Maps work over threads. Leaving its `with` block stops all work that holds its `watch`."""
+    """Maps work over threads. Leaving its `with` block stops all work that holds its `watch`.
+
+    A crew that is made within another's thread takes over that watch, so it is stopped too.
+    """
 
     def __init__(self, n_jobs: int | None = None, watch: Watch | None = None) -> None:
-        self.workers = count_workers(n_jobs)
-        self.watch = watch or Watch()
-        self.pool = ThreadPoolExecutor(self.workers) if self.workers > 1 else None
+        workers = count_workers(n_jobs)
+        outer = current_watch.get()
+        self.watch, self.pool = watch or outer or Watch(), None
+        if workers > 1 and outer is None:
+            self.pool = ThreadPoolExecutor(workers, "ialcore", current_watch.set, (self.watch,))
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> tuple[R, ...]:
         return tuple(map(work, items) if self.pool is None else self.pool.map(work, items))

@@ -80,6 +80,7 @@ def finish(
     recipe: Recipe,
     crew: Crew,
     bases: Sequence[Table | None] | None = None,
+    first: int = 0,
 ) -> Finished:
     whole = committee.packed.members
     is_sample = committee.chains[0].data.targets is not whole[0].targets
@@ -93,7 +94,7 @@ def finish(
         score = committee.pooled(nets) if is_sample else committee.scores[-1]
         return Finished(committee, (), nets, score)
     pairs = zip(committee.chains, bases or [None] * len(committee.chains), strict=True)
-    trained = crew.map(lambda pair: train_top(variant, pair[0], recipe, pair[1], crew.watch), pairs)
+    trained = crew.map(lambda pair: train_top(variant, pair[0], recipe, pair[1], first, crew.watch), pairs)
     nets = [net for _, net in trained]
     return Finished(committee, tuple([top for top, _ in trained]), nets, committee.pooled(nets))
 
@@ -108,11 +109,11 @@ def learn_groups(
     bases: Sequence[Table | None] | None = None,
 ) -> Finished:
     """The chain over the groups, then the top."""
-    progress = request.progress
+    progress, first = request.progress, len(committee.chains[0].stages) if bases else 0
     if variant.chain:
         steps = [Step.of(group, encoding, recipe) for group in groups]
         committee = itid(committee, steps, request.crew, progress)
-    finished = finish(variant, committee, recipe, request.crew, bases)
+    finished = finish(variant, committee, recipe, request.crew, bases, first)
     if progress and variant.top:
         progress("top", finished.score)
     return finished
@@ -149,7 +150,7 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     survey = Survey(examples.frame)
     encoding = survey.encoding(recipe.scaling)
     target = Target.of(examples.y, examples.classify, recipe.outputs)
-    members, folds = request.folds or recipe.members, request.folds or recipe.folds
+    members, folds = (recipe.members, recipe.folds) if request.folds is None else [request.folds] * 2
     roles = examples.deal(members, folds, seed, request.held_out)
     if variant.chain:
         groups = ordered_groups(request, examples, survey, roles, recipe, seed)

@@ -57,9 +57,10 @@ def find_variant(name: str) -> Variant:
 
 
 class Top(NamedTuple):
-    """A sub-network over some inputs and the first `n_stages` stages of the chain."""
+    """A sub-network over some inputs and the chain's stages from `first_stage` to `n_stages`."""
 
     columns: tuple[int, ...]
+    first_stage: int
     n_stages: int
     subnetwork: Subnetwork
 
@@ -72,9 +73,14 @@ class Member(NamedTuple):
 
 
 def train_top(
-    variant: Variant, chain: Chain, recipe: Recipe, base: Table | None, watch: Watch
+    variant: Variant, chain: Chain, recipe: Recipe, base: Table | None, first: int, watch: Watch
 ) -> tuple[Top, Table]:
-    """The top and its net input. `base` is the frozen earlier tops' net input, if it has any."""
+    """The top and its net input.
+
+    In an addition, `base` is the frozen earlier tops' net input, and `first` the first new stage.
+    The new units read every input but only the new stages' units: the old ones would triple the
+    cost, for no gain in accuracy.
+    """
     data, seed = chain.data, chain.key(TOP)
     columns = chain.columns or tuple(range(data.inputs[0].n_columns))
     x = Input_Node(columns)
@@ -85,7 +91,7 @@ def train_top(
         reads = [x, Input_Node(outputs.n_columns, table=1)]
         top, net = grow(data, reads, [], chain.objective, recipe.collapse, seed, watch)
     else:
-        units, scale, shift = standardised_units(chain)
+        units, scale, shift = standardised_units(chain, first)
         growth = recipe.top if base is None else recipe.addition
         growth = recipe.paced(growth, data.train.total, len(columns), chain.objective)
         reads = [x, *units]
@@ -94,13 +100,13 @@ def train_top(
             hidden=unstandardised(top.hidden, len(columns), scale, shift),
             output=unstandardised(top.output, len(columns), scale, shift),
         )
-    return Top(columns, len(chain.stages), top), net
+    return Top(columns, first, len(chain.stages), top), net
 
 
-def standardised_units(chain: Chain) -> tuple[list[Base_Node], Weights, Weights]:
+def standardised_units(chain: Chain, first: int) -> tuple[list[Base_Node], Weights, Weights]:
     """The chain's frozen units, scaled and shifted to mean 0 and deviation 1 on training rows."""
     bias = Bias_Node()
-    stages = [stage for stage in chain.stages if stage.subnetwork.n_units]
+    stages = [stage for stage in chain.stages[first:] if stage.subnetwork.n_units]
     if not stages:
         return [], np.empty(0, np.float32), np.empty(0, np.float32)
     inputs = [[Input_Node(stage.columns)] for stage in stages]
@@ -157,5 +163,6 @@ def wire(variant: Variant, member: Member, activation: str, output: Feed_Forward
     else:
         units = [s.subnetwork.units([Input_Node(s.columns)], bias) for s in member.stages]
         for top in member.tops:
-            reads = [Input_Node(top.columns), *(n for own in units[: top.n_stages] for n in own)]
+            own = units[top.first_stage : top.n_stages]
+            reads = [Input_Node(top.columns), *(node for nodes in own for node in nodes)]
             top.subnetwork.wire(reads, reads, bias, output)

@@ -35,11 +35,13 @@ class Recipe:
     stage_rows: int = 0
     two_valued_units: bool = True
     paced_cells: int = 0
-    classifier_share: float = 0.55
+    classifier_share: float = 0.4
     least_share: float = 0.1
 
     def __post_init__(self) -> None:
         require_counts(self, members=1, folds=2, stage_rows=0)
+        if self.members > self.folds:
+            raise ValueError(f"{self.members} members need as many folds, not {self.folds}")
         if self.scaling not in ("range", "standard"):
             raise unknown("scaling", self.scaling, ["range", "standard"])
         if self.outputs not in ("logistic", "natural"):
@@ -64,11 +66,11 @@ _ONE_ROUND = Growth(
 )
 _TOP = replace(
     _ONE_ROUND,
-    units=64,
-    spread=1.0,
+    units=48,
+    spread=1.5,
     joint=True,
-    rule=Adam(rate=0.04, decay=0.05),
-    schedule=Schedule.patient(60, 0, batch_rows=128),
+    rule=Adam(rate=0.04, decay=0.04, output_share=0.7),
+    schedule=Schedule.patient(60, 0, strip=3, batch_rows=128),
 )
 MODERN = Recipe(
     name="modern",
@@ -83,13 +85,13 @@ MODERN = Recipe(
         spread=2.0,
         least_gain=0.01,
         rule=Rprop(0.1, most_step=1.0, l2=0.1),
-        schedule=Schedule.patient(30, 10),
+        schedule=Schedule.patient(25, 10),
     ),
     collapse=replace(
         _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
     ),
     top=_TOP,
-    addition=replace(_TOP, units=32, schedule=Schedule.patient(20, 0, strip=2, batch_rows=128)),
+    addition=replace(_TOP, units=32, spread=2.5, schedule=Schedule.patient(50, 0, strip=3, batch_rows=128)),
     stage_rows=8192,
     two_valued_units=False,
     paced_cells=16_000,

@@ -17,6 +17,7 @@ from ialcore.core import (
     Schedule,
     Trainer,
 )
+from ialcore.crew import current_watch
 from ialcore.messages import unknown
 from ialcore.plain import Layers, Linker
 
@@ -48,7 +49,7 @@ class Solved(NamedTuple):
 
 def by_links(layers: Layers, task: Task, link: Linker) -> Solved:
     network = layers.wired(task.objective, link)
-    (outcome,) = Trainer(network, task.data, seed=task.seed).train(task.schedule)
+    (outcome,) = Trainer(network, task.data, seed=task.seed, watch=current_watch.get()).train(task.schedule)
     return Solved(layers.read_from(network), outcome.epochs, outcome.reason)
 
 
@@ -65,7 +66,7 @@ class Landscape:
 
     def __init__(self, layers: Layers, task: Task) -> None:
         self.network = layers.wired(task.objective, Epoch_BP_Link)
-        self.trainer = Trainer(self.network, task.data)
+        self.trainer = Trainer(self.network, task.data, watch=current_watch.get())
         self.views = [link.weights for link in self.network.links]
         self.edges = np.cumsum([0] + [view.size for view in self.views]).tolist()
         unit = 200 / task.data.targets.n_columns if task.objective.loss == "squared" else 1

@@ -110,6 +110,8 @@ class Examples(NamedTuple):
             return roles
         if self.roles is not None:
             return self.roles
+        if folds < 2:
+            raise ValueError(f"cv needs at least 2 folds, got {folds}")
         return fold_roles(strata_of(self.y, self.classify), members, folds, seed, self.groups)
 
 

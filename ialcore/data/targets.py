@@ -75,12 +75,16 @@ def find_classes(y: NDArray[Any]) -> NDArray[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """`classes` is None for regression; `flat` says that y was a vector."""
+    """`classes` is None for regression; `flat` says that y was a vector.
+
+    With a `threshold`, one class has no output: it is the answer when no output passes that.
+    """
 
     classes: NDArray[Any] | None
     objective: Objective
     codes: NDArray[Any]
     flat: bool
+    threshold: float | None = None
 
     @classmethod
     def of(cls, y: NDArray[Any], classify: bool, outputs: str) -> "Target":
@@ -131,6 +135,25 @@ class Target:
         codes["offset"], codes["scale"] = offset, scale
         return replace(self, codes=codes, objective=Objective(error_scale=(1 / SWING,) * len(codes)))
 
+    def rejecting(self, other: Any, threshold: float) -> "Target":
+        """Without an output for the class `other`, whose rows get all-zero targets."""
+        assert self.classes is not None
+        if not 0 < threshold < 1:
+            raise ValueError(f"threshold must lie between 0 and 1, got {threshold}")
+        codes, objective = self.codes, self.objective
+        if objective.loss == "cross_entropy":
+            codes = Target.of_classes(self.classes, "logistic").codes
+            objective = Objective("logistic", "cross_entropy")
+        codes = codes[[label != other for label in self.classes.tolist()]]
+        return replace(self, objective=objective, codes=codes, threshold=float(threshold))
+
+    def scores(self, net: NDArray[np.float32]) -> NDArray[np.float64]:
+        """The outputs by class, with the threshold in the place of the class that has none."""
+        assert self.classes is not None
+        scores = np.full((len(net), len(self.classes)), self.threshold)
+        scores[:, self.codes["offset"].astype(int)] = self.outputs(net).clip(0, 1)
+        return scores
+
     def numbers(self, y: NDArray[Any]) -> NDArray[Any]:
         """A matrix for `codes` to read: the values, or one column of class positions."""
         if self.classes is None:
@@ -159,8 +182,9 @@ class Target:
             return 1 / (scale - fill), -fill / (scale - fill)
         return 1 / np.where(scale > 0, scale, np.inf), self.codes["offset"].copy()
 
-    def predictions(self, net: NDArray[np.float32]) -> NDArray[Any]:
+    def predictions(self, net: NDArray[Any]) -> NDArray[Any]:
         if self.classes is not None:
+            net = net if self.threshold is None else self.scores(net)
             return self.classes.take(net.argmax(axis=1) if net.shape[1] > 1 else net[:, 0] > 0)
         values = self.outputs(net)
         return values[:, 0] if self.flat else values
@@ -176,6 +200,9 @@ class Target:
 
     def probabilities(self, net: NDArray[np.float32]) -> NDArray[np.float64]:
         """Outputs trained by squared error are divided by their sum."""
+        if self.threshold is not None:
+            scores = self.scores(net)
+            return np.asarray(scores / scores.sum(axis=1, keepdims=True))
         scores = np.array(net.T, np.float64, order="C")  # reductions are fast along long rows
         if len(scores) == 1:
             scores = np.vstack([np.zeros_like(scores), scores])

@@ -72,8 +72,6 @@ class IAL(Estimator):
         self, examples: Examples, held_out: Examples | None, order: Any, groups: Any, crew: Crew
     ) -> Request:
         folds = int(self.cv) if isinstance(self.cv, Integral) else None
-        if folds is not None and folds < 2:
-            raise ValueError(f"cv needs at least 2 folds, got {folds}")
         class_weight, progress = getattr(self, "class_weight", None), show if self.verbose else None
         return Request(examples, held_out, order, groups, class_weight, folds, crew, progress)
 

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ialcore.core import Epoch_BP_Link, Schedule, Trainer
@@ -44,6 +45,8 @@ class PlainNetwork(Estimator):
         inputs are standardised
     output_range : (low, high) of the targets. The outputs are then bounded units that reach these
         ends at 90% of their swing, trained by squared error. A classifier's targets are 0 and 1.
+    other, threshold : classifier only. Rows labelled `other` get all-zero targets and no output of
+        their own; `other` is the answer when no output passes `threshold`.
     """
 
     model_: PlainModel
@@ -78,8 +81,13 @@ class PlainNetwork(Estimator):
         self.random_state = random_state
 
     def _target(self, examples: Examples) -> Target:
-        target = Target.of(examples.y, self._classify, "natural")
-        return target if self.output_range is None else target.bounded(examples.y, self.output_range)
+        y, other = examples.y, getattr(self, "other", None)
+        if other is not None:  # it is a class even if no row has it
+            y = np.array([*pd.unique(y).tolist(), other], dtype=object)
+        target = Target.of(y, self._classify, "natural")
+        if self.output_range is not None:
+            target = target.bounded(y, self.output_range)
+        return target if other is None else target.rejecting(other, getattr(self, "threshold", 0))
 
     def _first_layers(self, n_inputs: int, n_outputs: int, seed: int) -> Layers:
         hidden = [self.hidden] if isinstance(self.hidden, Integral) else list(self.hidden)
@@ -175,6 +183,30 @@ class PlainNetwork(Estimator):
 
 class NetworkClassifier(Classifier, PlainNetwork):
     __doc__ = PlainNetwork.__doc__
+
+    def __init__(
+        self,
+        hidden: Any = (16,),
+        solver: Any = "rprop",
+        max_epochs: int = 500,
+        early_stopping: bool = True,
+        patience: int = 50,
+        activation: str = "tanh",
+        learning_rate: float | None = None,
+        momentum: float = 0.9,
+        l2: float = 0.0,
+        input_range: Any = None,
+        output_range: Any = None,
+        random_state: Any = None,
+        other: Any = None,
+        threshold: float = 0.5,
+    ) -> None:
+        super().__init__(
+            *(hidden, solver, max_epochs, early_stopping, patience, activation, learning_rate),
+            *(momentum, l2, input_range, output_range, random_state),
+        )
+        self.other = other
+        self.threshold = threshold
 
 
 class NetworkRegressor(Regressor, PlainNetwork):

@@ -23,6 +23,8 @@ def record():
 
 
 def cell(value):
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return str(value)
@@ -34,6 +36,8 @@ def pytest_terminal_summary(terminalreporter):
         ratios = [c for c in columns if c.startswith(("x_", "of_"))]
         if len(rows) > 1 and ratios:
             means = {c: float(np.exp(np.mean([np.log(r[c]) for r in rows.values()]))) for c in ratios}
+            counts = [c for c in columns if c.startswith("beats_")]
+            means |= {c: f"{sum(r[c] for r in rows.values())} of {len(rows)}" for c in counts}
             rows = {**rows, "geometric mean": means}
         heads = [c.replace("x_", "× ", c.startswith("x_")).replace("_", " ") for c in columns]
         lines = [[title, *heads], ["---"] * (len(columns) + 1)]

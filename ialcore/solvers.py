@@ -1,6 +1,6 @@
 """The solvers of a plain network. Each takes layers and returns better ones, so they chain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,7 +25,10 @@ Vector = NDArray[np.float64]
 
 TEMPERATURES = np.geomspace(15, 0.001, 20)
 MOVES, CYCLES = 10, 4
-ANNEALING_BOUND = 3.0
+ANNEALING_BOUND = 0.7  # larger weights saturate units, from which gradients seldom recover
+ROUNDING = 2e-6  # of a loss
+FLAT = 0.1  # the part of its slope that a line search may leave
+RESTART = 50  # iterations
 
 
 class Task(NamedTuple):
@@ -80,6 +83,14 @@ class Landscape:
         for view, start, stop in zip(self.views, self.edges, self.edges[1:], strict=False):
             view[...] = point[start:stop].reshape(view.shape)
 
+    def balance(self) -> Vector:
+        """A factor for each weight's gradient: small for a unit that large weights amplify."""
+        reach, factors = np.ones(self.views[-1].shape[1]), []
+        for view in reversed(self.views):
+            factors.append(np.broadcast_to(1 / reach, view.shape))
+            reach = 1 + (np.square(view[:-1]) * reach).sum(axis=1)
+        return np.concatenate(factors[::-1], axis=None)
+
     def __call__(self, point: Vector) -> tuple[float, Vector]:
         self.move_to(point)
         (loss,), parts = self.trainer.gradient()
@@ -93,20 +104,21 @@ class Landscape:
 def line_search(
     landscape: Landscape, point: Vector, direction: Vector, loss: float, slope: float, step: float
 ) -> tuple[float, float, Vector] | None:
-    """A step that lowers the loss and flattens its slope, with the loss and gradient there."""
-    low, low_loss, low_slope = 0.0, loss, slope
-    high, high_slope = np.inf, 0.0
+    """A step that lowers the loss and flattens its slope, with the loss and gradient there.
+
+    Near a minimum the fall in loss drowns in float32 rounding, so there the slope decides.
+    """
+    low, low_slope, high, high_slope = 0.0, slope, np.inf, 0.0
     found = None
     for _ in range(20):
         new_loss, gradient = landscape(point + step * direction)
         new_slope = gradient.dot(direction)
-        if new_loss < low_loss:
-            found = step, new_loss, gradient
-            if abs(new_slope) <= -0.2 * slope:
-                break
-        if new_loss < low_loss and new_slope < 0:
+        is_lower = new_loss <= loss * (1 + ROUNDING)
+        if is_lower and abs(new_slope) <= FLAT * -slope:
+            return step, new_loss, gradient
+        if is_lower and new_slope < 0:
             reach = (step - low) * new_slope / min(low_slope - new_slope, -1e-300)
-            low, low_loss, low_slope = step, new_loss, new_slope
+            low, low_slope, found = step, new_slope, (step, new_loss, gradient)
         else:
             high, high_slope = step, new_slope
         if high == np.inf:
@@ -117,38 +129,54 @@ def line_search(
     return found
 
 
-def conjugate_gradient(layers: Layers, task: Task) -> Solved:
-    """Polak-Ribière. SciPy's version spends far longer on each iteration than the gradient does."""
-    landscape, schedule = Landscape(layers, task), task.schedule
+def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
+    """Points and their losses by preconditioned Polak-Ribière, until no step lowers the loss.
+
+    SciPy's version spends far longer on each iteration than the gradient does.
+    """
     point = landscape.point()
     loss, gradient = landscape(point)
-    direction, fall, steepest = -gradient, 0.1 * loss, True
-    best, best_loss, best_epoch, reason = point, np.inf, 0, "epoch limit"
-    for epoch in range(schedule.max_epochs + 1):
-        if schedule.early_stopping:
-            landscape.move_to(point)
-            (validation_loss,) = landscape.trainer.loss(task.data.validation)
-            if validation_loss < best_loss:
-                best, best_loss, best_epoch = point, validation_loss, epoch
-            elif epoch - best_epoch >= schedule.patience:
-                reason = "no gain"
+    yield point, loss
+    fall = 0.1 * loss
+    while True:
+        landscape.move_to(point)
+        balance = landscape.balance()
+        direction = -balance * gradient
+        size = -gradient.dot(direction)
+        for iteration in range(RESTART):
+            slope = gradient.dot(direction)
+            found = slope < 0 and line_search(landscape, point, direction, loss, slope, fall / -slope)
+            if not found and not iteration:
+                return
+            if not found:
                 break
-        if loss <= task.goal or epoch == schedule.max_epochs:
-            reason = "good enough" if loss <= task.goal else reason
+            step, loss, new_gradient = found
+            point, fall, balanced = point + step * direction, step * -slope, balance * new_gradient
+            new_size = balanced.dot(new_gradient)
+            direction = max(0.0, (new_size - balanced.dot(gradient)) / size) * direction - balanced
+            gradient, size = new_gradient, new_size
+            yield point, loss
+
+
+def conjugate_gradient(layers: Layers, task: Task) -> Solved:
+    landscape, schedule = Landscape(layers, task), task.schedule
+    best, best_loss, best_epoch, reason = landscape.point(), np.inf, 0, "no progress"
+    for epoch, (point, loss) in enumerate(descent(landscape)):
+        if not schedule.early_stopping:
+            best, best_epoch = point, epoch
+        else:
+            landscape.move_to(point)
+            if (validation_loss := landscape.trainer.loss(task.data.validation)[0]) < best_loss:
+                best, best_loss, best_epoch = point, validation_loss, epoch
+        endings = {
+            "good enough": loss <= task.goal,
+            "epoch limit": epoch >= schedule.max_epochs,
+            "no gain": 0 < schedule.patience <= epoch - best_epoch,
+        }
+        if any(endings.values()):
+            reason = next(name for name, is_met in endings.items() if is_met)
             break
-        slope = gradient.dot(direction)
-        found = line_search(landscape, point, direction, loss, slope, fall / -slope) if slope < 0 else None
-        if found is None and steepest:
-            reason = "no progress"
-            break
-        if found is None:
-            direction, steepest = -gradient, True
-            continue
-        step, loss, new_gradient = found
-        point, fall = point + step * direction, step * -slope
-        beta = max(0.0, new_gradient.dot(new_gradient - gradient) / gradient.dot(gradient))
-        gradient, direction, steepest = new_gradient, beta * direction - new_gradient, beta == 0
-    landscape.move_to(best if schedule.early_stopping else point)
+    landscape.move_to(best)
     return Solved(layers.read_from(landscape.network), epoch, reason)
 
 

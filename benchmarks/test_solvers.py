@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier
 from test_engine import SHAPES, problem, quietly_fit, trainer_of
-from timing import race
+from timing import race, seconds
 
 from ialcore import NetworkClassifier, core
 
@@ -38,35 +38,25 @@ def test_per_pattern(benchmark, record, tmp_path, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES[:3], ids=str)
-def test_conjugate_gradient(benchmark, record, shape):
-    """Ours gets as many iterations as it needs to reach the loss of L-BFGS's default 200."""
+def test_conjugate_gradient(record, shape):
+    """Each seed finds its own local minimum, so medians of 15 seeds are compared: the time of
+    L-BFGS's default run, and ours to reach its median loss (infinite for a seed that never does)."""
     rows, inputs, hidden, outputs = shape
     X, Y = problem(rows, inputs, outputs)
     X, y = (X - X.mean(0)) / X.std(0), Y.argmax(axis=1)
-    theirs, ours = [], []
-    for seed in range(5):
-        mlp = MLPClassifier(
-            hidden_layer_sizes=hidden, activation="tanh", solver="lbfgs", alpha=0, random_state=seed
-        )
-        theirs.append(quietly_fit(mlp, X, y))
-        goal = log_loss(y, mlp.predict_proba(X))
-        for epochs in np.geomspace(20, 5000, 40).astype(int):
-            model = NetworkClassifier(hidden, "cg", int(epochs), False, random_state=seed)
+    settings = {"hidden_layer_sizes": hidden, "activation": "tanh", "solver": "lbfgs", "alpha": 0}
+    peers = [MLPClassifier(**settings, random_state=seed) for seed in range(100, 115)]
+    goal = np.median([log_loss(y, quietly_fit(mlp, X, y).predict_proba(X)) for mlp in peers])
+    times = []
+    for mlp in peers:
+        ours = np.inf
+        for epochs in np.geomspace(20, 2000, 30).astype(int):
+            model = NetworkClassifier(hidden, "cg", int(epochs), False, random_state=mlp.random_state)
             if model.fit(X, y).loss_ <= goal:
+                ours = min(seconds(partial(model.fit, X, y)) for _ in range(3))
                 break
-        ours.append(model)
-    time, peers = race(
-        benchmark,
-        lambda: [model.fit(X, y) for model in ours],
-        5,
-        lbfgs=lambda: [quietly_fit(mlp, X, y) for mlp in theirs],
-    )
-    record(
-        "conjugate gradient",
-        str(shape),
-        ms=time / 5 * 1e3,
-        x_L_BFGS=peers["lbfgs"] / time,
-        iterations=np.mean([model.n_iter_ for model in ours]),
-        loss=np.mean([model.loss_ for model in ours]),
-        L_BFGS_loss=np.mean([log_loss(y, mlp.predict_proba(X)) for mlp in theirs]),
-    )
+        times.append((ours, min(seconds(partial(quietly_fit, mlp, X, y)) for _ in range(3))))
+    time, peer = np.median(times, axis=0)
+    reached = f"{np.isfinite(times).all(axis=1).sum()} of 15"
+    figures = {"ms": time * 1e3, "x_L_BFGS": peer / time, "loss": goal, "seeds_that_reach_it": reached}
+    record("conjugate gradient", str(shape), **figures)

@@ -13,6 +13,7 @@ from .ordering import SetScore as SetScore
 from .ordering import order_features as order_features
 from .recipes import MODERN as MODERN
 from .recipes import THESIS as THESIS
+from .recipes import Pace as Pace
 from .recipes import Recipe as Recipe
 from .storage import load as load
 from .storage import save as save

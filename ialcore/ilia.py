@@ -93,7 +93,8 @@ def train_top(
     else:
         units, scale, shift = standardised_units(chain, first)
         growth = recipe.top if base is None else recipe.addition
-        growth = recipe.paced(growth, data.train.total, len(columns), chain.objective)
+        if recipe.pace:
+            growth = recipe.pace.fitted(growth, data.train.total, len(columns), chain.objective)
         reads = [x, *units]
         top, net = grow(data.on(base), reads, reads, chain.objective, growth, seed, watch)
         top = top._replace(

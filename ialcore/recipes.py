@@ -1,11 +1,39 @@
 """The two recipes: every setting of a fit that is not the data's or the caller's."""
 
 from dataclasses import dataclass, replace
+from math import log
 from typing import Literal
 
 from ialcore.core import Adam, Growth, Objective, Rprop, Schedule
 from ialcore.core.settings import require_counts
 from ialcore.messages import unknown
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A top's `max_epochs` holds for a regression with `cells` rows times inputs.
+
+    It goes with the inverse square root of the size, within `least_share` and `most_share`; classes
+    gain less from long training than numbers do, and get `classifier_share` of that. Wide tables
+    have many useless columns, so Adam's L1 grows by `l1` with each e-fold of inputs over `narrow`.
+    """
+
+    cells: int = 16_000
+    classifier_share: float = 0.4
+    least_share: float = 0.1
+    most_share: float = 4.0
+    l1: float = 0.3
+    narrow: int = 12
+
+    def fitted(self, growth: Growth, n_rows: float, n_inputs: int, objective: Objective) -> Growth:
+        share = (self.cells / (n_rows * n_inputs)) ** 0.5
+        share *= self.classifier_share if objective.error_scale is None else 1
+        rule, schedule = growth.rule, growth.schedule
+        epochs = round(schedule.max_epochs * min(max(share, self.least_share), self.most_share))
+        strip = max(1, min(schedule.strip, epochs // 12))
+        if isinstance(rule, Adam) and n_inputs > self.narrow:
+            rule = replace(rule, l1=rule.l1 + self.l1 * log(n_inputs / self.narrow))
+        return replace(growth, rule=rule, schedule=replace(schedule, max_epochs=epochs, strip=strip))
 
 
 @dataclass(frozen=True)
@@ -19,7 +47,8 @@ class Recipe:
 
     `chain`, `collapse` (the top of ilia2 and ilia4), `top` (of ilia5 and batch) and `addition`
     say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all),
-    and a two-valued column gets hidden units only with `two_valued_units`.
+    and a two-valued column gets hidden units only with `two_valued_units`. `pace` fits the settings
+    of `top` and `addition` to the size of the problem.
     """
 
     name: str = "thesis"
@@ -34,9 +63,7 @@ class Recipe:
     addition: Growth = Growth()
     stage_rows: int = 0
     two_valued_units: bool = True
-    paced_cells: int = 0
-    classifier_share: float = 0.4
-    least_share: float = 0.1
+    pace: Pace | None = None
 
     def __post_init__(self) -> None:
         require_counts(self, members=1, folds=2, stage_rows=0)
@@ -46,17 +73,6 @@ class Recipe:
             raise unknown("scaling", self.scaling, ["range", "standard"])
         if self.outputs not in ("logistic", "natural"):
             raise unknown("kind of outputs", self.outputs, ["logistic", "natural"])
-
-    def paced(self, growth: Growth, n_rows: float, n_inputs: int, objective: Objective) -> Growth:
-        """A top's settings, with its epochs fitted to the size of the problem."""
-        if not self.paced_cells:
-            return growth
-        share = (self.paced_cells / (n_rows * n_inputs)) ** 0.5
-        if objective.error_scale is None:  # classes gain less from long training than numbers do
-            share *= self.classifier_share
-        epochs = growth.schedule.max_epochs
-        epochs = round(epochs * min(max(share, self.least_share), 4))
-        return replace(growth, schedule=replace(growth.schedule, max_epochs=epochs))
 
 
 THESIS = Recipe()
@@ -70,7 +86,7 @@ _TOP = replace(
     spread=1.5,
     joint=True,
     rule=Adam(rate=0.04, decay=0.04, output_share=0.7),
-    schedule=Schedule.patient(60, 0, strip=3, batch_rows=128),
+    schedule=Schedule.patient(60, 0, batch_rows=128),
 )
 MODERN = Recipe(
     name="modern",
@@ -91,10 +107,10 @@ MODERN = Recipe(
         _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
     ),
     top=_TOP,
-    addition=replace(_TOP, units=32, spread=2.5, schedule=Schedule.patient(50, 0, strip=3, batch_rows=128)),
+    addition=replace(_TOP, units=32, spread=2.5, schedule=Schedule.patient(50, 0, batch_rows=128)),
     stage_rows=8192,
     two_valued_units=False,
-    paced_cells=16_000,
+    pace=Pace(),
 )
 
 RECIPES = {"thesis": THESIS, "modern": MODERN}

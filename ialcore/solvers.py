@@ -28,7 +28,15 @@ MOVES, CYCLES = 10, 4
 ANNEALING_BOUND = 0.7  # larger weights saturate units, from which gradients seldom recover
 ROUNDING = 2e-6  # of a loss
 FLAT = 0.1  # the part of its slope that a line search may leave
-RESTART = 50  # iterations
+SAMPLE_TILES = 4
+DAMPING = 0.3
+SLOPES: dict[str, Callable[[Vector], Vector]] = {
+    "tanh": lambda value: 1 - value**2,
+    "logistic": lambda value: value * (1 - value),
+    "relu": np.sign,
+    "linear": np.ones_like,
+}
+RESTART = 60  # iterations
 
 
 class Task(NamedTuple):
@@ -64,6 +72,11 @@ def backprop(layers: Layers, task: Task, link: type[BP_Link] = BP_Link) -> Solve
     return by_links(layers, task, partial(link, rate=task.rate, momentum=task.momentum, l2=task.l2))
 
 
+def damped_inverse(matrix: Vector) -> Vector:
+    damping = DAMPING * (np.trace(matrix) / len(matrix) + 1)
+    return np.linalg.inv(matrix + damping * np.eye(len(matrix)))  # type: ignore[return-value]
+
+
 class Landscape:
     """The training loss, with L2, and its gradient, over all weights as one vector."""
 
@@ -71,6 +84,10 @@ class Landscape:
         self.network = layers.wired(task.objective, Epoch_BP_Link)
         self.trainer = Trainer(self.network, task.data, watch=current_watch.get())
         self.views = [link.weights for link in self.network.links]
+        self.hidden = [Network(link.sources[0]) for link in self.network.links[1:]]
+        self.activation, tiles = layers.activation, task.data.train.tiles[:SAMPLE_TILES]
+        self.sample = task.data.inputs[0].take(tiles)
+        self.sample_rows = task.data.train.weights.take(tiles).unpack()[:, 0] > 0
         self.edges = np.cumsum([0] + [view.size for view in self.views]).tolist()
         unit = 200 / task.data.targets.n_columns if task.objective.loss == "squared" else 1
         spared = [np.arange(view.size) < view.size - view.shape[1] for view in self.views]
@@ -80,16 +97,33 @@ class Landscape:
         return np.concatenate(self.views, axis=None, dtype=np.float64)
 
     def move_to(self, point: Vector) -> None:
-        for view, start, stop in zip(self.views, self.edges, self.edges[1:], strict=False):
-            view[...] = point[start:stop].reshape(view.shape)
+        for view, part in zip(self.views, self.split(point), strict=True):
+            view[...] = part
 
-    def balance(self) -> Vector:
-        """A factor for each weight's gradient: small for a unit that large weights amplify."""
-        reach, factors = np.ones(self.views[-1].shape[1]), []
-        for view in reversed(self.views):
-            factors.append(np.broadcast_to(1 / reach, view.shape))
-            reach = 1 + (np.square(view[:-1]) * reach).sum(axis=1)
-        return np.concatenate(factors[::-1], axis=None)
+    def preconditioner(self) -> Callable[[Vector], Vector]:
+        """Undoes, roughly, how alike the hidden units are and how much later weights amplify them.
+
+        This is the Kronecker-factored curvature of each layer, without that of the inputs.
+        """
+        factors, reach = [], np.eye(self.views[-1].shape[1])
+        for view, hidden in zip(self.views[:0:-1], self.hidden[::-1], strict=True):
+            values = hidden.predict(self.sample)[self.sample_rows].astype(float)
+            slopes = SLOPES[self.activation](values)
+            values = np.hstack([values, np.ones((len(values), 1))])
+            factors.append((damped_inverse(values.T @ values / len(values)), damped_inverse(reach)))
+            reach = view[:-1] @ reach @ view[:-1].T * (slopes.T @ slopes / len(slopes))
+        last = damped_inverse(reach)
+
+        def apply(gradient: Vector) -> Vector:
+            first, *later = self.split(gradient)
+            parts = [before @ part @ after for part, (before, after) in zip(later, factors[::-1], strict=True)]
+            return np.concatenate([first @ last, *parts], axis=None)
+
+        return apply
+
+    def split(self, vector: Vector) -> list[Vector]:
+        spans = zip(self.views, self.edges, self.edges[1:], strict=False)
+        return [vector[start:stop].reshape(view.shape) for view, start, stop in spans]
 
     def __call__(self, point: Vector) -> tuple[float, Vector]:
         self.move_to(point)
@@ -140,8 +174,8 @@ def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
     fall = 0.1 * loss
     while True:
         landscape.move_to(point)
-        balance = landscape.balance()
-        direction = -balance * gradient
+        balance = landscape.preconditioner()
+        direction = -balance(gradient)
         size = -gradient.dot(direction)
         for iteration in range(RESTART):
             slope = gradient.dot(direction)
@@ -151,7 +185,7 @@ def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
             if not found:
                 break
             step, loss, new_gradient = found
-            point, fall, balanced = point + step * direction, step * -slope, balance * new_gradient
+            point, fall, balanced = point + step * direction, step * -slope, balance(new_gradient)
             new_size = balanced.dot(new_gradient)
             direction = max(0.0, (new_size - balanced.dot(gradient)) / size) * direction - balanced
             gradient, size = new_gradient, new_size
@@ -183,8 +217,7 @@ def conjugate_gradient(layers: Layers, task: Task) -> Solved:
 def annealing(layers: Layers, task: Task) -> Solved:
     """Random moves of the hidden weights; each time, the output weights are solved for."""
     landscape, data = Landscape(layers, task), task.data
-    last_hidden = landscape.network.links[-1].sources[0]
-    hidden = Network(last_hidden) if len(layers.weights) > 1 else None
+    hidden = landscape.hidden[-1] if landscape.hidden else None
     weights = data.train.weights.unpack()[:, 0]
     rows = np.flatnonzero(weights)
     roots = np.sqrt(weights[rows, None], dtype=float)

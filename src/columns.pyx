@@ -2,11 +2,11 @@
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport INFINITY, NAN, sqrt
+from libc.math cimport INFINITY, NAN, fabsf, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from ialcore.core.common cimport TILE, padded
+from ialcore.core.common cimport TILE, padded, prefetch
 from ialcore.core.random cimport derive, key_of, shuffle
 from ialcore.core.table cimport Table
 
@@ -88,7 +88,7 @@ cdef inline bint encode(float* out, const double* x, const Code* code, int n) no
     """Whether all values were finite or NaN."""
     cdef double z, offset = code.offset, scale = code.scale, fill = code.fill, most = LARGEST
     cdef double infinite = 0
-    cdef int i
+    cdef int i, unusual = 0
     if code.kind == MISSING:
         for i in range(n):
             out[i] = scale if x[i] != x[i] else 0
@@ -96,7 +96,10 @@ cdef inline bint encode(float* out, const double* x, const Code* code, int n) no
         for i in range(n):
             out[i] = scale if x[i] == offset else fill
     else:
-        for i in range(n):
+        for i in range(n):  # without a branch, so that the compiler makes vector code
+            out[i] = (x[i] - offset) * scale
+            unusual |= not fabsf(out[i]) < <float>LARGEST
+        for i in range(n if unusual else 0):
             z = (x[i] - offset) * scale
             if not -most <= z <= most:
                 infinite += x[i] == INFINITY or x[i] == -INFINITY
@@ -105,13 +108,18 @@ cdef inline bint encode(float* out, const double* x, const Code* code, int n) no
     return infinite == 0
 
 
-cdef inline void add_to_summary(Summary* s, const double* x, int n) noexcept nogil:
-    """Until it is finished, `mean` and `deviation` are the running mean and sum of squares."""
+cdef inline bint add_to_summary(Summary* s, double* x, int n, bint checked) noexcept nogil:
+    """Adds nothing, and returns False, if x is not `checked` and may hold NaN.
+
+    Until it is finished, `mean` and `deviation` are the running mean and sum of squares.
+    """
     cdef double[4] total = [0, 0, 0, 0], squares = [0, 0, 0, 0]
     cdef double[4] least = [s.least, s.least, s.least, s.least]
     cdef double[4] most = [s.most, s.most, s.most, s.most]
     cdef double value, origin = x[0]
     cdef int i, lane
+    for i in range(n, n + 3):  # the first value adds nothing
+        x[i] = origin
     for i in range(0, n, 4):  # four chains, since one would wait on each addition
         for lane in range(4):
             value = x[i + lane]
@@ -122,12 +130,15 @@ cdef inline void add_to_summary(Summary* s, const double* x, int n) noexcept nog
     for lane in range(1, 4):
         total[0] += total[lane]
         squares[0] += squares[lane]
+    if not checked and total[0] != total[0]:
+        return False
     s.least = min(least[0], least[1], least[2], least[3])
     s.most = max(most[0], most[1], most[2], most[3])
     cdef double gap = origin + total[0] / n - s.mean
     s.deviation += squares[0] - total[0] * total[0] / n + gap * gap * s.count * n / (s.count + n)
     s.count += n
     s.mean += gap * n / s.count
+    return True
 
 
 def permutation(Py_ssize_t n, seed):
@@ -177,6 +188,7 @@ cdef class Columns:
     cdef list arrays
     cdef Column* columns
     cdef bint by_row  # a row's values lie together
+    cdef Py_ssize_t row_lines  # cache lines worth prefetching for a row
 
     def __cinit__(self, source):
         cdef bint matrix = not isinstance(source, list)
@@ -199,6 +211,8 @@ cdef class Columns:
                 array = self.arrays[j]
                 self.columns[j] = Column(array.data, array.strides[0], STORAGE[array.dtype])
         self.by_row = matrix and abs(array.strides[1]) < abs(array.strides[0])
+        if self.by_row and 0 < array.strides[1] <= 8:
+            self.row_lines = min(64, (self.n_columns * array.strides[1] + 63) // 64 + 1)
 
     def __dealloc__(self):
         PyMem_Free(self.columns)
@@ -214,6 +228,16 @@ cdef class Columns:
                 raise IndexError(f"there is no row {row[i]}")
         return result
 
+    cdef inline void fetch(
+        self, const Py_ssize_t* rows, Py_ssize_t left, Py_ssize_t turn, Py_ssize_t turns,
+    ) noexcept nogil:
+        """Prefetch one turn's share of the tile after `rows`: reading by column defeats the CPU's
+        own prefetcher."""
+        cdef Py_ssize_t i, line
+        for i in range(TILE + turn * TILE // turns, min(left, TILE + (turn + 1) * TILE // turns)):
+            for line in range(self.row_lines):
+                prefetch(self.columns[0].start + rows[i] * self.columns[0].stride + 64 * line, 0, 2)
+
     def summarise(self, rows=None):
         """Count, least, most, mean and population deviation of each column's known values."""
         cdef cnp.ndarray chosen = self.checked(rows), result = np.empty((self.n_columns, 5))
@@ -228,15 +252,15 @@ cdef class Columns:
             for block in range((total + TILE - 1) // TILE):
                 n = min(total - block * TILE, <Py_ssize_t>TILE)
                 for j in range(self.n_columns):
+                    self.fetch(row + block * TILE, total - block * TILE, j, self.n_columns)
                     gather(x, &self.columns[j], row + block * TILE, n)
-                    known = 0
-                    for i in range(n):
-                        x[known] = x[i]
-                        known += x[i] == x[i]
-                    if known:
-                        for i in range(known, known + 3):  # the first value adds nothing
-                            x[i] = x[0]
-                        add_to_summary(&summaries[j], x, known)
+                    if not add_to_summary(&summaries[j], x, n, False):
+                        known = 0
+                        for i in range(n):
+                            x[known] = x[i]
+                            known += x[i] == x[i]
+                        if known:
+                            add_to_summary(&summaries[j], x, known, True)
             for j in range(self.n_columns):
                 if summaries[j].count:
                     summaries[j].deviation = sqrt(
@@ -312,6 +336,7 @@ cdef class Columns:
             for j in range(table.n_columns):
                 for tile in range(outer, outer + span):
                     n = min(total - tile * TILE, <Py_ssize_t>TILE)
+                    self.fetch(rows + tile * TILE, total - tile * TILE, j, table.n_columns)
                     if not (self.by_row and j and codes[j].column == codes[j - 1].column):
                         gather(x, &self.columns[codes[j].column], rows + tile * TILE, n)
                     out = table.tile(first_tile + tile) + j * TILE

@@ -42,7 +42,7 @@ cdef struct Span:
 cdef struct Kernels:
     void (*weigh)(float*, Sum, const float*, int) noexcept nogil
     void (*weigh_back)(float*, Sum, int) noexcept nogil
-    void (*weigh_row)(float*, Sum) noexcept nogil
+    void (*weigh_row)(float*, const Term*, int, int, bint) noexcept nogil
     void (*gradient_by_rows)(float*, Sum, const float*, int) noexcept nogil
     void (*fold)(float*, Sum) noexcept nogil
     void (*gradient_by_units)(Sum, const float*, float*, int, Span) noexcept nogil
@@ -55,8 +55,8 @@ cdef struct Kernels:
     void (*soft_clip)(float*, float, int) noexcept nogil
     void (*rprop)(Block, float, float, float) noexcept nogil
     void (*descend)(Block, float, float, float) noexcept nogil
-    void (*descend_row)(Block, const Term*, const float*, float, float, float) noexcept nogil
-    void (*adam)(Block, float, float, float, float, float) noexcept nogil
+    void (*descend_row)(const Block*, const Term*, const float*, float, float, float) noexcept nogil
+    void (*adam)(Block, float, float, float, float, float, float) noexcept nogil
     float (*multiply_add)(Py_ssize_t, float, double*) noexcept nogil
 
 
@@ -65,6 +65,7 @@ cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
 
 
 cdef extern from "simd.h" nogil:
+    void prefetch "__builtin_prefetch"(const void* address, int write, int locality)
     bint RUNS_AVX2, RUNS_AVX512
     unsigned flush_subnormals()
     void restore_mode(unsigned mode)

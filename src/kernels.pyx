@@ -8,7 +8,7 @@ from cpython.pycapsule cimport PyCapsule_New
 
 from ialcore.core.common cimport (
     CROSS_ENTROPY, LINEAR, LOGISTIC, RELU, SOFTMAX, SQUARED, TANH, TILE,
-    Activation, Block, Kernels, Loss, Span, Sum, Term, padded,
+    Activation, Block, Kernels, Loss, Span, Sum, Term, prefetch,
 )
 
 cdef extern from "simd.h" nogil:
@@ -28,7 +28,6 @@ cdef extern from "simd.h" nogil:
     vec scale_by(vec p, vec t)
     vec exponent(vec x)
     vec mantissa(vec x)
-    void prefetch "__builtin_prefetch"(const void* address, int write, int locality)
 
 cdef enum:
     COLUMN = TILE // LANES       # vectors in a column

@@ -90,29 +90,31 @@ cdef void weigh_back(float* out, Sum s, int rows) noexcept nogil:
     weigh_all(<vec*>out, &s, NULL, rows // LANES, True)
 
 
-cdef inline void weigh_row_block(vec* out, const Sum* s, Py_ssize_t at, int depth) noexcept nogil:
+cdef inline void weigh_row_block(
+    vec* out, const Term* terms, int count, bint based, Py_ssize_t at, int depth,
+) noexcept nogil:
     cdef vec[4] sums
     cdef Py_ssize_t t, v
     for v in range(depth):
-        sums[v] = out[at + v]
-    for t in range(s.count):
+        sums[v] = out[at + v] if based else splat(0)
+    for t in range(count):
         for v in range(depth):
-            sums[v] = splat(s.terms[t].x[0][0]) * (<const vec*>s.terms[t].w)[at + v] + sums[v]
+            sums[v] = splat(terms[t].x[0][0]) * (<const vec*>terms[t].w)[at + v] + sums[v]
     for v in range(depth):
         out[at + v] = sums[v]
 
 
-cdef void weigh_row(float* out, Sum s) noexcept nogil:
-    """out[units] += the terms of one row, across units; the same bits as weigh."""
-    cdef Py_ssize_t at = 0, vectors = (s.units + LANES - 1) // LANES
+cdef void weigh_row(float* out, const Term* terms, int count, int units, bint based) noexcept nogil:
+    """out[units] = itself if `based` + the terms of one row, across units; the bits of weigh."""
+    cdef Py_ssize_t at = 0, vectors = (units + LANES - 1) // LANES
     while at + 4 <= vectors:
-        weigh_row_block(<vec*>out, &s, at, 4)
+        weigh_row_block(<vec*>out, terms, count, based, at, 4)
         at += 4
     if at + 2 <= vectors:
-        weigh_row_block(<vec*>out, &s, at, 2)
+        weigh_row_block(<vec*>out, terms, count, based, at, 2)
         at += 2
     if at < vectors:
-        weigh_row_block(<vec*>out, &s, at, 1)
+        weigh_row_block(<vec*>out, terms, count, based, at, 1)
 
 
 cdef inline void by_rows_block(

@@ -40,25 +40,28 @@ cdef void descend(Block b, float share, float rate, float momentum) noexcept nog
 
 
 cdef void descend_row(
-    Block b, const Term* terms, const float* deltas, float share, float rate, float momentum,
+    const Block* block, const Term* terms, const float* deltas, float share, float rate, float momentum,
 ) noexcept nogil:
     """As descend, straight from one row's inputs and deltas[stride]."""
+    cdef Block b = block[0]
     cdef vec* w = <vec*>b.w
     cdef vec* step = <vec*>b.step
-    cdef vec x, decay
-    cdef Py_ssize_t row, v, vectors = b.stride // LANES
-    for row in range(b.rows):
-        x = splat(terms[row].x[0][0] * rate)
-        decay = splat(b.l2[row] * share * rate)
-        for v in range(vectors):
-            step[v] = step[v] * splat(momentum) - w[v] * decay - (<const vec*>deltas)[v] * x
-            w[v] += step[v]
-        w += vectors
-        step += vectors
+    cdef vec pull, move
+    cdef Py_ssize_t row, v, at, vectors = b.stride // LANES
+    for v in range(vectors):
+        pull = (<const vec*>deltas)[v] * splat(rate)
+        for row in range(b.rows):
+            at = row * vectors + v
+            move = step[at] * splat(momentum)
+            if share:
+                move -= w[at] * splat(b.l2[row] * share * rate)
+            move -= pull * splat(terms[row].x[0][0])
+            step[at] = move
+            w[at] += move
 
 
 cdef void adam(
-    Block b, float share, float rate, float decay, float mean_memory, float square_memory,
+    Block b, float share, float rate, float decay, float l1, float mean_memory, float square_memory,
 ) noexcept nogil:
     """`step` and `last` hold running means of the gradient and of its square."""
     cdef vec* w = <vec*>b.w
@@ -72,3 +75,4 @@ cdef void adam(
             mean[i] = (mean[i] - g) * splat(mean_memory) + g
             square[i] = (square[i] - g * g) * splat(square_memory) + g * g
             w[i] = w[i] * splat(1 - decay) - splat(rate) * mean[i] / vsqrt(square[i] + splat(1e-12))
+            w[i] -= vmax(splat(-l1), vmin(splat(l1), w[i]))

@@ -41,5 +41,5 @@ cdef class Rprop_Link(Epoch_BP_Link):
     cdef readonly float first_step, least_step, most_step
 
 cdef class Adam_Link(Epoch_BP_Link):
-    cdef readonly float decay
+    cdef readonly float decay, l1
     cdef double mean_left, square_left

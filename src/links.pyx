@@ -154,7 +154,7 @@ cdef class BP_Link(Base_Link):
         self, const Update* update, const Term* terms, const float* deltas,
     ) noexcept nogil:
         update.kernels.descend_row(
-            self.block, terms, deltas, update.share, self.rate, self.momentum
+            &self.block, terms, deltas, update.share if self.l2 else 0, self.rate, self.momentum
         )
 
     cdef void learn(self, const Update* update) noexcept nogil:
@@ -207,12 +207,14 @@ cdef class Rprop_Link(Epoch_BP_Link):
 cdef class Adam_Link(Epoch_BP_Link):
     """Adam with decoupled weight decay, for batches of a few tiles.
 
+    `l1` pulls weights to zero, in units of the drift that noise alone would give them.
     The rate rises over the first twentieth of the training's epochs, then falls linearly to zero.
     """
 
-    def __init__(self, source, target, weights=None, *, rate=0.01, decay=0.0, l2=0.0):
+    def __init__(self, source, target, weights=None, *, rate=0.01, decay=0.0, l1=0.0, l2=0.0):
         check_setting("decay", decay)
-        self.decay = decay
+        check_setting("l1", l1)
+        self.decay, self.l1 = decay, l1
         BP_Link.__init__(self, source, target, weights, rate=rate, momentum=0.85, l2=l2)
 
     cdef void forget(self) noexcept nogil:
@@ -226,7 +228,8 @@ cdef class Adam_Link(Epoch_BP_Link):
         self.square_left *= square_memory
         update.kernels.adam(
             self.block, update.share, rate * sqrt(1 - self.square_left) / (1 - self.mean_left),
-            rate * self.decay, self.momentum, square_memory,
+            rate * self.decay, rate * min(0.4, self.l1 * sqrt(update.share)), self.momentum,
+            square_memory,
         )
 
 

@@ -6,7 +6,6 @@ many threads. A node with several `candidates` is a pool: that many independent 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport expf
-from libc.string cimport memset
 
 from ialcore.core.common cimport (
     CROSS_ENTROPY, LOGISTIC, SOFTMAX, SQUARED, TILE, Activation, Loss, Sum, Term, padded,
@@ -126,11 +125,10 @@ cdef class Feed_Forward_Node(Base_Node):
 
     cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t u
-        memset(slot.values, 0, padded(self.width) * sizeof(float))
-        if slot.output >= 0 and tile.base != NULL:
-            for u in range(self.width):
-                slot.values[u] = tile.base[(slot.output + u) * TILE]
-        tile.kernels.weigh_row(slot.values, Sum(slot.inputs, slot.n_inputs, self.width, 1))
+        cdef bint based = slot.output >= 0 and tile.base != NULL
+        for u in range(self.width if based else 0):
+            slot.values[u] = tile.base[(slot.output + u) * TILE]
+        tile.kernels.weigh_row(slot.values, slot.inputs, slot.n_inputs, self.width, based)
 
 
 cdef class BP_Node(Feed_Forward_Node):

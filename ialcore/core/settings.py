@@ -66,11 +66,12 @@ class Adam:
 
     rate: float = 0.01
     decay: float = 0.0
+    l1: float = 0.0
     output_share: float = 0.5
 
     def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
         share = 1.0 if isinstance(target, BP_Middle_Node) else self.output_share
-        return Adam_Link(sources, target, rate=self.rate * share, decay=self.decay)
+        return Adam_Link(sources, target, rate=self.rate * share, decay=self.decay, l1=self.l1)
 
 
 @dataclass(frozen=True)

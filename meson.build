@@ -17,7 +17,7 @@ install_subdir(
   exclude_files: ['core/meson.build'],
   exclude_directories: [
     '__pycache__', 'cli/__pycache__', 'core/__pycache__', 'data/__pycache__',
-    'estimators/__pycache__', 'ordering/__pycache__', 'storage/__pycache__',
+    'estimators/__pycache__', 'ordering/__pycache__', 'storage/__pycache__', 'data/readers/__pycache__',
     'study/__pycache__',
   ],
 )

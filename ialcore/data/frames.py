@@ -37,6 +37,11 @@ def spelled(value: object) -> str:
     return str(value)
 
 
+def by_letters(text: str) -> tuple[str, str]:
+    """An order of categories that does not change with their letter case."""
+    return text.casefold(), text
+
+
 def is_numeric(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
@@ -166,7 +171,7 @@ def categories_of(column: pd.Series, name: str) -> Categories:
     if np.count_nonzero(counts == 1) > max(10, counts.sum() / 2):
         return ()
     common = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-    return tuple(sorted({spelled(values[i]) for i in common if counts[i] > 1}))
+    return tuple(sorted({spelled(values[i]) for i in common if counts[i] > 1}, key=by_letters))
 
 
 def as_numbers(column: pd.Series, name: str) -> NDArray[Any]:

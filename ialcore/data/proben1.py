@@ -40,8 +40,8 @@ def download(name: str) -> Path:
         ) from error
 
 
-def read_proben1(path: Path) -> Dataset:
-    lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+def read_proben1(path: Path, encoding: str = "utf-8-sig") -> Dataset:
+    lines = [line for line in path.read_text(encoding).splitlines() if line.strip()]
     try:
         pairs = (line.split("=") for line in lines[: len(KEYS)])
         header = {key.strip().lower(): int(value) for key, value in pairs}

@@ -30,7 +30,8 @@ def is_classification(y: Any, task: str | None = None) -> bool:
     if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", 0), pd.CategoricalDtype):
         return True
     distinct = pd.unique(values.ravel())
-    return len(distinct) <= MOST_GUESSED_CLASSES and bool((distinct == np.round(distinct)).all())
+    is_few = len(distinct) <= min(MOST_GUESSED_CLASSES, max(2, len(values) // 2))
+    return is_few and bool((distinct == np.round(distinct)).all())
 
 
 def checked_y(y: Any, n_rows: int, classify: bool) -> NDArray[Any]:

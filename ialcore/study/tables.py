@@ -1,6 +1,6 @@
 """A study's tables as people read them: in the terminal, the report and LaTeX."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -53,65 +53,68 @@ def rule_orders(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "ordering", "distinct_orders", "commonest_order"])
 
 
-def sheets(study: Study) -> Iterator[Sheet]:
-    """Every table that has rows. All but the ranks have a `dataset` column."""
+def best_orders(study: Study) -> pd.DataFrame:
     best = study.best()
     pairs = zip(best["dataset"], best["order"], strict=True)
-    best["order"] = [order_in_words(study, *pair) for pair in pairs]
-    best["split"] = ["own" if split < 0 else str(split) for split in best["split"]]
-    for sheet in (
-        Sheet(
-            "thesis",
-            "Test error by ordering",
-            "Mean ± deviation over runs; the mean column is that of ILIA1 and ILIA2. The "
-            "conventional network (batch) takes all features at once.",
-            study.thesis_table(),
-        ),
-        Sheet(
-            "variance",
-            "Does the order matter?",
-            "Variance of test error that is due to the order, beside the variance between seeds "
-            "of one order. A share near 0 means that apparent differences are mostly noise.",
-            study.variance(),
-        ),
-        Sheet(
-            "percentiles",
-            "Each rule among other orders",
-            "The percentage of all, or of the sampled, orders that the rule beats; 50 is chance.",
-            study.percentiles(),
-        ),
-        Sheet(
-            "best",
-            "The best order",
-            "Picked on validation loss alone. The last column is the mean over the orders that "
-            "it was picked from.",
-            best,
-        ),
-        Sheet("orders", "The orders", "Computed from training rows only.", rule_orders(study)),
-        Sheet(
-            "summary",
-            "Intervals",
-            "95% intervals of the mean test error. On one split they cover the luck of the seed "
-            "only; over resampled splits they have the Nadeau-Bengio correction.",
-            study.summary(),
-        ),
-        Sheet(
-            "comparisons",
-            "Paired comparisons",
-            "Differences in test error, with 95% Bonferroni intervals. P-values (Holm, "
-            "Nadeau-Bengio) are given only over resampled splits.",
-            study.compare(),
-        ),
-        Sheet("profile", "Time profile", "A shared stage counts once.", study.profile()),
-        Sheet(
-            "ranks",
-            "Ranks across data sets",
-            "Mean rank by test error; 1 is best. Friedman's test needs resampled splits.",
-            study.ranks() if len(study.datasets) > 1 else pd.DataFrame(),
-        ),
-    ):
-        if len(sheet.table):
-            yield sheet
+    return best.assign(
+        order=[order_in_words(study, *pair) for pair in pairs],
+        split=["own" if split < 0 else str(split) for split in best["split"]],
+    )
+
+
+# name: (title, note, table). All but the ranks have a `dataset` column.
+SHEETS: dict[str, tuple[str, str, Callable[[Study], pd.DataFrame]]] = {
+    "thesis": (
+        "Test error by ordering",
+        "Mean ± deviation over runs; the mean column is that of ILIA1 and ILIA2. The conventional "
+        "network (batch) takes all features at once.",
+        Study.thesis_table,
+    ),
+    "variance": (
+        "Does the order matter?",
+        "Variance of test error that is due to the order, beside the variance between seeds of one "
+        "order. A share near 0 means that apparent differences are mostly noise.",
+        Study.variance,
+    ),
+    "percentiles": (
+        "Each rule among other orders",
+        "The percentage of all, or of the sampled, orders that the rule beats; 50 is chance.",
+        Study.percentiles,
+    ),
+    "best": (
+        "The best order",
+        "Picked on validation loss alone. The last column is the mean over the orders that it was "
+        "picked from.",
+        best_orders,
+    ),
+    "orders": ("The orders", "Computed from training rows only.", rule_orders),
+    "summary": (
+        "Intervals",
+        "95% intervals of the mean test error. On one split they cover the luck of the seed only; "
+        "over resampled splits they have the Nadeau-Bengio correction.",
+        Study.summary,
+    ),
+    "comparisons": (
+        "Paired comparisons",
+        "Differences in test error, with 95% Bonferroni intervals. P-values (Holm, Nadeau-Bengio) "
+        "are given only over resampled splits.",
+        Study.compare,
+    ),
+    "profile": ("Time profile", "A shared stage counts once.", Study.profile),
+    "ranks": (
+        "Ranks across data sets",
+        "Mean rank by test error; 1 is best. Friedman's test needs resampled splits.",
+        lambda study: study.ranks() if len(study.datasets) > 1 else pd.DataFrame(),
+    ),
+}
+
+
+def sheets(study: Study, names: Iterable[str] = SHEETS) -> Iterator[Sheet]:
+    """Those that have rows."""
+    for name in names:
+        title, note, make = SHEETS[name]
+        if len(table := make(study)):
+            yield Sheet(name, title, note, table)
 
 
 def part_of(table: pd.DataFrame, dataset: str) -> pd.DataFrame:

@@ -1,0 +1,5 @@
+import sys
+
+from ialcore.cli import main
+
+sys.exit(main())

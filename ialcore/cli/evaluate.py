@@ -1,0 +1,68 @@
+"""ialcore evaluate"""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ialcore.cli.matching import Matched
+from ialcore.cli.output import check_output, say, show, show_json
+from ialcore.data.readers.roles import Split
+from ialcore.drawing import figure_format
+from ialcore.evaluation import classification_scores, plot_confusion, regression_scores
+from ialcore.messages import listed
+
+WORDS = {
+    **{"error": "error (% wrong)", "balanced_error": "balanced error (%)", "log_loss": "log loss"},
+    **{"roc_area": "ROC area", "pr_area": "PR area", "rmse": "RMSE", "mae": "MAE", "r2": "R²"},
+}
+MOST_CLASSES_SHOWN = 30
+
+
+def figure(value: Any) -> Any:
+    return value if not isinstance(value, float) else "" if np.isnan(value) else f"{value + 0:.4g}"
+
+
+def beside_baseline(scores: dict[str, Any], title: str = "") -> pd.DataFrame:
+    table = pd.DataFrame({"model": scores["model"], "constant baseline": scores["baseline"]})
+    return table.map(figure).rename(index=WORDS).rename_axis(title or " ").reset_index()
+
+
+def run(args: Namespace) -> None:
+    check_output(args.plot, [args.model, args.data, args.join])
+    if args.plot:
+        figure_format(args.plot)
+    matched = Matched(args)
+    model, names = matched.estimator, matched.model_columns()
+    classify = hasattr(model, "classes_")
+    if args.plot and not classify:
+        raise ValueError("--plot draws a confusion matrix, and this model predicts numbers")
+    table, y, kept = matched.labelled_rows(matched.raw.read())
+    X, parts = matched.features(table, names), Split.of(matched.raw, table, kept, matched.notes.split_by).parts
+    matched.say_understood(names, len(X))
+    say(f"  target: {listed(matched.targets, 3)}; {'classification' if classify else 'regression'}")
+    if parts is not None and (parts == 2).any():
+        X, y = X[parts == 2], y[parts == 2]
+        say(f"  measured on its {len(y):,} test rows")
+
+    if not classify:
+        pairs = zip(y.reshape(len(y), -1).T, model.predict(X).reshape(len(y), -1).T, strict=True)
+        targets = {n: regression_scores(*pair) for n, pair in zip(matched.targets, pairs, strict=True)}
+        if args.json:
+            show_json({"task": "regression", "rows": len(y), "targets": targets})
+        else:
+            show(*(beside_baseline(scores, name) for name, scores in targets.items()))
+        return
+    y = model.labels(y) if hasattr(model, "labels") else y
+    scores = classification_scores(y, model.predict_proba(X), model.classes_)
+    matrix = scores["confusion"]
+    if args.plot:
+        plot_confusion(matrix, args.plot)
+        say(f"Wrote {args.plot}")
+    if args.json:
+        show_json({"task": "classification", "rows": len(y), **scores, "confusion": matrix.to_numpy()})
+        return
+    show(beside_baseline(scores), "", scores["classes"].map(figure).rename(columns=WORDS))
+    if len(matrix) <= MOST_CLASSES_SHOWN:
+        show("", matrix.rename_axis("true \\ predicted").reset_index())

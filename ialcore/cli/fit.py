@@ -1,0 +1,184 @@
+"""ialcore fit"""
+
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from dataclasses import asdict, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ialcore
+from ialcore.cli.matching import Notes
+from ialcore.cli.options import commas, dialect_of, feature_groups, named_columns, own_order, roles_of
+from ialcore.cli.output import check_model_output, say_understood, show, show_json
+from ialcore.data.frames import spelled
+from ialcore.data.readers.cells import CellReader, loose_key
+from ialcore.data.readers.formats import open_table
+from ialcore.data.readers.roles import Understood, target_values, understand
+from ialcore.data.readers.table import Dialect, by_name
+from ialcore.data.targets import is_classification
+from ialcore.messages import unknown
+from ialcore.ordering import METHODS, REVERSED
+from ialcore.storage import write_file
+
+IAL_OPTIONS = ("variant", "recipe", "order", "balanced")
+PLAIN_OPTIONS = ("hidden", "solver")
+OPTIONS = {
+    "ial": (*IAL_OPTIONS, "group"),
+    "plain": PLAIN_OPTIONS,
+    "multi": ("group", "rules", "specialist_target", *PLAIN_OPTIONS),
+    "inclusive": ("classes", "other", "threshold", "group", *IAL_OPTIONS, *PLAIN_OPTIONS),
+}
+CELLS_WORTH_PROGRESS = 2_000_000
+
+
+def given(args: Namespace, names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if getattr(args, name) not in (None, [], False)]
+
+
+def ial(args: Namespace, found: Understood, classify: bool) -> Any:
+    groups = feature_groups(args, found.raw.names, list(found.features.values))
+    order = args.order or "auto"
+    if order.removesuffix(REVERSED) not in (*METHODS, "auto"):
+        if "," not in order and "-" not in order:
+            raise unknown("ordering", order, METHODS)
+        order = own_order(order, found, groups)
+    if args.balanced and not classify:
+        raise ValueError("--balanced is for classification")
+    return (ialcore.IALClassifier if classify else ialcore.IALRegressor)(
+        *(args.variant or "ilia5", args.recipe or "modern", order, groups),
+        n_jobs=args.jobs,
+        random_state=args.seed,
+        **({"class_weight": "balanced"} if args.balanced else {}),
+    )
+
+
+def plain(args: Namespace, classify: bool) -> Any:
+    sizes = commas(args.hidden or "16")
+    if not all(size.isdecimal() for size in sizes):
+        raise ValueError(f"--hidden takes numbers of units, as in 32,16; got {args.hidden!r}")
+    network = ialcore.NetworkClassifier if classify else ialcore.NetworkRegressor
+    return network(tuple(int(n) for n in sizes if int(n)), args.solver or "rprop", random_state=args.seed)
+
+
+def inclusive(args: Namespace, found: Understood, other: str) -> Any:
+    is_plain = bool(given(args, (*PLAIN_OPTIONS, "threshold")))
+    if is_plain and (unused := given(args, (*IAL_OPTIONS, "group"))):
+        raise ValueError(f"--{unused[0]} is not for a plain network")
+    assert found.y is not None
+    found.y = np.array(list(map(spelled, found.y.tolist())), dtype=object)
+    labels = {loose_key(label): label for label in pd.unique(found.y)}
+    classes = []
+    for name in commas(args.classes or ""):
+        if loose_key(name) not in labels:
+            raise unknown("class", name, labels.values())
+        classes.append(name if name in found.y else labels[loose_key(name)])
+    if not classes and other not in labels.values() and args.threshold is None:
+        raise ValueError(f"no row is labelled {other!r}; name the real classes with --classes")
+    inner = plain(args, True) if is_plain else ial(args, found, True)
+    return ialcore.InclusiveClassifier(inner, classes or None, other, args.threshold)
+
+
+def read_rules(path: str, targets: dict[str, Any], task: str | None) -> pd.DataFrame:
+    """Its cells are matched to the specialists' classes; the remaining column is the answer."""
+    raw = open_table(path, Dialect(header=True), list(targets))
+    table, reader, columns = raw.read(), CellReader(Dialect(), raw.decimal), {}
+    for column in raw.names:
+        if (name := by_name(column, list(targets))) is None:
+            values = reader.read(table[column], column, numeric=task == "regression")
+            columns[column] = np.asarray(values, dtype=object if isinstance(values, pd.Categorical) else None)
+        else:
+            known = list(map(spelled, pd.unique(targets[name])))
+            columns[name] = np.asarray(reader.categories(reader.cells(table[column], column), known))
+    return pd.DataFrame(columns)
+
+
+def multi(args: Namespace, found: Understood, own: dict[str, list[str]]) -> tuple[Any, dict[str, Any]]:
+    """The estimator, and the specialists' own targets."""
+    groups = feature_groups(args, found.raw.names, list(found.features.values))
+    if not groups:
+        raise ValueError("--model multi needs --group NAME=COLUMNS for each specialist")
+    for name in set(found.features.values).difference(*groups.values()):
+        del found.features.values[name]
+        found.features.set_aside[name] = "in no group"
+    targets = {}
+    for name, columns in own.items():
+        values = {c: found.reader.read(found.table[c], c) for c in columns}
+        targets[name], known, _ = target_values(values, "classification" if args.rules else None)
+        if not known.all():
+            raise ValueError(f"the specialist's target {columns[0]!r} is missing in some rows")
+        found.features.set_aside |= dict.fromkeys(columns, "a specialist's target")
+    if args.rules and (lacking := [name for name in groups if name not in targets]):
+        raise ValueError(f"--rules needs --specialist-target {lacking[0]}=COLUMN")
+    rules = read_rules(args.rules, targets, found.task) if args.rules else None
+    if rules is not None and found.task is None:
+        answers = rules.drop(columns=list(targets), errors="ignore").to_numpy()
+        found.task = "classification" if answers.dtype == object or not (answers % 1).any() else "regression"
+    classify, specialists = found.task == "classification", "ial"
+    if given(args, PLAIN_OPTIONS):
+        kinds = {n: is_classification(targets[n]) if n in targets else classify for n in groups}
+        specialists = {name: plain(args, kind) for name, kind in kinds.items()}  # type: ignore[assignment]
+    kind = ialcore.MultiNetworkClassifier if classify else ialcore.MultiNetworkRegressor
+    return kind(groups, specialists, rules=rules, n_jobs=args.jobs, random_state=args.seed), targets
+
+
+def run(args: Namespace) -> None:
+    every = tuple(name for names in OPTIONS.values() for name in names)
+    for name in set(given(args, every)) - set(OPTIONS[args.model]):
+        raise ValueError(f"--{name.replace('_', '-')} is not for --model {args.model}")
+    check_model_output(args.output, [args.data, args.rules], args.overwrite)
+    dialect, roles, other = dialect_of(args), roles_of(args), args.other or "other"
+    raw = open_table(args.data, dialect)
+    own = named_columns(args.specialist_target, "--specialist-target", raw.names)
+    roles = replace(roles, drop=[*roles.drop, *(c for columns in own.values() for c in columns)])
+    if args.model == "inclusive":
+        roles = replace(roles, task="classification")
+    found = understand(raw, dialect, roles, not args.rules, other if args.model == "inclusive" else None)
+
+    classify, targets = found.task == "classification", None
+    if args.model == "multi":
+        model, targets = multi(args, found, own)
+    elif args.model == "inclusive":
+        model = inclusive(args, found, other)
+    else:
+        model = ial(args, found, classify) if args.model == "ial" else plain(args, classify)
+    say_understood(found)
+
+    X, start = found.X, perf_counter()
+    rows, options = found.split.training(X, None if args.model == "multi" else found.y)
+    if targets:
+        options["targets"] = {name: values[rows] for name, values in targets.items()}
+    if args.model == "ial":
+        model.set_params(verbose=X.size > CELLS_WORTH_PROGRESS)
+    with redirect_stdout(sys.stderr):
+        model.fit(X[rows], None if found.y is None else found.y[rows], **options)
+    if args.model == "ial":
+        model.set_params(verbose=False)
+    seconds = perf_counter() - start
+    decimal = found.reader.decimal if found.reader.decimal in (".", ",") else None
+    notes = Notes(
+        *(raw.names, raw.has_header, found.targets, found.split_by),
+        *(list(dialect.missing), decimal, found.reader.date_orders),
+    )
+    write_file(args.output, model, asdict(notes))
+    report(args, found, getattr(model, "estimator_", model), seconds)
+
+
+def report(args: Namespace, found: Understood, model: Any, seconds: float) -> None:
+    figures = {name: getattr(model, f"{name}_", None) for name in ("validation_loss", "validation_error")}
+    if args.json:
+        facts = {"rows": len(found.table), "target": found.targets, "task": found.task}
+        columns = {"features": list(found.features.values), "set_aside": found.features.set_aside}
+        show_json({"model": args.output, **facts, **columns, **figures, "seconds": seconds})
+        return
+    error = figures["validation_error"]
+    if error is not None and found.task == "classification":
+        show(f"Validation error: {error:.2f}% wrong")
+    elif error is not None:
+        show(f"Validation error: E = {error:.3g} (RMSE {10 * error**0.5:.1f}% of the target's range)")
+    elif figures["validation_loss"] is not None:
+        show(f"Validation loss: {figures['validation_loss']:.4f}")
+    show(f"Wrote {args.output}")

@@ -1,0 +1,108 @@
+"""What the commands print, and the guard on where they write."""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ialcore.data.readers.roles import Columns, Understood
+from ialcore.messages import listed
+
+
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """A file's text must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def show(*parts: str | pd.DataFrame) -> None:
+    for part in parts:
+        print(printable(part if isinstance(part, str) else aligned(part)))
+
+
+def aligned(table: pd.DataFrame) -> str:
+    """The first column to the left, the others to the right."""
+    columns = [[str(name), *map(str, column)] for name, column in table.items()]
+    padded = [
+        [(cell.rjust if j else cell.ljust)(max(map(len, column))) for cell in column]
+        for j, column in enumerate(columns)
+    ]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it: NaN becomes null, and infinity text."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        return None if np.isnan(value) else str(value)
+    return value
+
+
+def show_json(result: Any) -> None:
+    print(json.dumps(plain(result), allow_nan=False))
+
+
+def say_columns(columns: Columns, title: str = "features") -> None:
+    kinds: dict[str, list[str]] = {}
+    for name, values in columns.values.items():
+        kind = {"f": "numeric", "O": "categorical"}.get(values.dtype.kind, "date")
+        kinds.setdefault(kind, []).append(name)
+    shown = [f"{len(names)} {kind} ({listed(names, 4)})" for kind, names in kinds.items()]
+    gaps = sum(int(pd.isna(values).sum()) for values in columns.values.values())
+    say(f"  {title}: {', '.join(shown)}" + f"; {gaps:,} missing cells" * bool(gaps))
+    for reason in dict.fromkeys(columns.set_aside.values()):
+        names = [name for name, why in columns.set_aside.items() if why == reason]
+        say(f"  set aside, {reason}: {listed(names)}")
+
+
+def say_understood(found: Understood) -> None:
+    raw = found.raw
+    say(f"{raw.name}: {len(found.table):,} rows, {len(raw.names)} columns" + ", no header" * (not raw.has_header))
+    if found.y is not None:
+        task = found.task or ""
+        if task == "classification":
+            counts = pd.Series(found.y).value_counts()
+            task += f" into {len(counts)} classes ({listed([f'{c}: {n:,}' for c, n in counts.items()], 5)})".replace("'", "")
+        say(f"  target: {listed(found.targets, 3)}; {task}")
+    say_columns(found.features)
+    if found.split.parts is not None:
+        say("  split: {:,} training, {:,} validation and {:,} test rows".format(*np.bincount(found.split.parts, minlength=3)))
+    elif found.split.groups is not None:
+        say(f"  split: rows stay together by {found.split_by!r} ({len(pd.unique(found.split.groups)):,} groups)")
+    for remark in found.remarks:
+        say(f"  {remark}")
+
+
+def check_output(output: str | None, inputs: Iterable[str | None], overwrite: bool = False) -> None:
+    """Before any work is done."""
+    if output is None:
+        return
+    path = Path(output).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"cannot write {output}: " + ("it is a folder" if path.is_dir() else "its folder does not exist"))
+    for source in (Path(each).expanduser() for each in inputs if each):
+        if not overwrite and path.exists() and source.exists() and path.samefile(source):
+            raise ValueError(f"{output} is an input of this command; write to another file")
+
+
+def check_model_output(output: str, inputs: Iterable[str | None], overwrite: bool) -> None:
+    check_output(output, inputs, overwrite)
+    path = Path(output).expanduser()
+    if not overwrite and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if b"model.json" not in file.read(64):
+                raise ValueError(f"{output} exists and is not a model file; use --overwrite to replace it")

@@ -1,0 +1,59 @@
+"""ialcore predict"""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ialcore.cli.matching import Matched
+from ialcore.cli.output import check_output, say, show_json
+from ialcore.files import replacing, write_csv
+
+
+def answers(model: Any, X: pd.DataFrame, args: Namespace, targets: list[str]) -> list[Any]:
+    predicted = pd.DataFrame(model.predict(X))
+    names = targets if len(targets) == predicted.shape[1] else range(1, predicted.shape[1] + 1)
+    predicted.columns = [f"prediction_{name}" for name in names] if len(names) > 1 else ["prediction"]
+    parts = [predicted]
+    if args.probabilities:
+        names = [f"probability_{label}" for label in model.classes_]
+        parts.append(pd.DataFrame(model.predict_proba(X).round(6), columns=names))
+    if args.specialists:
+        report = model.report(X)
+        parts.append(report.iloc[:, : -predicted.shape[1] - hasattr(model, "classes_")])
+    return parts
+
+
+def run(args: Namespace) -> None:
+    check_output(args.output, [args.model, args.data, args.join], args.overwrite)
+    matched = Matched(args)
+    model, names, carried = matched.estimator, matched.model_columns(), matched.find(args.id)
+    if args.probabilities and not hasattr(model, "predict_proba"):
+        raise ValueError("--probabilities is for classification, and this model predicts numbers")
+    if args.specialists and not hasattr(model, "specialists_"):
+        raise ValueError("--specialists is for a model fitted with --model multi")
+
+    # The file is read in pieces; the answers wait, so that a late error leaves no half result.
+    pieces = []
+    for part in matched.raw.batches():
+        if len(table := part.rename_columns(matched.raw.names)):
+            ids = [table[name].cast(pa.string()).to_pandas().rename(name) for name in carried]
+            X = matched.features(table, names)
+            pieces.append(pd.concat([*ids, *answers(model, X, args, matched.notes.targets)], axis=1))
+            matched.reader.first_row += len(table)
+    if not pieces:
+        raise ValueError(f"{matched.raw.name} has no rows of data")
+    result = pd.concat(pieces, ignore_index=True)
+    del pieces
+    matched.say_understood(names, len(result))
+    if args.output:
+        with replacing(args.output) as file:
+            write_csv(result, file)
+        say(f"Wrote {args.output}")
+    if args.json:
+        show_json({"output": args.output, "rows": len(result)} if args.output else result)
+    elif not args.output:
+        sys.stdout.flush()
+        write_csv(result, sys.stdout.buffer)

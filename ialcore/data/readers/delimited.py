@@ -1,0 +1,140 @@
+"""CSV, TSV and whitespace tables."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+from pyarrow import compute as pc
+from pyarrow import csv as arrow_csv
+
+from ialcore.data.readers.grid import Row, find_grid, usual_width
+from ialcore.data.readers.table import Dialect, RawTable
+
+SPACES = " "
+SEPARATORS = ("\t", ";", "|", ",", SPACES)  # of two that fit equally, the earlier is meant
+SPOKEN = {"tab": "\t", r"\t": "\t", "space": SPACES}
+SAMPLE_LINES = 300
+BLOCK_BYTES = 2**22
+
+
+def encoding_of(path: Path) -> str:
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(2**20) + file.readline(), b"")
+        telling = next((block for block in blocks if not block.isascii()), b"")
+    known = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(telling + b" " * (len(telling) % 2), cp_isolation=known, threshold=1).best()
+    if match is None:
+        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252; give its --encoding")
+    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+
+
+def split_lines(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
+    """Rows, and the line on which each starts; one more start ends the list."""
+    if separator == SPACES:
+        lines = [" ".join(line.split()) for line in lines]
+    reader, rows, starts = csv.reader(lines, delimiter=separator, skipinitialspace=True), [], [0]
+    for row in reader:
+        rows.append(row)
+        starts.append(reader.line_num)
+    return list(rows), starts
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    def fitness(separator: str) -> float:
+        try:
+            rows = split_lines(lines, separator)[0]
+        except csv.Error:
+            return 0
+        width, share = usual_width(rows)
+        # "1,5 2,5" splits evenly at commas too, but leaves pairs of numbers in its cells.
+        joined = sum(any(re.fullmatch(r"\d+(\s+-?\d+)+", c.strip()) for c in row[1:-1] or row[1:]) for row in rows)
+        is_wrong = width < 2 or (separator == "," and 2 * joined > len(rows))
+        return 0 if is_wrong else share
+
+    shares = {separator: fitness(separator) for separator in SEPARATORS}
+    best = max(shares.values())
+    return next(s for s in SEPARATORS if shares[s] >= 0.6 * best)
+
+
+class Lines:
+    """The data lines as UTF-8, in the plain form that Arrow reads."""
+
+    closed = False
+
+    def __init__(self, file: IO[str], separator: str) -> None:
+        self.file, self.separator, self.ready = file, separator, BytesIO()
+
+    def read(self, size: int) -> bytes:
+        if block := self.ready.read(size):
+            return block
+        text = self.file.read(size // 2) + self.file.readline()
+        if self.separator == SPACES:
+            text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        elif ' "' in text:  # Arrow takes a quote after a space for text
+            text = re.sub(f'{re.escape(self.separator)} +"', f'{self.separator}"', text)
+        self.ready = BytesIO(text.removesuffix("\x1a").encode())
+        return self.ready.read(size)
+
+
+def without_empty_rows(table: pa.Table) -> pa.Table:
+    empty = None
+    for column in table.columns:
+        is_blank = pc.fill_null(pc.equal(pc.utf8_trim_whitespace(column), ""), False)
+        empty = is_blank if empty is None else pc.and_(empty, is_blank)
+        if not pc.any(empty).as_py():
+            return table
+    return table.filter(pc.invert(empty))
+
+
+def read_delimited(path: Path, encoding: str, dialect: Dialect, known: Sequence[str]) -> RawTable:
+    with path.open(encoding=encoding) as file:
+        lines = list(islice(file, SAMPLE_LINES))
+    if any("\0" in line for line in lines):
+        raise ValueError("it is not a table in a known format, or is UTF-16 and needs --encoding")
+    separator = SPOKEN.get(dialect.separator or "", dialect.separator) or find_separator(lines)
+    if len(separator) != 1:
+        raise ValueError(f"a separator is one character, tab or space, not {separator!r}")
+    rows, starts = split_lines(lines, separator)
+    grid = find_grid(rows, dialect.header, known)
+    skipped, width = starts[grid.first], len(grid.names)
+    block_size = max(BLOCK_BYTES, 64 * max(map(len, lines)))
+
+    def batches() -> Iterator[pa.Table]:
+        ragged: list[Any] = []
+
+        def on_ragged(row: Any) -> str:
+            if not row.text.strip(f' \t"{separator}'):
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        with path.open(encoding=encoding) as file:
+            for _ in range(skipped):
+                file.readline()
+            try:
+                reader = arrow_csv.open_csv(
+                    Lines(file, separator),
+                    arrow_csv.ReadOptions(column_names=grid.names, block_size=block_size, use_threads=False),
+                    arrow_csv.ParseOptions(separator, newlines_in_values=True, invalid_row_handler=on_ragged),
+                    arrow_csv.ConvertOptions(column_types=dict.fromkeys(grid.names, pa.string()), check_utf8=False),
+                )
+                for batch in reader:
+                    yield without_empty_rows(pa.Table.from_batches([batch]))
+            except pa.ArrowInvalid as error:
+                if ragged:
+                    raise ValueError(
+                        f"{path.name}: the row {ragged[0].text[:60]!r} has "
+                        f"{ragged[0].actual_columns} cells, but the table has {width} columns"
+                    ) from None
+                if "Empty CSV" not in str(error):
+                    raise ValueError(f"{path.name} cannot be read, perhaps for an open quote: {error}") from None
+
+    doubt = ";" if separator == ";" else None
+    table = RawTable(path.name, grid.names, grid.has_header, batches, grid.remarks, grid.decimal or doubt)
+    return table.trimmed(grid.blank)

@@ -1,0 +1,48 @@
+"""How people spell numbers, dates and gaps. Patterns suit both Python's `re` and Arrow's."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", r"\N")
+# Among words these may be real categories, so they are gaps only among numbers; in lower case.
+MISSING_NUMBER = (
+    *("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "nat"),
+    *("-", "--", "–", "—", ".", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"),
+)
+
+DECORATION = "^\\+|[$€£¥₹%()]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$"
+GROUP_GAP = "([0-9])[ '’\u00a0\u202f]([0-9]{3})"
+EXPONENT = "(?:[eE][-+]?[0-9]+)?"
+WITH_POINT = rf"^-?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
+WITH_COMMA = rf"^-?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
+
+MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\\.?"
+TIME = r"(?:[T ,]+[0-9]{1,2}:[0-9]{2}[0-9:.]* ?(?i:am|pm|z|utc|[-+][0-9:]+)?)?"
+DAY_AND_MONTH = r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})"
+DATE = (
+    rf"^(?:[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}|{DAY_AND_MONTH}"
+    rf"|[0-9]{{1,2}}\.?[- ]{MONTH},?[- ][0-9]{{2,4}}|{MONTH} [0-9]{{1,2}},? [0-9]{{4}}){TIME}$"
+)
+
+
+def bare(cell: str) -> str:
+    """A number without its currency, percent sign or spaces between thousands."""
+    cell = re.sub(DECORATION, "", cell.strip().replace("−", "-")).strip()
+    return re.sub(GROUP_GAP, r"\1\2", re.sub(GROUP_GAP, r"\1\2", cell))
+
+
+def is_gap(cell: str) -> bool:
+    return cell.strip() in MISSING or cell.strip().lower() in MISSING_NUMBER
+
+
+def is_value(cell: str) -> bool:
+    """A number or a date, as opposed to a word."""
+    number = bare(cell)
+    return bool(re.match(WITH_POINT, number) or re.match(WITH_COMMA, number) or re.match(DATE, cell.strip()))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that the cells prove, unless they prove none or both."""
+    readings = {(bool(re.match(WITH_POINT, n)), bool(re.match(WITH_COMMA, n))) for n in map(bare, set(cells))}
+    point, comma = (True, False) in readings, (False, True) in readings
+    return None if point == comma else "." if point else ","

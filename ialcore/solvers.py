@@ -93,9 +93,6 @@ class Landscape:
         spared = [np.arange(view.size) < view.size - view.shape[1] for view in self.views]
         self.decay = np.concatenate(spared) * task.l2 * unit / task.data.train.total if task.l2 else None
 
-    def point(self) -> Vector:
-        return np.concatenate(self.views, axis=None, dtype=np.float64)
-
     def move_to(self, point: Vector) -> None:
         for view, part in zip(self.views, self.split(point), strict=True):
             view[...] = part
@@ -116,8 +113,8 @@ class Landscape:
 
         def apply(gradient: Vector) -> Vector:
             first, *later = self.split(gradient)
-            parts = [before @ part @ after for part, (before, after) in zip(later, factors[::-1], strict=True)]
-            return np.concatenate([first @ last, *parts], axis=None)
+            parts = [before.dot(part).dot(after) for part, (before, after) in zip(later, factors[::-1], strict=True)]
+            return np.concatenate([first.dot(last), *parts], axis=None)
 
         return apply
 
@@ -126,9 +123,7 @@ class Landscape:
         return [vector[start:stop].reshape(view.shape) for view, start, stop in spans]
 
     def __call__(self, point: Vector) -> tuple[float, Vector]:
-        self.move_to(point)
-        (loss,), parts = self.trainer.gradient()
-        gradient = np.concatenate(parts, axis=None, dtype=np.float64)
+        loss, gradient = self.trainer.gradient(point)
         if self.decay is None:
             return loss, gradient
         pull = self.decay * point
@@ -146,7 +141,7 @@ def line_search(
     found = None
     for _ in range(20):
         new_loss, gradient = landscape(point + step * direction)
-        new_slope = gradient.dot(direction)
+        new_slope = float(gradient.dot(direction))
         is_lower = new_loss <= loss * (1 + ROUNDING)
         if is_lower and abs(new_slope) <= FLAT * -slope:
             return step, new_loss, gradient
@@ -168,7 +163,7 @@ def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
 
     SciPy's version spends far longer on each iteration than the gradient does.
     """
-    point = landscape.point()
+    point = landscape.trainer.weights
     loss, gradient = landscape(point)
     yield point, loss
     fall = 0.1 * loss
@@ -178,7 +173,7 @@ def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
         direction = -balance(gradient)
         size = -gradient.dot(direction)
         for iteration in range(RESTART):
-            slope = gradient.dot(direction)
+            slope = float(gradient.dot(direction))
             found = slope < 0 and line_search(landscape, point, direction, loss, slope, fall / -slope)
             if not found and not iteration:
                 return
@@ -194,7 +189,7 @@ def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
 
 def conjugate_gradient(layers: Layers, task: Task) -> Solved:
     landscape, schedule = Landscape(layers, task), task.schedule
-    best, best_loss, best_epoch, reason = landscape.point(), np.inf, 0, "no progress"
+    best, best_loss, best_epoch, reason = landscape.trainer.weights, np.inf, 0, "no progress"
     for epoch, (point, loss) in enumerate(descent(landscape)):
         if not schedule.early_stopping:
             best, best_epoch = point, epoch
@@ -236,7 +231,7 @@ def annealing(layers: Layers, task: Task) -> Solved:
         return landscape.trainer.loss()[0], point
 
     rng = np.random.default_rng((task.seed, 1))
-    best = min((landscape.trainer.loss()[0], landscape.point()), solved(landscape.point()), key=first)
+    best = min((landscape.trainer.loss()[0], landscape.trainer.weights), solved(landscape.trainer.weights), key=first)
     moves = 0
     for temperature in np.tile(TEMPERATURES, CYCLES if hidden else 0):
         if best[0] <= task.goal:

@@ -26,6 +26,9 @@ cdef class BP_Link(Base_Link):
     cdef readonly float l2
     cdef float* best
 
+    cdef Py_ssize_t size(self) noexcept nogil
+    cdef Py_ssize_t read_weights(self, const double* vector) noexcept nogil
+    cdef Py_ssize_t write_gradient(self, double* vector, double scale) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef void keep(self, int position, int candidate) noexcept nogil
     cdef void move(self, int source, int target) noexcept nogil

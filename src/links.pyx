@@ -131,6 +131,23 @@ cdef class BP_Link(Base_Link):
                 penalty += 1
         self.forget()
 
+    cdef Py_ssize_t size(self) noexcept nogil:
+        return <Py_ssize_t>self.block.rows * self.width * self.candidates
+
+    cdef Py_ssize_t read_weights(self, const double* vector) noexcept nogil:
+        cdef Py_ssize_t row, u, units = self.width * self.candidates
+        for row in range(self.block.rows):
+            for u in range(units):
+                self.block.w[row * self.block.stride + u] = vector[row * units + u]
+        return self.size()
+
+    cdef Py_ssize_t write_gradient(self, double* vector, double scale) noexcept nogil:
+        cdef Py_ssize_t row, u, units = self.width * self.candidates
+        for row in range(self.block.rows):
+            for u in range(units):
+                vector[row * units + u] = self.block.g[row * self.block.stride + u] * scale
+        return self.size()
+
     cdef void forget(self) noexcept nogil:
         """Clear the gradient and what the rule remembers."""
         memset(self.block.g, 0, (self.best - self.block.g) * sizeof(float))

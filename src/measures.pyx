@@ -61,9 +61,8 @@ cdef double add_losses(
 def activated(Table net not None, str activation):
     """A new Table of the activation of a net input."""
     cdef Activation kind = ACTIVATIONS.index(activation)
-    cdef Table out = Table(net.n_rows, net.n_columns, net.level)
+    cdef Table out = net.copy()
     cdef Py_ssize_t tile
-    out.tiles[...] = net.tiles
     for tile in range(out.n_tiles):
         out.kernels.activate(kind, out.tile(tile), out.n_columns, TILE)
     return out

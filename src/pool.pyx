@@ -11,11 +11,9 @@ from ialcore.core.links cimport BP_Link
 from ialcore.core.network cimport Network, run_tiles
 from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Bias_Node
 from ialcore.core.random cimport derive, key_of
-from ialcore.core.table cimport Data, Table
+from ialcore.core.table cimport Data, Table, aligned_zeros
 from ialcore.core.training cimport Limits, Trainer, limits_of
 from ialcore.core.watch cimport Watch, begin, end
-
-import numpy as np
 
 from ialcore.core.settings import Effort, Report
 
@@ -171,9 +169,9 @@ def grow_weights(
     """The hidden weights, the output weights and a Report. See `ialcore.core.grow`."""
     if data.validation is None:
         raise ValueError("growing needs validation rows")
-    cdef Table net = Table(data.targets.n_rows, data.targets.n_columns, data.targets.level)
-    if data.base is not None:
-        net.tiles[...] = data.base.tiles
+    cdef Table net = data.base.copy() if data.base is not None else Table(
+        data.targets.n_rows, data.targets.n_columns, data.targets.level
+    )
     data = data.on(net)
 
     cdef Grower g = Grower()
@@ -190,8 +188,8 @@ def grow_weights(
             data, direct if joint else [], hidden, objective, growth, growth.candidates, seed, watch
         )
     g.n_linear = sum([node.width for node in direct]) + 1
-    g.hidden_bank = np.zeros((sum([node.width for node in hidden]) + 1, g.max_units), np.float32)
-    g.output_bank = np.zeros((2, g.n_linear + g.max_units, g.n_outputs), np.float32)
+    g.hidden_bank = aligned_zeros(1, sum([node.width for node in hidden]) + 1, g.max_units)
+    g.output_bank = aligned_zeros(2, g.n_linear + g.max_units, g.n_outputs)
     g.hidden = <float*>cnp.PyArray_DATA(g.hidden_bank)
     g.output = <float*>cnp.PyArray_DATA(g.output_bank)
     g.best_output = g.output + <Py_ssize_t>(g.n_linear + g.max_units) * g.n_outputs
@@ -202,7 +200,7 @@ def grow_weights(
 
     idle = Effort(0.0, 0, 0)
     return (
-        g.hidden_bank[:, :g.best_units].copy(),
+        g.hidden_bank[0, :, :g.best_units].copy(),
         g.output_bank[1, :g.n_linear + g.best_units].copy(),
         Report(
             g.best_train_loss, g.best_loss, ENDINGS[ending],

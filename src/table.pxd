@@ -10,6 +10,8 @@ cdef class Table:
     cdef const Kernels* kernels
     cdef float* start
 
+    cpdef Table copy(self)
+
     cdef inline float* tile(self, Py_ssize_t index) noexcept nogil:
         return self.start + index * self.n_columns * TILE
 

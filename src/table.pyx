@@ -5,8 +5,9 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.time cimport perf_counter
 from libc.math cimport isfinite
+from libc.string cimport memcpy, memset
 
-from ialcore.core.common cimport RUNS_AVX2, RUNS_AVX512, TILE, Kernels, padded
+from ialcore.core.common cimport BRIEF, RUNS_AVX2, RUNS_AVX512, TILE, Kernels, padded
 
 import numpy as np
 
@@ -24,7 +25,12 @@ cdef cnp.ndarray aligned_zeros(Py_ssize_t planes, Py_ssize_t rows, Py_ssize_t co
         raise MemoryError(f"cannot allocate {planes} x {rows} x {columns} numbers")
     cdef cnp.npy_intp size = planes * rows * columns + 15
     cdef cnp.npy_intp[3] shape = [planes, rows, columns]
-    cdef cnp.ndarray owner = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT32, 0)
+    cdef cnp.ndarray owner
+    if size < BRIEF:  # NumPy's own zeros would hand the GIL over
+        owner = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT32, 0)
+        memset(owner.data, 0, size * sizeof(float))
+    else:
+        owner = cnp.PyArray_ZEROS(1, &size, cnp.NPY_FLOAT32, 0)
     cdef size_t start = (<size_t>cnp.PyArray_DATA(owner) + 63) // 64 * 64
     cdef cnp.ndarray view = cnp.PyArray_SimpleNewFromData(3, shape, cnp.NPY_FLOAT32, <void*>start)
     cnp.set_array_base(view, owner)
@@ -50,6 +56,11 @@ cdef class Table:
 
     def __reduce__(self):
         return pack, (self.unpack(), self.level)
+
+    cpdef Table copy(self):
+        cdef Table table = Table(self.n_rows, self.n_columns, self.level)
+        memcpy(table.start, self.start, self.n_tiles * self.n_columns * TILE * sizeof(float))
+        return table
 
     def take(self, tiles):
         """A new Table of the given tiles."""

@@ -1,9 +1,10 @@
 """Epochs and early stopping, for one network or a pool of candidates."""
 cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.string cimport memset
 
-from ialcore.core.common cimport TILE, Span
+from ialcore.core.common cimport SQUARED, TILE, Span
 from ialcore.core.links cimport BP_Link, Base_Link, Epoch_BP_Link, Update
 from ialcore.core.network cimport Network
 from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Base_Node, loss_unit
@@ -12,7 +13,11 @@ from ialcore.core.table cimport Data, Part, Rows, Table
 from ialcore.core.watch cimport Watch, begin, end, poll
 from ialcore.core.workspace cimport Learner, Workspace
 
+import numpy as np
+
 from ialcore.core.settings import Outcome, Schedule
+
+cnp.import_array()
 
 REASONS = (
     "running", "epoch limit", "generalisation loss", "no progress", "no gain", "diverged",
@@ -155,22 +160,46 @@ cdef class Trainer:
         finally:
             self.release()
 
-    def gradient(self):
-        """Each candidate's training loss, and its gradient for each learning link; L2 apart."""
-        cdef BP_Link link
-        cdef double mean = self.unit / self.data.train.total
+    @property
+    def weights(self):
+        """All weights that learn, as one new vector: link after link, each row by row."""
+        return np.concatenate(
+            [link.weights for link in self.network.links if (<Base_Link>link).learns], None,
+            dtype=np.float64,
+        )
+
+    def gradient(self, weights=None):
+        """The training loss and its gradient, without L2, as a vector in the order of `weights`.
+
+        Given such a vector, it first puts it into the links. A pool's losses are summed.
+        """
+        cdef cnp.npy_intp size = 0
+        for learner in self.tiles.learners[:self.tiles.n_learners]:
+            size += (<BP_Link>learner.link).size()
+        cdef cnp.ndarray gradient = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT64, 0), given = None
+        if weights is not None:
+            given = cnp.PyArray_FROM_OTF(weights, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
+            if given.ndim != 1 or given.shape[0] != size:
+                raise ValueError(f"expected a vector of {size} weights")
+        cdef double loss = 0, mean = self.unit / self.data.train.total
         # The deltas are those of half the squared error.
-        cdef double scale = mean * (2 if self.network.outputs[0].loss == "squared" else 1)
-        gradients = []
+        cdef bint squared = (<BP_Output_Node>self.network.outputs[0]).loss_kind == SQUARED
+        cdef Py_ssize_t at = 0
         self.claim()
         try:
+            for learner in self.tiles.learners[:0 if given is None else self.tiles.n_learners]:
+                at += (<BP_Link>learner.link).read_weights(<const double*>given.data + at)
             memset(self.losses, 0, self.network.candidates * sizeof(double))
             with nogil:
                 self.accumulate(0, self.data.train.n_tiles, True)
+            at = 0
             for learner in self.tiles.learners[:self.tiles.n_learners]:
-                link = <BP_Link>learner.link
-                gradients.append(link.planes[1, :, :link.width * link.candidates] * scale)
-            return [loss * mean for loss in self.losses[:self.network.candidates]], gradients
+                at += (<BP_Link>learner.link).write_gradient(
+                    <double*>gradient.data + at, mean * (1 + squared)
+                )
+            for at in range(self.network.candidates):
+                loss += self.losses[at] * mean
+            return loss, gradient
         finally:
             self.release()
 

@@ -91,6 +91,8 @@ class CellReader:
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if not is_text(column):
                 return as_floats(column)
+            if pa.types.is_dictionary(column.type):
+                return None
             if self.decimal in (",", ";"):
                 if pc.any(pc.match_substring(column, ".")).as_py():
                     return None

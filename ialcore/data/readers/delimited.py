@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -20,7 +19,7 @@ SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # of two that fit equally, the earlier is meant
 SPOKEN = {"tab": "\t", r"\t": "\t", "space": SPACES}
 SAMPLE_LINES = 300
-BLOCK_BYTES = 2**22
+BLOCK_CHARACTERS = 2**22
 
 
 def encoding_of(path: Path) -> str:
@@ -62,24 +61,45 @@ def find_separator(lines: Sequence[str]) -> str:
     return next(s for s in SEPARATORS if shares[s] >= 0.6 * best)
 
 
-class Lines:
-    """The data lines as UTF-8, in the plain form that Arrow reads."""
-
-    closed = False
-
-    def __init__(self, file: IO[str], separator: str) -> None:
-        self.file, self.separator, self.ready = file, separator, BytesIO()
-
-    def read(self, size: int) -> bytes:
-        if block := self.ready.read(size):
-            return block
-        text = self.file.read(size // 2) + self.file.readline()
-        if self.separator == SPACES:
+def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
+    """Whole rows as UTF-8, in the plain form that Arrow reads."""
+    while text := file.read(size) + file.readline():
+        if '"' in text:
+            more, quotes = [text], text.count('"')
+            while quotes % 2 and (line := file.readline()):  # a quoted cell may span lines
+                more.append(line)
+                quotes += line.count('"')
+            text = "".join(more)
+            if ' "' in text and separator != SPACES:  # Arrow takes a quote after a space for text
+                text = re.sub(f'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
+        if separator == SPACES:
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
-        elif ' "' in text:  # Arrow takes a quote after a space for text
-            text = re.sub(f'{re.escape(self.separator)} +"', f'{self.separator}"', text)
-        self.ready = BytesIO(text.removesuffix("\x1a").encode())
-        return self.ready.read(size)
+        yield text.removesuffix("\x1a").encode()
+
+
+def parse(block: bytes, separator: str, names: list[str]) -> pa.Table:
+    ragged: list[Any] = []
+
+    def on_ragged(row: Any) -> str:
+        if row.text.strip(f' \t"{separator}'):
+            ragged.append(row)
+        return "skip"
+
+    closing = b"\n" + separator.encode() * (len(names) - 1) + b"end"  # an open quote swallows it
+    table = arrow_csv.read_csv(
+        pa.py_buffer(block + closing),
+        arrow_csv.ReadOptions(column_names=names, block_size=len(block + closing) + 1, use_threads=False),
+        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    for row in ragged:
+        raise ValueError(
+            f"the row {row.text[:60]!r} has {row.actual_columns} cells, not {len(names)}"
+            + "; a quote may be left open" * (row.text.count('"') % 2)
+        )
+    if (last := table[-1][-1].as_py()) != "end":
+        raise ValueError(f"a quote is left open before {last[:30]!r}")
+    return without_empty_rows(table[:-1])
 
 
 def without_empty_rows(table: pa.Table) -> pa.Table:
@@ -102,38 +122,17 @@ def read_delimited(path: Path, encoding: str, dialect: Dialect, known: Sequence[
         raise ValueError(f"a separator is one character, tab or space, not {separator!r}")
     rows, starts = split_lines(lines, separator)
     grid = find_grid(rows, dialect.header, known)
-    skipped, width = starts[grid.first], len(grid.names)
-    block_size = max(BLOCK_BYTES, 64 * max(map(len, lines)))
+    size = max(BLOCK_CHARACTERS, 1000 * len(lines[-1]))
 
     def batches() -> Iterator[pa.Table]:
-        ragged: list[Any] = []
-
-        def on_ragged(row: Any) -> str:
-            if not row.text.strip(f' \t"{separator}'):
-                return "skip"
-            ragged.append(row)
-            return "error"
-
         with path.open(encoding=encoding) as file:
-            for _ in range(skipped):
-                file.readline()
             try:
-                reader = arrow_csv.open_csv(
-                    Lines(file, separator),
-                    arrow_csv.ReadOptions(column_names=grid.names, block_size=block_size, use_threads=False),
-                    arrow_csv.ParseOptions(separator, newlines_in_values=True, invalid_row_handler=on_ragged),
-                    arrow_csv.ConvertOptions(column_types=dict.fromkeys(grid.names, pa.string()), check_utf8=False),
-                )
-                for batch in reader:
-                    yield without_empty_rows(pa.Table.from_batches([batch]))
-            except pa.ArrowInvalid as error:
-                if ragged:
-                    raise ValueError(
-                        f"{path.name}: the row {ragged[0].text[:60]!r} has "
-                        f"{ragged[0].actual_columns} cells, but the table has {width} columns"
-                    ) from None
-                if "Empty CSV" not in str(error):
-                    raise ValueError(f"{path.name} cannot be read, perhaps for an open quote: {error}") from None
+                for _ in range(starts[grid.first]):
+                    file.readline()
+                for block in blocks(file, separator, size):
+                    yield parse(block, separator, grid.names)
+            except ValueError as error:
+                raise ValueError(f"cannot read {path.name}: {error}") from None
 
     doubt = ";" if separator == ";" else None
     table = RawTable(path.name, grid.names, grid.has_header, batches, grid.remarks, grid.decimal or doubt)

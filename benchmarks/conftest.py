@@ -35,7 +35,9 @@ def pytest_terminal_summary(terminalreporter):
         columns = list(next(iter(rows.values())))
         ratios = [c for c in columns if c.startswith(("x_", "of_"))]
         if len(rows) > 1 and ratios:
-            means = {c: float(np.exp(np.mean([np.log(r[c]) for r in rows.values()]))) for c in ratios}
+            means = {
+                c: float(np.exp(np.mean([np.log(r[c]) for r in rows.values()]))) for c in ratios
+            }
             counts = [c for c in columns if c.startswith("beats_")]
             means |= {c: f"{sum(r[c] for r in rows.values())} of {len(rows)}" for c in counts}
             rows = {**rows, "geometric mean": means}

@@ -14,7 +14,13 @@ from timing import data_path, extra_megabytes, race, seconds
 import ialcore
 from ialcore import core
 
-SHAPES = [(384, 8, 8, 2), (128, 9, 16, 6), (3584, 21, 16, 3), (768, 256, 32, 10), (102400, 50, 32, 4)]
+SHAPES = [
+    (384, 8, 8, 2),
+    (128, 9, 16, 6),
+    (3584, 21, 16, 3),
+    (768, 256, 32, 10),
+    (102400, 50, 32, 4),
+]
 
 
 def problem(rows, inputs, outputs):
@@ -63,7 +69,10 @@ def test_epoch(benchmark, record, tmp_path, shape):
     rows, inputs, hidden, outputs = shape
     X, Y = problem(rows, inputs, outputs)
     epochs = 100 if rows < 1000 and inputs < 100 else 20 if rows < 10_000 else 5
-    ours, torch_train = trainer_of(core.Data(X, Y), hidden, core.Rprop_Link), torch_epochs(X, Y, hidden)
+    ours, torch_train = (
+        trainer_of(core.Data(X, Y), hidden, core.Rprop_Link),
+        torch_epochs(X, Y, hidden),
+    )
     data, network = fann.train_data(X, Y, tmp_path), fann.layered(shape[1:], fann.RPROP)
     mlp = MLPRegressor(
         hidden_layer_sizes=hidden, activation="logistic", batch_size=rows, shuffle=False,
@@ -98,7 +107,11 @@ def numpy_pool(x, Y, base, epochs):
     """8 candidates as one batched float32 program; rows run along the last axis, which is fastest."""
     rng = np.random.default_rng(0)
     weights = rng.uniform(-0.25, 0.25, (8, 2 + 2 * len(Y))).astype(np.float32)
-    steps, last, gradient = np.full_like(weights, 0.1), np.zeros_like(weights), np.empty_like(weights)
+    steps, last, gradient = (
+        np.full_like(weights, 0.1),
+        np.zeros_like(weights),
+        np.empty_like(weights),
+    )
     w, b = weights[:, :1], weights[:, 1:2]
     v, c = weights[:, 2 : 2 + len(Y), None], weights[:, 2 + len(Y) :, None]
     for _ in range(epochs):

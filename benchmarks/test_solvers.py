@@ -51,12 +51,19 @@ def test_conjugate_gradient(record, shape):
     for mlp in peers:
         ours = np.inf
         for epochs in np.geomspace(20, 2000, 30).astype(int):
-            model = NetworkClassifier(hidden, "cg", int(epochs), False, random_state=mlp.random_state)
+            model = NetworkClassifier(
+                hidden, "cg", int(epochs), False, random_state=mlp.random_state
+            )
             if model.fit(X, y).loss_ <= goal:
                 ours = min(seconds(partial(model.fit, X, y)) for _ in range(3))
                 break
         times.append((ours, min(seconds(partial(quietly_fit, mlp, X, y)) for _ in range(3))))
     time, peer = np.median(times, axis=0)
     reached = f"{np.isfinite(times).all(axis=1).sum()} of 15"
-    figures = {"ms": time * 1e3, "x_L_BFGS": peer / time, "loss": goal, "seeds_that_reach_it": reached}
+    figures = {
+        "ms": time * 1e3,
+        "x_L_BFGS": peer / time,
+        "loss": goal,
+        "seeds_that_reach_it": reached,
+    }
     record("conjugate gradient", str(shape), **figures)

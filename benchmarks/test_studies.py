@@ -32,7 +32,9 @@ def test_all_orderings(record):
     two = study(n_jobs=2)
     loops.append(seconds(loop))
     one = study(n_jobs=1)
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, dashboard_address=None
+    ) as cluster:
         cluster.get_client().run(exec, "import ialcore.study")
         dask = study(scheduler=cluster.scheduler_address)
     work = "import ialcore; ialcore.run_study('diabetes1', 'all', ['ilia1', 'ilia2'], 1)"
@@ -83,7 +85,9 @@ def test_forward_selection(record, name):
 
     def error(columns):
         judges = (MLPClassifier(random_state=s).fit(X[:, columns], y) for s in range(5))
-        return 100 * np.mean([j.predict(scaler.transform(X_test)[:, columns]) != y_test for j in judges])
+        return 100 * np.mean(
+            [j.predict(scaler.transform(X_test)[:, columns]) != y_test for j in judges]
+        )
 
     record(
         "forward selection",

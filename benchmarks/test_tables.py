@@ -64,7 +64,9 @@ def test_add(record, name):
         times = best_times({**contenders, False: lambda: add(False), True: lambda: add(True)})
         before, after = (m.predict(X_test[:, :n_old]) for m in (old, models[True].restrict(n_old)))
         assert before.tobytes() == after.tobytes()
-        results.append([[times[k], tables.error_of(name, models[k], X_test, y_test)] for k in times])
+        results.append(
+            [[times[k], tables.error_of(name, models[k], X_test, y_test)] for k in times]
+        )
     (time, error), judged, forced = np.mean(results, axis=0)
     record(
         "add",
@@ -91,7 +93,9 @@ exec(GENERATE, SCOPE)  # the same text serves the processes that measure memory
 generate = SCOPE["generate"]
 
 
-@pytest.mark.parametrize("size", [(50_000, 50), (500_000, 50), (20_000, 100), (20_000, 1000)], ids=str)
+@pytest.mark.parametrize(
+    "size", [(50_000, 50), (500_000, 50), (20_000, 100), (20_000, 1000)], ids=str
+)
 def test_scale(record, size):
     (X, y), (X_test, y_test) = generate(*size), generate(50_000, size[1], seed=1)
     models = {"ours": ours("adult"), "LightGBM": tables.peer("LightGBM", "adult")}
@@ -114,11 +118,17 @@ def test_scale(record, size):
 def test_prediction(benchmark, record, name):
     X, X_test, y, _ = next(tables.splits(name))
     with warnings.catch_warnings(action="ignore"):
-        model, mlp, trees = (m.fit(X, y) for m in (ours(name), *(tables.peer(k, name) for k in PEERS[:2])))
+        model, mlp, trees = (
+            m.fit(X, y) for m in (ours(name), *(tables.peer(k, name) for k in PEERS[:2]))
+        )
     mlp = getattr(mlp[-1], "regressor_", mlp[-1])  # without the time of its scalers
     batch, row = np.tile(X_test, (20_000 // len(X_test), 1)), X_test[:1]
-    time, peers = race(benchmark, lambda: model.predict(batch), 7, trees=lambda: trees.predict(batch))
-    single = best_times({m: lambda m=m: [m.predict(row) for _ in range(200)] for m in (model, mlp)}, 15)
+    time, peers = race(
+        benchmark, lambda: model.predict(batch), 7, trees=lambda: trees.predict(batch)
+    )
+    single = best_times(
+        {m: lambda m=m: [m.predict(row) for _ in range(200)] for m in (model, mlp)}, 15
+    )
     record(
         "prediction",
         name,

@@ -41,7 +41,9 @@ def records():
 def compare(X, y, n_splits):
     """RMSE of the final grade on each test split, and the seconds that each fit took."""
     errors, seconds = [], []
-    for seed, (train, test) in enumerate(ShuffleSplit(n_splits, test_size=0.25, random_state=0).split(X)):
+    for seed, (train, test) in enumerate(
+        ShuffleSplit(n_splits, test_size=0.25, random_state=0).split(X)
+    ):
         models = {
             "composition": MultiNetworkRegressor(GROUPS, n_jobs=-1, random_state=seed),
             "monolithic": IALRegressor(n_jobs=-1, random_state=seed),
@@ -66,7 +68,9 @@ def by_rules(X):
     }
     worries = {"unsupported", "behind", "distracted"}
     combinations = product(*(np.unique(target).tolist() for target in targets.values()))
-    rules = {c: ["no action", "watch", "tutor", "tutor"][len(worries & set(c))] for c in combinations}
+    rules = {
+        c: ["no action", "watch", "tutor", "tutor"][len(worries & set(c))] for c in combinations
+    }
     return MultiNetworkClassifier(GROUPS, rules=rules, random_state=0).fit(X, targets=targets)
 
 
@@ -76,7 +80,9 @@ def main(n_splits):
     table = {"RMSE": errors.mean(), "standard error": errors.sem(), "seconds": seconds.median()}
     print(f"The final grade from {source}, over {n_splits} splits")
     print(pd.DataFrame(table, index=errors.columns).round(3).to_string(na_rep=""))
-    print(f"\nAn integrator trained from rules\n{by_rules(X).report(X.head()).round(2).to_string()}")
+    print(
+        f"\nAn integrator trained from rules\n{by_rules(X).report(X.head()).round(2).to_string()}"
+    )
 
 
 if __name__ == "__main__":

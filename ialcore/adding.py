@@ -15,7 +15,13 @@ from ialcore.data.groups import Group
 from ialcore.data.packing import Packed, Source
 from ialcore.data.splitting import TRAIN, UNUSED, VALIDATE, Roles
 from ialcore.fitting import (
-    Finished, Request, learn_groups, marginals, new_committee, ordered_groups, resumed,
+    Finished,
+    Request,
+    learn_groups,
+    marginals,
+    new_committee,
+    ordered_groups,
+    resumed,
 )
 from ialcore.ilia import VARIANTS, Member
 from ialcore.ledger import Ledger, fingerprints

@@ -36,7 +36,10 @@ def classification_scores(true: Any, chances: NDArray[np.float64], known: Any) -
     per_class = pd.DataFrame({"class": classes, "rows": counts})
     per_class["recall"] = hits / np.where(counts > 0, counts, np.nan)
     per_class["precision"] = hits / np.where(answers > 0, answers, np.nan)
-    for name, area in (("roc_area", metrics.roc_auc_score), ("pr_area", metrics.average_precision_score)):
+    for name, area in (
+        ("roc_area", metrics.roc_auc_score),
+        ("pr_area", metrics.average_precision_score),
+    ):
         per_class[name] = [
             area(labels == k, chances[:, k]) if 0 < count < len(labels) else np.nan
             for k, count in enumerate(counts)
@@ -108,8 +111,12 @@ def plot_output_errors(errors: pd.DataFrame, path: FilePath | None = None) -> An
     figure = (shown_figure if path is None else new_figure)(8, 0.8 + 1.4 * len(shown))
     axes = figure.subplots(len(shown), sharex=True, sharey=True, squeeze=False)[:, 0]
     for ax, k in zip(axes, shown, strict=True):
-        ax.plot(errors.iloc[:, k].to_numpy(), ".", ms=3, color=colour(k), rasterized=len(errors) > 5000)
-        ax.set_title(f"{plain(errors.columns[k])}: RMS error {sizes[k]:.3g}", loc="left", fontsize=10)
+        ax.plot(
+            errors.iloc[:, k].to_numpy(), ".", ms=3, color=colour(k), rasterized=len(errors) > 5000
+        )
+        ax.set_title(
+            f"{plain(errors.columns[k])}: RMS error {sizes[k]:.3g}", loc="left", fontsize=10
+        )
         tidy(ax)
     axes[-1].set_xlabel("row")
     figure.supylabel("output − target", fontsize=10)

@@ -94,7 +94,9 @@ def finish(
         score = committee.pooled(nets) if is_sample else committee.scores[-1]
         return Finished(committee, (), nets, score)
     pairs = zip(committee.chains, bases or [None] * len(committee.chains), strict=True)
-    trained = crew.map(lambda pair: train_top(variant, pair[0], recipe, pair[1], first, crew.watch), pairs)
+    trained = crew.map(
+        lambda pair: train_top(variant, pair[0], recipe, pair[1], first, crew.watch), pairs
+    )
     nets = [net for _, net in trained]
     return Finished(committee, tuple([top for top, _ in trained]), nets, committee.pooled(nets))
 
@@ -150,7 +152,9 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     survey = Survey(examples.frame)
     encoding = survey.encoding(recipe.scaling)
     target = Target.of(examples.y, examples.classify, recipe.outputs)
-    members, folds = (recipe.members, recipe.folds) if request.folds is None else [request.folds] * 2
+    members, folds = (
+        (recipe.members, recipe.folds) if request.folds is None else [request.folds] * 2
+    )
     roles = examples.deal(members, folds, seed, request.held_out)
     if variant.chain:
         groups = ordered_groups(request, examples, survey, roles, recipe, seed)
@@ -167,6 +171,8 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     n_columns = len(encoding.names)
     ledger = Ledger(fingerprints(sources, n_columns), roles)
     scores = committee.scores
-    layer = Layer(n_columns, len(scores), groups, scores, score, ledger, marginals(packed, encoding))
+    layer = Layer(
+        n_columns, len(scores), groups, scores, score, ledger, marginals(packed, encoding)
+    )
     trained = [Member(c.stages, tops[i : i + 1]) for i, c in enumerate(committee.chains)]
     return Model(variant_name, recipe, seed, encoding, target, tuple(trained), (layer,))

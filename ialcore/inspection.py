@@ -54,7 +54,9 @@ def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
 
 def importances(model: Model) -> NDArray[np.float64]:
     """Sobol's total effects: the mean squared change of the outputs when one column is redrawn."""
-    n_rows = TILE_ROWS * int(np.clip(PROBE_CELLS // TILE_ROWS // len(model.encoding.codes) ** 2, 1, 8))
+    n_rows = TILE_ROWS * int(
+        np.clip(PROBE_CELLS // TILE_ROWS // len(model.encoding.codes) ** 2, 1, 8)
+    )
     table, other = (pack(typical_inputs(model, n_rows, seed)) for seed in (0, 1))
 
     def outputs() -> NDArray[Any]:

@@ -55,7 +55,9 @@ class Specialist(NamedTuple):
     def trained(self, examples: Examples, seed: int) -> "Specialist":
         """Its seed depends on its name alone, so other specialists cannot change its bits."""
         estimator = seeded(self.estimator, (seed + crc32(self.name.encode())) % 2**31)
-        estimator.fit(self.own(examples.frame), examples.y, examples.weights, groups=examples.groups)
+        estimator.fit(
+            self.own(examples.frame), examples.y, examples.weights, groups=examples.groups
+        )
         return self._replace(estimator=estimator, limits=limits_of(examples))
 
 
@@ -116,7 +118,11 @@ def from_rules(
     template: Any, table: Any, specialists: Sequence[Specialist], classify: bool, seed: int
 ) -> Any:
     scales, rng = [specialist.scale for specialist in specialists], np.random.default_rng(seed)
-    answers = rules.ask_function(table, scales, rng) if callable(table) else rules.read_table(table, scales)
+    answers = (
+        rules.ask_function(table, scales, rng)
+        if callable(table)
+        else rules.read_table(table, scales)
+    )
     X, y = rules.generated_rows(scales, answers, rng)
     network = NetworkClassifier if classify else NetworkRegressor
     defaults = [network(hidden=(n,), max_epochs=1500, early_stopping=False) for n in RULE_UNITS]

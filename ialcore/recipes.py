@@ -33,7 +33,9 @@ class Pace:
         strip = max(1, min(schedule.strip, epochs // 12))
         if isinstance(rule, Adam) and n_inputs > self.narrow:
             rule = replace(rule, l1=rule.l1 + self.l1 * log(n_inputs / self.narrow))
-        return replace(growth, rule=rule, schedule=replace(schedule, max_epochs=epochs, strip=strip))
+        return replace(
+            growth, rule=rule, schedule=replace(schedule, max_epochs=epochs, strip=strip)
+        )
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,14 @@ class Scale(NamedTuple):
     def position(self, answer: Any) -> int:
         known = [spelled(label) for label in self.classes or ()]
         if spelled(answer) not in known:
-            raise ValueError(f"{self.name} never answers {answer!r}, only {listed(self.classes or ())}")
+            raise ValueError(
+                f"{self.name} never answers {answer!r}, only {listed(self.classes or ())}"
+            )
         return known.index(spelled(answer))
 
-    def outputs(self, answers: Sequence[Any], rng: np.random.Generator | None = None) -> NDArray[Any]:
+    def outputs(
+        self, answers: Sequence[Any], rng: np.random.Generator | None = None
+    ) -> NDArray[Any]:
         """The outputs of a specialist that is sure of these answers; with `rng`, less sure."""
         if self.classes is None:
             return np.array(answers, float)[:, None]
@@ -120,7 +124,9 @@ def outputs_for(
     scales: Sequence[Scale], combinations: Sequence[Sequence[Any]], rng: Any = None
 ) -> NDArray[np.float64]:
     columns = zip(*combinations, strict=True)
-    return np.hstack([scale.outputs(each, rng) for scale, each in zip(scales, columns, strict=True)])
+    return np.hstack(
+        [scale.outputs(each, rng) for scale, each in zip(scales, columns, strict=True)]
+    )
 
 
 def generated_rows(
@@ -128,5 +134,7 @@ def generated_rows(
 ) -> tuple[NDArray[np.float64], NDArray[Any]]:
     """Each combination once as it is, and at least once with noise. No real row takes part."""
     combinations, copies = list(answers), max(1, TRAINING_ROWS // len(answers))
-    X = np.vstack([outputs_for(scales, combinations), outputs_for(scales, combinations * copies, rng)])
+    X = np.vstack(
+        [outputs_for(scales, combinations), outputs_for(scales, combinations * copies, rng)]
+    )
     return X, np.array(list(answers.values()) * (1 + copies))

@@ -60,7 +60,9 @@ class Solved(NamedTuple):
 
 def by_links(layers: Layers, task: Task, link: Linker) -> Solved:
     network = layers.wired(task.objective, link)
-    (outcome,) = Trainer(network, task.data, seed=task.seed, watch=current_watch.get()).train(task.schedule)
+    (outcome,) = Trainer(network, task.data, seed=task.seed, watch=current_watch.get()).train(
+        task.schedule
+    )
     return Solved(layers.read_from(network), outcome.epochs, outcome.reason)
 
 
@@ -91,7 +93,9 @@ class Landscape:
         self.edges = np.cumsum([0] + [view.size for view in self.views]).tolist()
         unit = 200 / task.data.targets.n_columns if task.objective.loss == "squared" else 1
         spared = [np.arange(view.size) < view.size - view.shape[1] for view in self.views]
-        self.decay = np.concatenate(spared) * task.l2 * unit / task.data.train.total if task.l2 else None
+        self.decay = (
+            np.concatenate(spared) * task.l2 * unit / task.data.train.total if task.l2 else None
+        )
 
     def move_to(self, point: Vector) -> None:
         for view, part in zip(self.views, self.split(point), strict=True):
@@ -113,7 +117,10 @@ class Landscape:
 
         def apply(gradient: Vector) -> Vector:
             first, *later = self.split(gradient)
-            parts = [before.dot(part).dot(after) for part, (before, after) in zip(later, factors[::-1], strict=True)]
+            parts = [
+                before.dot(part).dot(after)
+                for part, (before, after) in zip(later, factors[::-1], strict=True)
+            ]
             return np.concatenate([first.dot(last), *parts], axis=None)
 
         return apply
@@ -174,7 +181,9 @@ def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
         size = -gradient.dot(direction)
         for iteration in range(RESTART):
             slope = float(gradient.dot(direction))
-            found = slope < 0 and line_search(landscape, point, direction, loss, slope, fall / -slope)
+            found = slope < 0 and line_search(
+                landscape, point, direction, loss, slope, fall / -slope
+            )
             if not found and not iteration:
                 return
             if not found:
@@ -231,7 +240,11 @@ def annealing(layers: Layers, task: Task) -> Solved:
         return landscape.trainer.loss()[0], point
 
     rng = np.random.default_rng((task.seed, 1))
-    best = min((landscape.trainer.loss()[0], landscape.trainer.weights), solved(landscape.trainer.weights), key=first)
+    best = min(
+        (landscape.trainer.loss()[0], landscape.trainer.weights),
+        solved(landscape.trainer.weights),
+        key=first,
+    )
     moves = 0
     for temperature in np.tile(TEMPERATURES, CYCLES if hidden else 0):
         if best[0] <= task.goal:

@@ -14,8 +14,8 @@ from ialcore.evaluation import classification_scores, plot_confusion, regression
 from ialcore.messages import listed
 
 WORDS = {
-    **{"error": "error (% wrong)", "balanced_error": "balanced error (%)", "log_loss": "log loss"},
-    **{"roc_area": "ROC area", "pr_area": "PR area", "rmse": "RMSE", "mae": "MAE", "r2": "R²"},
+    "error": "error (% wrong)", "balanced_error": "balanced error (%)", "log_loss": "log loss",
+    "roc_area": "ROC area", "pr_area": "PR area", "rmse": "RMSE", "mae": "MAE", "r2": "R²",
 }
 MOST_CLASSES_SHOWN = 30
 
@@ -39,7 +39,10 @@ def run(args: Namespace) -> None:
     if args.plot and not classify:
         raise ValueError("--plot draws a confusion matrix, and this model predicts numbers")
     table, y, kept = matched.labelled_rows(matched.raw.read())
-    X, parts = matched.features(table, names), Split.of(matched.raw, table, kept, matched.notes.split_by).parts
+    X, parts = (
+        matched.features(table, names),
+        Split.of(matched.raw, table, kept, matched.notes.split_by).parts,
+    )
     matched.say_understood(names, len(X))
     say(f"  target: {listed(matched.targets, 3)}; {'classification' if classify else 'regression'}")
     if parts is not None and (parts == 2).any():
@@ -48,7 +51,9 @@ def run(args: Namespace) -> None:
 
     if not classify:
         pairs = zip(y.reshape(len(y), -1).T, model.predict(X).reshape(len(y), -1).T, strict=True)
-        targets = {n: regression_scores(*pair) for n, pair in zip(matched.targets, pairs, strict=True)}
+        targets = {
+            n: regression_scores(*pair) for n, pair in zip(matched.targets, pairs, strict=True)
+        }
         if args.json:
             show_json({"task": "regression", "rows": len(y), "targets": targets})
         else:
@@ -61,7 +66,9 @@ def run(args: Namespace) -> None:
         plot_confusion(matrix, args.plot)
         say(f"Wrote {args.plot}")
     if args.json:
-        show_json({"task": "classification", "rows": len(y), **scores, "confusion": matrix.to_numpy()})
+        show_json(
+            {"task": "classification", "rows": len(y), **scores, "confusion": matrix.to_numpy()}
+        )
         return
     show(beside_baseline(scores), "", scores["classes"].map(figure).rename(columns=WORDS))
     if len(matrix) <= MOST_CLASSES_SHOWN:

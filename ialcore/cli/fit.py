@@ -12,7 +12,14 @@ import pandas as pd
 
 import ialcore
 from ialcore.cli.matching import Notes
-from ialcore.cli.options import commas, dialect_of, feature_groups, named_columns, own_order, roles_of
+from ialcore.cli.options import (
+    commas,
+    dialect_of,
+    feature_groups,
+    named_columns,
+    own_order,
+    roles_of,
+)
 from ialcore.cli.output import check_model_output, say_understood, show, show_json
 from ialcore.data.frames import spelled
 from ialcore.data.readers.cells import CellReader, loose_key
@@ -61,7 +68,9 @@ def plain(args: Namespace, classify: bool) -> Any:
     if not all(size.isdecimal() for size in sizes):
         raise ValueError(f"--hidden takes numbers of units, as in 32,16; got {args.hidden!r}")
     network = ialcore.NetworkClassifier if classify else ialcore.NetworkRegressor
-    return network(tuple(int(n) for n in sizes if int(n)), args.solver or "rprop", random_state=args.seed)
+    return network(
+        tuple(int(n) for n in sizes if int(n)), args.solver or "rprop", random_state=args.seed
+    )
 
 
 def inclusive(args: Namespace, found: Understood, other: str) -> Any:
@@ -89,14 +98,20 @@ def read_rules(path: str, targets: dict[str, Any], task: str | None) -> pd.DataF
     for column in raw.names:
         if (name := by_name(column, list(targets))) is None:
             values = reader.read(table[column], column, numeric=task == "regression")
-            columns[column] = np.asarray(values, dtype=object if isinstance(values, pd.Categorical) else None)
+            columns[column] = np.asarray(
+                values, dtype=object if isinstance(values, pd.Categorical) else None
+            )
         else:
             known = list(map(spelled, pd.unique(targets[name])))
-            columns[name] = np.asarray(reader.categories(reader.cells(table[column], column), known))
+            columns[name] = np.asarray(
+                reader.categories(reader.cells(table[column], column), known)
+            )
     return pd.DataFrame(columns)
 
 
-def multi(args: Namespace, found: Understood, own: dict[str, list[str]]) -> tuple[Any, dict[str, Any]]:
+def multi(
+    args: Namespace, found: Understood, own: dict[str, list[str]]
+) -> tuple[Any, dict[str, Any]]:
     """The estimator, and the specialists' own targets."""
     groups = feature_groups(args, found.raw.names, list(found.features.values))
     if not groups:
@@ -116,7 +131,9 @@ def multi(args: Namespace, found: Understood, own: dict[str, list[str]]) -> tupl
     rules = read_rules(args.rules, targets, found.task) if args.rules else None
     if rules is not None and found.task is None:
         answers = rules.drop(columns=list(targets), errors="ignore").to_numpy()
-        found.task = "classification" if answers.dtype == object or not (answers % 1).any() else "regression"
+        found.task = (
+            "classification" if answers.dtype == object or not (answers % 1).any() else "regression"
+        )
     classify, specialists = found.task == "classification", "ial"
     if given(args, PLAIN_OPTIONS):
         kinds = {n: is_classification(targets[n]) if n in targets else classify for n in groups}
@@ -136,7 +153,9 @@ def run(args: Namespace) -> None:
     roles = replace(roles, drop=[*roles.drop, *(c for columns in own.values() for c in columns)])
     if args.model == "inclusive":
         roles = replace(roles, task="classification")
-    found = understand(raw, dialect, roles, not args.rules, other if args.model == "inclusive" else None)
+    found = understand(
+        raw, dialect, roles, not args.rules, other if args.model == "inclusive" else None
+    )
 
     classify, targets = found.task == "classification", None
     if args.model == "multi":
@@ -168,7 +187,9 @@ def run(args: Namespace) -> None:
 
 
 def report(args: Namespace, found: Understood, model: Any, seconds: float) -> None:
-    figures = {name: getattr(model, f"{name}_", None) for name in ("validation_loss", "validation_error")}
+    figures = {
+        name: getattr(model, f"{name}_", None) for name in ("validation_loss", "validation_error")
+    }
     if args.json:
         facts = {"rows": len(found.table), "target": found.targets, "task": found.task}
         columns = {"features": list(found.features.values), "set_aside": found.features.set_aside}
@@ -178,7 +199,9 @@ def report(args: Namespace, found: Understood, model: Any, seconds: float) -> No
     if error is not None and found.task == "classification":
         show(f"Validation error: {error:.2f}% wrong")
     elif error is not None:
-        show(f"Validation error: E = {error:.3g} (RMSE {10 * error**0.5:.1f}% of the target's range)")
+        show(
+            f"Validation error: E = {error:.3g} (RMSE {10 * error**0.5:.1f}% of the target's range)"
+        )
     elif figures["validation_loss"] is not None:
         show(f"Validation loss: {figures['validation_loss']:.4f}")
     show(f"Wrote {args.output}")

@@ -68,7 +68,9 @@ def joined(left: RawTable, path: str, key: str, dialect: Dialect) -> RawTable:
         matched = total = 0
         for part in left.batches():
             keys = reader.cells(part[left.names.index(left_key)], left_key)
-            found = keys.by_row(np.asarray(pc.index_in(keys.values, cells.values).fill_null(-1)), -1)
+            found = keys.by_row(
+                np.asarray(pc.index_in(keys.values, cells.values).fill_null(-1)), -1
+            )
             matched, total = matched + np.count_nonzero(found >= 0), total + len(found)
             more = table.take(pa.array(np.append(rows, 0)[found], mask=found < 0))
             yield pa.table([*part.columns, *more.columns], names=[*left.names, *new])
@@ -76,7 +78,9 @@ def joined(left: RawTable, path: str, key: str, dialect: Dialect) -> RawTable:
             raise ValueError(f"no {left_key!r} of {left.name} occurs in {right.name}")
         say(f"{right.name}: joined on {left_key!r}; it has {matched:,} of the {total:,} rows")
 
-    return replace(left, names=[*left.names, *new], batches=batches, remarks=left.remarks + right.remarks)
+    return replace(
+        left, names=[*left.names, *new], batches=batches, remarks=left.remarks + right.remarks
+    )
 
 
 class Matched:
@@ -124,7 +128,9 @@ class Matched:
             if len(names) == len(notes.columns) + len(extra):
                 return [next(own if name in targets else others) for name in raw.names]
         elif may_be_wider and len(names) > len(notes.columns):
-            raise ValueError(f"{raw.name} has no header, so say where its target is now with --target")
+            raise ValueError(
+                f"{raw.name} has no header, so say where its target is now with --target"
+            )
         for layout in (notes.columns, rest, list(self.kinds)):
             if len(layout) == len(names):
                 return list(layout)
@@ -145,7 +151,9 @@ class Matched:
         if absent := [name for name in names if name not in self.raw.names]:
             strangers = [name for name in self.raw.names if name not in self.notes.columns]
             hint = str(unknown("", absent[0], strangers)).partition("; did")[2]
-            raise ValueError(f"{self.raw.name} lacks {what} {listed(absent)}" + f"; did{hint}" * bool(hint))
+            raise ValueError(
+                f"{self.raw.name} lacks {what} {listed(absent)}" + f"; did{hint}" * bool(hint)
+            )
 
     def model_columns(self, all_needed: bool = False) -> list[str]:
         """All of them; or, if the file has none of the later additions' columns, the earlier ones."""
@@ -154,7 +162,9 @@ class Matched:
         if self.raw.absent_is_zero:
             return names
         if hasattr(self.estimator, "add_features") and layers and not all_needed:
-            count = next(x.n_columns for x in layers if set(names[x.n_columns :]).isdisjoint(self.raw.names))
+            count = next(
+                x.n_columns for x in layers if set(names[x.n_columns :]).isdisjoint(self.raw.names)
+            )
             names = names[:count]
         self.require(names, "the model's column(s)")
         return names
@@ -162,7 +172,9 @@ class Matched:
     def say_understood(self, names: Sequence[str], n_rows: int) -> None:
         how = "name" if self.raw.has_header else "position"
         text = sum(self.kinds[name] is not None for name in names)
-        say(f"{self.raw.name}: {n_rows:,} rows; matched by {how}: {len(names) - text} numeric and {text} categorical columns")
+        say(
+            f"{self.raw.name}: {n_rows:,} rows; matched by {how}: {len(names) - text} numeric and {text} categorical columns"
+        )
         if len(names) < len(self.kinds):
             say(f"  without {listed(list(self.kinds)[len(names) :])}, the earlier model answers")
         for remark in self.raw.remarks:
@@ -191,8 +203,14 @@ class Matched:
         else:
             (name,), known = self.targets, list(map(spelled, classes.tolist()))
             columns = {name: self.reader.categories(self.reader.cells(table[name], name), known)}
-        none = spelled(self.estimator.other) if isinstance(self.estimator, InclusiveClassifier) else None
-        y, has_target, _ = target_values(columns, "regression" if classes is None else "classification", none)
+        none = (
+            spelled(self.estimator.other)
+            if isinstance(self.estimator, InclusiveClassifier)
+            else None
+        )
+        y, has_target, _ = target_values(
+            columns, "regression" if classes is None else "classification", none
+        )
         if classes is not None:
             codes, distinct = pd.factorize(y)
             by_text = {spelled(label): label for label in classes.tolist()}
@@ -200,5 +218,7 @@ class Matched:
         elif (wanted := len(self.estimator.model_.target.codes)) != len(self.targets):
             raise ValueError(f"the model predicts {wanted} target(s), not {len(self.targets)}")
         if not has_target.all():
-            self.raw.remarks.append(f"set aside {np.count_nonzero(~has_target):,} row(s) without a target")
+            self.raw.remarks.append(
+                f"set aside {np.count_nonzero(~has_target):,} row(s) without a target"
+            )
         return table.filter(has_target), y, has_target

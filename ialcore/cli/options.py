@@ -41,7 +41,9 @@ def named_columns(pairs: Sequence[str], flag: str, names: Sequence[str]) -> dict
     return found
 
 
-def feature_groups(args: Namespace, names: Sequence[str], used: Sequence[str]) -> dict[str, list[str]] | None:
+def feature_groups(
+    args: Namespace, names: Sequence[str], used: Sequence[str]
+) -> dict[str, list[str]] | None:
     """Positions are the file's; columns that are not `used` as features drop out."""
     groups = named_columns(args.group, "--group", names)
     return {name: [c for c in columns if c in used] for name, columns in groups.items()} or None

@@ -71,18 +71,29 @@ def say_columns(columns: Columns, title: str = "features") -> None:
 
 def say_understood(found: Understood) -> None:
     raw = found.raw
-    say(f"{raw.name}: {len(found.table):,} rows, {len(raw.names)} columns" + ", no header" * (not raw.has_header))
+    say(
+        f"{raw.name}: {len(found.table):,} rows, {len(raw.names)} columns"
+        + ", no header" * (not raw.has_header)
+    )
     if found.y is not None:
         task = found.task or ""
         if task == "classification":
             counts = pd.Series(found.y).value_counts()
-            task += f" into {len(counts)} classes ({listed([f'{c}: {n:,}' for c, n in counts.items()], 5)})".replace("'", "")
+            task += f" into {len(counts)} classes ({listed([f'{c}: {n:,}' for c, n in counts.items()], 5)})".replace(
+                "'", ""
+            )
         say(f"  target: {listed(found.targets, 3)}; {task}")
     say_columns(found.features)
     if found.split.parts is not None:
-        say("  split: {:,} training, {:,} validation and {:,} test rows".format(*np.bincount(found.split.parts, minlength=3)))
+        say(
+            "  split: {:,} training, {:,} validation and {:,} test rows".format(
+                *np.bincount(found.split.parts, minlength=3)
+            )
+        )
     elif found.split.groups is not None:
-        say(f"  split: rows stay together by {found.split_by!r} ({len(pd.unique(found.split.groups)):,} groups)")
+        say(
+            f"  split: rows stay together by {found.split_by!r} ({len(pd.unique(found.split.groups)):,} groups)"
+        )
     for remark in found.remarks:
         say(f"  {remark}")
 
@@ -93,7 +104,10 @@ def check_output(output: str | None, inputs: Iterable[str | None], overwrite: bo
         return
     path = Path(output).expanduser()
     if path.is_dir() or not path.parent.is_dir():
-        raise ValueError(f"cannot write {output}: " + ("it is a folder" if path.is_dir() else "its folder does not exist"))
+        raise ValueError(
+            f"cannot write {output}: "
+            + ("it is a folder" if path.is_dir() else "its folder does not exist")
+        )
     for source in (Path(each).expanduser() for each in inputs if each):
         if not overwrite and path.exists() and source.exists() and path.samefile(source):
             raise ValueError(f"{output} is an input of this command; write to another file")
@@ -105,4 +119,6 @@ def check_model_output(output: str, inputs: Iterable[str | None], overwrite: boo
     if not overwrite and path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             if b"model.json" not in file.read(64):
-                raise ValueError(f"{output} exists and is not a model file; use --overwrite to replace it")
+                raise ValueError(
+                    f"{output} exists and is not a model file; use --overwrite to replace it"
+                )

@@ -19,7 +19,11 @@ def run(args: Namespace) -> None:
     check_output(args.report, [*args.data, args.store])
     if args.report and args.store and Path(args.report).resolve() == Path(args.store).resolve():
         raise ValueError("the report and the store need a file each")
-    if args.export and any(Path(d).resolve().parent == Path(args.export).resolve() for d in args.data if Path(d).is_file()):
+    if args.export and any(
+        Path(d).resolve().parent == Path(args.export).resolve()
+        for d in args.data
+        if Path(d).is_file()
+    ):
         raise ValueError("--export needs a folder of its own, so that it cannot replace the data")
     if len(args.data) > 1 and (args.group or args.order):
         raise ValueError("--group and --order speak of one data set's columns")

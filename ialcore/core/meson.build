@@ -3,10 +3,12 @@ src = '../../src'
 
 # Cython looks for declarations by module name, so they are copied into that shape.
 declarations = []
-foreach name : ['common', 'links', 'network', 'nodes', 'random', 'table', 'training', 'watch',
-                'workspace']
+foreach name : ['api', 'common', 'links', 'network', 'nodes', 'random', 'table', 'training',
+                'watch', 'workspace']
   declarations += fs.copyfile(src / name + '.pxd', name + '.pxd')
 endforeach
+
+py.install_sources(src / 'api.pxd', subdir: 'ialcore/core')
 
 checks = get_option('checks') ? 'True' : 'False'
 cython_args = [
@@ -38,8 +40,8 @@ if host_machine.cpu_family() == 'x86_64'
     'kernels_avx512': ['kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
   }
 endif
-foreach name : ['columns', 'links', 'measures', 'network', 'nodes', 'pool', 'table', 'training',
-                'watch', 'workspace']
+foreach name : ['api', 'columns', 'links', 'measures', 'network', 'nodes', 'pool', 'table',
+                'training', 'watch', 'workspace']
   modules += {name: [name, []]}
 endforeach
 

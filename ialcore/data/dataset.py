@@ -68,7 +68,8 @@ class Dataset:
         With `resample`, a set's own split is ignored.
         """
         train, validation, test = (
-            Part(take(self.X, rows), self.y[rows]) for rows in self.split_rows(random_state, resample)
+            Part(take(self.X, rows), self.y[rows])
+            for rows in self.split_rows(random_state, resample)
         )
         return train, validation, test
 

@@ -20,7 +20,9 @@ def position_of(column: Any, positions: Mapping[str, int]) -> int:
     """A column's position, from its name or its position."""
     if isinstance(column, Integral) and not isinstance(column, bool):
         if not 0 <= int(column) < len(positions):
-            raise ValueError(f"there is no column {column}: positions run from 0 to {len(positions) - 1}")
+            raise ValueError(
+                f"there is no column {column}: positions run from 0 to {len(positions) - 1}"
+            )
         return int(column)
     if not isinstance(column, str) or column not in positions:
         raise unknown("column", column, positions)

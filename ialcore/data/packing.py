@@ -15,7 +15,6 @@ from ialcore.data.frames import Numbers, check_size
 from ialcore.data.splitting import TRAIN, VALIDATE, Indices, Roles
 from ialcore.data.targets import Target
 
-
 SHUFFLE = (0, 0)  # a seed that no caller's equals
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from ialcore.data.dataset import Dataset
 from ialcore.messages import optional
 
-SOURCE = "https://raw.githubusercontent.com/jeffheaton/proben1/1c63a400c5811fdd924510e08ccdba631d118c96/"
+SOURCE = (
+    "https://raw.githubusercontent.com/jeffheaton/proben1/1c63a400c5811fdd924510e08ccdba631d118c96/"
+)
 KEYS = (
     *("bool_in", "real_in", "bool_out", "real_out"),
     *("training_examples", "validation_examples", "test_examples"),

@@ -48,7 +48,9 @@ def checked_y(y: Any, n_rows: int, classify: bool) -> NDArray[Any]:
     if values.ndim not in (1, 2) or len(values) != n_rows or not values.size:
         raise ValueError(f"X has {n_rows} rows, but y has shape {values.shape}")
     if values.dtype.kind not in "biuUS" and (missing := pd.isna(values)).any():
-        raise ValueError(f"y contains NaN or missing values, first in row {missing.nonzero()[0][0]}")
+        raise ValueError(
+            f"y contains NaN or missing values, first in row {missing.nonzero()[0][0]}"
+        )
     if not classify and values.dtype.kind != "f":
         try:
             values = values.astype(np.float64)
@@ -90,7 +92,9 @@ class Target:
     @classmethod
     def of(cls, y: NDArray[Any], classify: bool, outputs: str) -> "Target":
         """`outputs` is "logistic" or "natural", as in a Recipe."""
-        target = cls.of_classes(find_classes(y), outputs) if classify else cls.of_numbers(y, outputs)
+        target = (
+            cls.of_classes(find_classes(y), outputs) if classify else cls.of_numbers(y, outputs)
+        )
         if len(target.codes) > MAX_OUTPUTS:
             what = "classes" if classify else "targets"
             raise ValueError(f"y has {len(target.codes):,} {what}; the limit is {MAX_OUTPUTS:,}")
@@ -134,7 +138,9 @@ class Target:
             codes["fill"], codes["scale"] = (values - offset) * scale
             return replace(target, codes=codes)
         codes["offset"], codes["scale"] = offset, scale
-        return replace(self, codes=codes, objective=Objective(error_scale=(1 / SWING,) * len(codes)))
+        return replace(
+            self, codes=codes, objective=Objective(error_scale=(1 / SWING,) * len(codes))
+        )
 
     def rejecting(self, other: Any, threshold: float) -> "Target":
         """Without an output for the class `other`, whose rows get all-zero targets."""

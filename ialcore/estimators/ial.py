@@ -152,8 +152,10 @@ class IAL(Estimator):
         if frame.names and model.encoding.named:
             position = {name: j for j, name in enumerate(frame.names)}
             present = sum(name in position for name in names)
-            if present not in widths or not position.keys() >= set(names[:present]) or (
-                position.keys() - set(names).union(*rejected)
+            if (
+                present not in widths
+                or not position.keys() >= set(names[:present])
+                or (position.keys() - set(names).union(*rejected))
             ):
                 raise names_error(frame.names, names)
             frame = frame.select([position[name] for name in names[:present]])

@@ -125,7 +125,9 @@ class InclusiveClassifier(Classifier):
             classes = self._real_classes(y, frame.n_rows)
             positions = class_positions(y, frame.n_rows, classes)
             counts = np.bincount(positions, minlength=len(classes) + 1)
-            if absent := [label for label, count in zip(classes, counts, strict=False) if not count]:
+            if absent := [
+                label for label, count in zip(classes, counts, strict=False) if not count
+            ]:
                 raise ValueError(f"no row belongs to the classes {listed(absent)}")
             inclusive = bool(counts[-1]) or self.threshold is not None
             if not inclusive and self.classes is not None:
@@ -135,7 +137,9 @@ class InclusiveClassifier(Classifier):
                 )
             labels = [*classes, self.other][: len(classes) + inclusive]
             is_mixed = len({isinstance(label, str) for label in labels}) > 1
-            model = InclusiveModel(None, np.array(labels, dtype=object if is_mixed else None), inclusive)
+            model = InclusiveModel(
+                None, np.array(labels, dtype=object if is_mixed else None), inclusive
+            )
             if options.get("y_val") is not None:
                 held_out = model.positions(options["y_val"], len(options["y_val"]))
                 options["y_val"] = model.inner_labels.take(held_out)
@@ -174,7 +178,9 @@ class InclusiveClassifier(Classifier):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, where `other` is right for every row outside the classes."""
         given = self.predict_proba(X).argmax(axis=1)
-        return float(np.average(given == self._model.positions(y, len(given)), weights=sample_weight))
+        return float(
+            np.average(given == self._model.positions(y, len(given)), weights=sample_weight)
+        )
 
     def confusion_matrix(self, X: Any, y: Any) -> pd.DataFrame:
         """Counts, with true classes in rows and answers in columns; `other` is last in both."""

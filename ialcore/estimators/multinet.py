@@ -74,7 +74,9 @@ class MultiNetwork(Estimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _untrained(self, name: str, columns: tuple[int, ...], kind: Any, targets: Any) -> Specialist:
+    def _untrained(
+        self, name: str, columns: tuple[int, ...], kind: Any, targets: Any
+    ) -> Specialist:
         if kind is None:
             by_name = isinstance(self.specialists, Mapping)
             kind = self.specialists.get(name, "ial") if by_name else self.specialists
@@ -102,7 +104,9 @@ class MultiNetwork(Estimator):
         def examples_of(specialist: Specialist) -> Examples:
             has_own = targets is not None and specialist.name in targets
             if table is not None and not has_own:
-                raise ValueError(f"with rules, targets must give {specialist.name!r} its own target")
+                raise ValueError(
+                    f"with rules, targets must give {specialist.name!r} its own target"
+                )
             own = targets[specialist.name] if has_own else y
             return Examples.of(frame, own, specialist.estimator._classify, sample_weight, groups)
 
@@ -117,16 +121,27 @@ class MultiNetwork(Estimator):
             if table is not None:
                 integrator = multinet.from_rules(template, table, specialists, self._classify, seed)
             else:
-                examples = Examples.of(frame.as_given(), y, self._classify, sample_weight, groups, self.cv)
+                examples = Examples.of(
+                    frame.as_given(), y, self._classify, sample_weight, groups, self.cv
+                )
                 folds = int(self.cv) if isinstance(self.cv, Integral) else 5
-                roles, own = examples.deal(folds, folds, seed, None), list(map(examples_of, specialists))
+                roles, own = (
+                    examples.deal(folds, folds, seed, None),
+                    list(map(examples_of, specialists)),
+                )
                 outputs = multinet.out_of_fold(specialists, own, roles, seed, crew)
                 integrator = multinet.from_data(template, outputs, examples, seed)
         inputs = Inputs(frame.names or default_names(0, frame.n_columns), frame.names is not None)
         return MultiModel(inputs, specialists, integrator, table is not None, seed)
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, targets: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        targets: Any = None,
+        groups: Any = None,
     ) -> Self:
         """`targets` gives specialists targets of their own, by name; the others learn y.
 
@@ -140,7 +155,9 @@ class MultiNetwork(Estimator):
             labels = [group.name for group in found]
             if not found:
                 raise ValueError("feature_groups is empty")
-            for name in set(self.specialists) - set(labels) if isinstance(self.specialists, Mapping) else ():
+            for name in (
+                set(self.specialists) - set(labels) if isinstance(self.specialists, Mapping) else ()
+            ):
                 raise unknown("feature group in specialists", name, labels)
             specialists = [self._untrained(*group, None, targets) for group in found]
             seed = seed_of(self.random_state)
@@ -177,14 +194,20 @@ class MultiNetwork(Estimator):
                 new.outputs(frame.rows(slice(1)))  # fails now if it reads other columns
             table = self.rules if table is None else table
             if model.by_rules and table is None:
-                raise ValueError("the rules were a function, which is not saved; pass them as rules")
+                raise ValueError(
+                    "the rules were a function, which is not saved; pass them as rules"
+                )
             specialists = list({**kept, name: new}.values())
             to_train = [] if is_fitted else [name]
-            self.model_ = self._compose(frame, specialists, to_train, model.seed, table, y, **options)
+            self.model_ = self._compose(
+                frame, specialists, to_train, model.seed, table, y, **options
+            )
             self.rules = table
         return self
 
-    def retrain_specialist(self, name: str, X: Any, y: Any = None, *, rules: Any = None, **options: Any) -> Self:
+    def retrain_specialist(
+        self, name: str, X: Any, y: Any = None, *, rules: Any = None, **options: Any
+    ) -> Self:
         """Train one specialist anew, then the integrator. `options` are those of `fit`."""
         old = self.specialists_.get(name)
         return self._change(name, old and clone(old), None, X, y, rules, **options)
@@ -223,7 +246,9 @@ class MultiNetwork(Estimator):
         scales = [specialist.scale for specialist in self._model.specialists]
         if isinstance(combinations, pd.DataFrame):
             combinations = combinations[[scale.name for scale in scales]].itertuples(index=False)
-        return np.asarray(self._model.integrator.predict(rules.outputs_for(scales, list(combinations))))
+        return np.asarray(
+            self._model.integrator.predict(rules.outputs_for(scales, list(combinations)))
+        )
 
     def report(self, X: Any) -> pd.DataFrame:
         """Each row's specialist answers, with their probabilities, beside the final answer."""
@@ -233,9 +258,13 @@ class MultiNetwork(Estimator):
         for name, estimator, own in (*answering, ("answer", self, frame)):
             answers = pd.DataFrame(estimator.predict(own))
             many = answers.shape[1] > 1
-            parts.append(answers.set_axis([f"{name} {k + 1}" for k in answers] if many else [name], axis=1))
+            parts.append(
+                answers.set_axis([f"{name} {k + 1}" for k in answers] if many else [name], axis=1)
+            )
             if estimator._classify:
-                parts.append(pd.Series(estimator.predict_proba(own).max(axis=1), name=f"{name} probability"))
+                parts.append(
+                    pd.Series(estimator.predict_proba(own).max(axis=1), name=f"{name} probability")
+                )
         table = pd.concat(parts, axis=1)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 

@@ -97,7 +97,9 @@ class PlainNetwork(Estimator):
             raise unknown("activation", self.activation, ACTIVATIONS)
         sizes = [n_inputs, *map(int, hidden), n_outputs]
         if (count := sum(map(int.__mul__, sizes, sizes[1:]))) > MAX_WEIGHTS:
-            raise ValueError(f"the network would have {count:,} weights; the limit is {MAX_WEIGHTS:,}")
+            raise ValueError(
+                f"the network would have {count:,} weights; the limit is {MAX_WEIGHTS:,}"
+            )
         return Layers.drawn(sizes, self.activation, seed)
 
     def fit(

@@ -18,7 +18,9 @@ def ratio(above: Floats, below: Floats) -> Floats:
 def spread(means: Floats, sizes: Floats | None = None) -> Floats:
     """Squared distances of class means from their mean; exactly 0 where all are equal."""
     gaps = means - means[0]
-    centre = gaps.sum(0) / len(gaps) if sizes is None else (sizes[:, None] * gaps).sum(0) / sizes.sum()
+    centre = (
+        gaps.sum(0) / len(gaps) if sizes is None else (sizes[:, None] * gaps).sum(0) / sizes.sum()
+    )
     return np.asarray((gaps - centre) ** 2)
 
 
@@ -102,6 +104,8 @@ def mrmr(sample: Sample, quotient: bool = False) -> Order:
         others = np.array([i for group in left for i in sample.inputs[group]], np.intp)
         shared = np.zeros(len(sample.bins))
         for chosen in sample.inputs[order[-1]]:
-            shared[others] += shared_information(sample, others, sample.bins[chosen].astype(np.intp))
+            shared[others] += shared_information(
+                sample, others, sample.bins[chosen].astype(np.intp)
+            )
         redundancy += sample.group_means(shared) / len(sample.inputs[order[-1]])
     return order, np.array(scores)

@@ -98,7 +98,11 @@ def beam_order(function: SetFunction) -> list[int]:
     n = len(function.parts)
     width = max(1, min(function.beam_width, 4_000_000 // n**2))
     orders = np.empty((1, 0), np.intp)
-    taken, totals, sums = np.zeros((1, n), bool), np.zeros((1, function.parts.shape[1])), np.zeros(1)
+    taken, totals, sums = (
+        np.zeros((1, n), bool),
+        np.zeros((1, function.parts.shape[1])),
+        np.zeros(1),
+    )
     for _ in range(n):
         paths, groups = np.nonzero(~taken)
         grown = totals[paths] + function.parts[groups]

@@ -86,7 +86,9 @@ def read_estimator(reader: Reader, value: dict[str, Any]) -> Any:
         model = reader.read(kind, value["model"])
         CHECKS[kind](model)
         if kind is not InclusiveModel:
-            require(estimator._classify == (model.target.classes is not None), "the task and target")
+            require(
+                estimator._classify == (model.target.classes is not None), "the task and target"
+            )
         estimator.model_ = model
     return estimator
 

@@ -47,7 +47,10 @@ def check_data(encoding: Encoding, target: Target) -> None:
     check_codes(target.codes, outputs if target.classes is None else 1)
     require((objective.activation, objective.loss) in OBJECTIVES, "the outputs and their loss")
     if target.classes is None:
-        require(len(objective.error_scale or ()) == outputs and objective.loss == "squared", "the targets")
+        require(
+            len(objective.error_scale or ()) == outputs and objective.loss == "squared",
+            "the targets",
+        )
     else:
         spare = 1 if outputs == 1 or target.threshold is not None else 0
         require(target.classes.shape == (outputs + spare,), "the classes and outputs")
@@ -62,7 +65,9 @@ def check_subnetwork(part: Subnetwork, n_direct: int, n_hidden: int, n_outputs: 
 
 def check_member(member: Member, variant: Variant, n_inputs: int, n_outputs: int) -> None:
     for part in (*member.stages, *member.tops):
-        require(part.columns and 0 <= min(part.columns) <= max(part.columns) < n_inputs, "the inputs")
+        require(
+            part.columns and 0 <= min(part.columns) <= max(part.columns) < n_inputs, "the inputs"
+        )
     seen = 0
     for stage in member.stages:
         seen = len(stage.columns) + seen * (variant.chain == "all")
@@ -98,7 +103,9 @@ def check_ial(model: Model) -> None:
         columns = layer.n_columns
     require(columns == len(model.encoding.names), "the columns")
     tops = len(model.layers) * bool(variant.top)
-    require(all((len(m.stages), len(m.tops)) == (stages, tops) for m in model.members), "the members")
+    require(
+        all((len(m.stages), len(m.tops)) == (stages, tops) for m in model.members), "the members"
+    )
 
 
 def check_plain(model: PlainModel) -> None:

@@ -102,7 +102,10 @@ class Reader:
         if value["dtype"] in ("O", "U") and wanted is Any:
             return np.array([self.loose(self, v) for v in value["values"]], dtype=value["dtype"])
         dtype = CODE.newbyteorder("<") if value["dtype"] == "code" else np.dtype(value["dtype"])
-        if (dtype.kind not in "biufmMS" and value["dtype"] != "code") or wanted not in (Any, dtype.type):
+        if (dtype.kind not in "biufmMS" and value["dtype"] != "code") or wanted not in (
+            Any,
+            dtype.type,
+        ):
             raise ValueError(f"an array has the wrong type {dtype}")
         shape = self.read(tuple[int, ...], value["shape"])
         if min(shape, default=0) < 0:

@@ -29,12 +29,16 @@ def as_subjects(data: Any, feature_groups: Any) -> dict[str, Subject]:
         data = Dataset(*data)
     named = data.items() if isinstance(data, Mapping) else None
     subjects: dict[str, Subject] = {}
-    for name, each in named or ((None, d) for d in (data if isinstance(data, list | tuple) else [data])):
+    for name, each in named or (
+        (None, d) for d in (data if isinstance(data, list | tuple) else [data])
+    ):
         dataset = each if isinstance(each, Dataset) else load_dataset(each)
         dataset = replace(dataset, name=str(name)) if name else dataset
         if dataset.name in subjects:
             raise ValueError(f"two data sets are named {dataset.name!r}; pass a dict to name them")
-        subjects[dataset.name] = Subject(dataset, find_groups(feature_groups, dataset.feature_names))
+        subjects[dataset.name] = Subject(
+            dataset, find_groups(feature_groups, dataset.feature_names)
+        )
     if not subjects:
         raise ValueError("a study needs at least one data set")
     return subjects

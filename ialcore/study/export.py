@@ -15,21 +15,38 @@ LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
         **{character: "{" + character + "}" for character in "[]*"},  # would extend a row's \\
-        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "},
-        **{"±": r"$\pm$", "→": r"$\to$", "…": r"\dots{}"},
+        "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+        "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " ",
+        "±": r"$\pm$", "→": r"$\to$", "…": r"\dots{}",
     }
 )
 
 
 def latex(sheet: Sheet, conditions: str) -> str:
     table = readable(sheet.table)
-    rows = [" & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in (table.columns, *table.to_numpy())]
+    rows = [
+        " & ".join(cell.translate(LATEX) for cell in row) + r" \\"
+        for row in (table.columns, *table.to_numpy())
+    ]
     align = "".join("l" if re.search("[a-zA-Z]{2}", "".join(table[c])) else "r" for c in table)
     caption = f"{sheet.title.rstrip('?')}. {sheet.note} {conditions}.".translate(LATEX)
     lines = [
-        *(r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", rf"\begin{{tabular}}{{{align}}}"),
-        *(r"\hline", rows[0], r"\hline", *rows[1:], r"\hline", r"\end{tabular}", r"\end{table}", ""),
+        *(
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{caption}}}",
+            rf"\begin{{tabular}}{{{align}}}",
+        ),
+        *(
+            r"\hline",
+            rows[0],
+            r"\hline",
+            *rows[1:],
+            r"\hline",
+            r"\end{tabular}",
+            r"\end{table}",
+            "",
+        ),
     ]
     return "\n".join(lines)
 
@@ -49,7 +66,9 @@ def export_all(study: Study, folder: FilePath) -> list[Path]:
     written = []
     orders = zip(study.runs["dataset"], study.runs["order"], strict=True)
     tables = {
-        "runs": study.runs.assign(order=[order_in_words(study, *pair, most=None) for pair in orders]),
+        "runs": study.runs.assign(
+            order=[order_in_words(study, *pair, most=None) for pair in orders]
+        ),
         "stages": study.by_stage(),
         "positions": study.by_position(),
     }

@@ -78,7 +78,11 @@ def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Any:
     for ax, chain in zip(axes, chains, strict=True):
         lines = {}
         for (name,), each in statistics.grouped(stages[stages["chain"] == chain], "ordering"):
-            style = {"color": "k", "ls": "--"} if name in POOLS else {"color": colour(rules.index(name))}
+            style = (
+                {"color": "k", "ls": "--"}
+                if name in POOLS
+                else {"color": colour(rules.index(name))}
+            )
             marker = "." if len(each) < 30 else ""
             (lines[name],) = ax.plot(each["stage"], each["test_error"], marker=marker, **style)
         ax.set(xlabel="features learned", title="ilia1 chain" if chain == "new" else "ilia3 chain")
@@ -86,7 +90,9 @@ def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Any:
         tidy(ax)
     axes[0].set_ylabel("mean test error")
     labels = [plain(name) for name in lines]
-    figure.legend(list(lines.values()), labels, loc="outside right upper", frameon=False, fontsize=9)
+    figure.legend(
+        list(lines.values()), labels, loc="outside right upper", frameon=False, fontsize=9
+    )
     return figure
 
 
@@ -95,7 +101,9 @@ def position_effects(table: pd.DataFrame, features: list[str]) -> Any:
     strongest = set(gains.reindex(features).fillna(0).nlargest(MOST_FEATURES).index)
     shown = [name for name in features if name in strongest]
     figure, axes = panels(2, 1.7 + 0.24 * len(shown), sharey=True)
-    table = table.assign(excess=table["test_error"] - np.average(table["test_error"], weights=table["runs"]))
+    table = table.assign(
+        excess=table["test_error"] - np.average(table["test_error"], weights=table["runs"])
+    )
     for ax, column, title, shades in (
         (axes[0], "excess", "final test error, against the mean", "RdBu_r"),
         (axes[1], "gain", "fall in validation loss at its stage", "PRGn"),
@@ -105,7 +113,13 @@ def position_effects(table: pd.DataFrame, features: list[str]) -> Any:
         reach = np.abs(np.nan_to_num(cells)).max() or 1
         extent = 0.5, len(features) + 0.5, len(shown) - 0.5, -0.5
         image = ax.imshow(
-            cells, shades, vmin=-reach, vmax=reach, aspect="auto", extent=extent, interpolation="nearest"
+            cells,
+            shades,
+            vmin=-reach,
+            vmax=reach,
+            aspect="auto",
+            extent=extent,
+            interpolation="nearest",
         )
         ax.set(xlabel="position in the order", facecolor="0.85")
         ax.set_title(title, fontsize=10)
@@ -118,11 +132,16 @@ def position_effects(table: pd.DataFrame, features: list[str]) -> Any:
 def time_profile(profile: pd.DataFrame) -> Any:
     in_chain = profile["part"].str.endswith("chain")
     figure, axes = panels(2, 3.2, width_ratios=[3, 1.3])
-    for ax, rows, key in ((axes[0], profile[in_chain], "stage"), (axes[1], profile[~in_chain], "part")):
+    for ax, rows, key in (
+        (axes[0], profile[in_chain], "stage"),
+        (axes[1], profile[~in_chain], "part"),
+    ):
         seconds = rows.pivot_table("seconds", key, "phase", "sum", fill_value=0)
         seconds = seconds.reindex(columns=["direct", "pool"], fill_value=0)
         ax.bar(seconds.index, seconds["direct"], color=colour(1), label="direct links")
-        ax.bar(seconds.index, seconds["pool"], bottom=seconds["direct"], color=colour(0), label="pools")
+        ax.bar(
+            seconds.index, seconds["pool"], bottom=seconds["direct"], color=colour(0), label="pools"
+        )
         ax.set_xlabel("stage" if key == "stage" else "top")
         ax.set_visible(len(rows) > 0)
         tidy(ax)
@@ -137,7 +156,9 @@ def pictures(study: Study) -> Iterator[tuple[str, Picture]]:
     """Each data set's name with each of its pictures."""
     tables = study.runs, study.by_stage(), study.by_position(), study.profile()
     for name, data in study.datasets.items():
-        runs, stages, positions, profile = (t[t["dataset"] == name] if len(t) else t for t in tables)
+        runs, stages, positions, profile = (
+            t[t["dataset"] == name] if len(t) else t for t in tables
+        )
         rules = list(statistics.of_rules(runs)["ordering"].unique())
         features = [label for label, _ in data["groups"]]
         note = "Dots are runs and diamonds their means; the grey histogram, if any, is of other orders."

@@ -56,7 +56,9 @@ def labelled(orderings: Any) -> dict[str, Any]:
     """Each ordering by its label: a Pool, or anything that `rank` takes."""
     if isinstance(orderings, str | Integral | SetScore) or callable(orderings):
         orderings = [orderings]
-    pairs = list(orderings.items() if isinstance(orderings, Mapping) else ((None, o) for o in orderings))
+    pairs = list(
+        orderings.items() if isinstance(orderings, Mapping) else ((None, o) for o in orderings)
+    )
     if sum(isinstance(item, Integral) for _, item in pairs) > 1:
         raise ValueError("put an explicit order in a list of its own, as in orderings=[[2, 0, 1]]")
     result: dict[str, Any] = {}
@@ -71,14 +73,18 @@ def labelled(orderings: Any) -> dict[str, Any]:
         elif label is None:
             own = getattr(item.score if isinstance(item, SetScore) else item, "__name__", "<")
             stem = "own" if own.startswith("<") or own in (*POOLS, CONVENTIONAL) else own
-            label = next(n for i in count(1) if (n := f"{stem} {i}".removesuffix(" 1")) not in result)
+            label = next(
+                n for i in count(1) if (n := f"{stem} {i}".removesuffix(" 1")) not in result
+            )
         result[str(label)] = item
     if not result:
         raise ValueError("a study needs at least one ordering")
     return result
 
 
-def check_size(subjects: Iterable[Subject], orderings: Mapping[str, Any], repeats: int, variants: int) -> None:
+def check_size(
+    subjects: Iterable[Subject], orderings: Mapping[str, Any], repeats: int, variants: int
+) -> None:
     """`repeats` is splits times seeds."""
     runs = stages = 0
     for subject in subjects:
@@ -125,7 +131,10 @@ def resolve(
 
 
 def missing_tasks(
-    key: tuple[str, int, int], orders: Iterable[Order], variants: Sequence[str], done: set[tuple[str, str]]
+    key: tuple[str, int, int],
+    orders: Iterable[Order],
+    variants: Sequence[str],
+    done: set[tuple[str, str]],
 ) -> Iterator[Task]:
     """One task for each kind of chain. `done` holds the (order, variant) pairs that are stored."""
     ordered = sorted(set(orders))

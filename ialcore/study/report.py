@@ -36,16 +36,24 @@ def findings(tables: dict[str, Any]) -> list[str]:
         said.append(f"The conventional network's test error is {error:.2f}.")
     if len(variance := tables.get("variance", ())):
         shares = variance["order_share"].fillna(0)
-        each = ", ".join(f"{s:.0%} for {v}" for v, s in zip(variance["variant"], shares, strict=True))
+        each = ", ".join(
+            f"{s:.0%} for {v}" for v, s in zip(variance["variant"], shares, strict=True)
+        )
         said.append(f"The order explains this much of the variance between runs: {each}.")
     elif len(summary) > 1:
-        said.append("Without two seeds and two orders, an effect of order cannot be told from noise.")
+        said.append(
+            "Without two seeds and two orders, an effect of order cannot be told from noise."
+        )
     if len(pairs := tables.get("comparisons", ())):
         if pairs["p_value"].isna().all():
-            said.append("These runs share one split, so they do not show that a rule is better in general.")
+            said.append(
+                "These runs share one split, so they do not show that a rule is better in general."
+            )
         else:
             count = (pairs["p_value"] < 0.05).sum()
-            said.append(f"{count} of {len(pairs)} paired differences are significant at 5%, after correction.")
+            said.append(
+                f"{count} of {len(pairs)} paired differences are significant at 5%, after correction."
+            )
     return said
 
 
@@ -58,8 +66,8 @@ def write_report(study: Study, path: FilePath) -> Path:
         tables = {key: part_of(sheet.table, name) for key, sheet in every.items()}
         shown = {key: every[key]._replace(table=readable(t)) for key, t in tables.items() if len(t)}
         sections[name] = {
-            **{"caption": study.caption(name), "data": data, "findings": findings(tables)},
-            **{"sheets": shown, "pictures": {}},
+            "caption": study.caption(name), "data": data, "findings": findings(tables),
+            "sheets": shown, "pictures": {},
         }
     for name, picture in pictures(study):
         sections[name]["pictures"][picture.name] = picture._replace(figure=embedded(picture.figure))

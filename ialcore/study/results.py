@@ -111,13 +111,19 @@ class Study:
             means = visits.merge(stages).groupby("stage")[FIGURES].mean().reset_index()
             tables.append(means.assign(dataset=name, ordering=ordering, chain=chain))
         columns = ["dataset", "chain", "ordering", "stage", *FIGURES]
-        return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
+        return (
+            pd.concat(tables, ignore_index=True)[columns]
+            if tables
+            else pd.DataFrame(columns=columns)
+        )
 
     def by_position(self) -> pd.DataFrame:
         """Each feature's effect by position: the mean fall in validation loss at its stage, and
         the mean test error of the runs that have it there."""
         tables = []
-        runs = self.runs[self.runs["variant"] != "batch"].drop_duplicates([*KEY, "variant", "order"])
+        runs = self.runs[self.runs["variant"] != "batch"].drop_duplicates(
+            [*KEY, "variant", "order"]
+        )
         for (name,), each in grouped(runs, "dataset"):
             groups = self.datasets[name]["groups"]
             orders = group_orders(each["order"], groups)
@@ -162,7 +168,9 @@ class Study:
         }
 
     def caption(self, dataset: str) -> str:
-        return "{}: {recipe} recipe; error as {metric}; {split}".format(dataset, **self.conditions(dataset))
+        return "{}: {recipe} recipe; error as {metric}; {split}".format(
+            dataset, **self.conditions(dataset)
+        )
 
     def figures(self) -> dict[tuple[str, str], Any]:
         """The report's Matplotlib figures, by data set and name."""
@@ -225,13 +233,19 @@ def read_study(
     runs = runs.assign(order=[orders[pair] for pair in pairs]).reset_index(drop=True)
 
     stored, stages = store.table("SELECT * FROM stages"), []
-    for (name, chain), each in grouped(runs.assign(chain=runs["variant"].map(CHAINS)), "dataset", "chain"):
+    for (name, chain), each in grouped(
+        runs.assign(chain=runs["variant"].map(CHAINS)), "dataset", "chain"
+    ):
         groups = datasets[name]["groups"]
         visits = visited(each.drop_duplicates([*KEY, "groups"]), groups).drop_duplicates()
         own = stored[(stored["dataset"] == name) & (stored["chain"] == chain)].merge(visits)
-        stages.append(own.assign(group=np.array([label for label, _ in groups], object)[own["group"]]))
+        stages.append(
+            own.assign(group=np.array([label for label, _ in groups], object)[own["group"]])
+        )
     table = pd.concat(stages or [stored[:0]]).rename(columns={"group": "feature"})
-    table = table.astype({"gain": float}).sort_values([*KEY, "chain", "stage", "path"], ignore_index=True)
+    table = table.astype({"gain": float}).sort_values(
+        [*KEY, "chain", "stage", "path"], ignore_index=True
+    )
 
     tops = runs[runs["direct_candidates"] + runs["pool_candidates"] > 0]
     tops = tops.drop_duplicates([*KEY, "groups", "variant"])[[*KEY, "order", "variant", *COSTS]]

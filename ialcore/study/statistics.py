@@ -43,7 +43,17 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
         errors = each["test_error"]
         half = margin(*standard_error(grouped(each, "split", "seed")["test_error"].mean())[:2])
         mean = errors.mean()
-        rows.append((*key, len(each), each["validation_loss"].mean(), mean, errors.std(), mean - half, mean + half))
+        rows.append(
+            (
+                *key,
+                len(each),
+                each["validation_loss"].mean(),
+                mean,
+                errors.std(),
+                mean - half,
+                mean + half,
+            )
+        )
     columns = "dataset ordering variant runs validation_loss test_error deviation low high"
     return pd.DataFrame(rows, columns=columns.split())
 
@@ -53,7 +63,9 @@ def thesis_table(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for key, each in grouped(runs, "dataset", "ordering"):
         each = each.assign(order=pd.factorize(each["order"])[0])
-        errors = each.pivot(index=["split", "seed", "order"], columns="variant", values="test_error")
+        errors = each.pivot(
+            index=["split", "seed", "order"], columns="variant", values="test_error"
+        )
         if "ilia1" in errors and "ilia2" in errors:
             errors["mean"] = (errors["ilia1"] + errors["ilia2"]) / 2
         row = dict(zip(("dataset", "ordering"), key, strict=True))
@@ -83,11 +95,16 @@ def comparisons(runs: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame
             names = list(by_rule.index.unique("ordering"))
             pairs = list(combinations(names, 2))
             if baseline is not None:
-                pairs = [(name, baseline) for name in names if name != baseline and baseline in names]
+                pairs = [
+                    (name, baseline) for name in names if name != baseline and baseline in names
+                ]
             family, p_values = [], []
             for first, second in pairs:
                 differences = (by_rule[first] - by_rule[second]).dropna()
-                mean, (error, freedom, over_splits) = differences.mean(), standard_error(differences)
+                mean, (error, freedom, over_splits) = (
+                    differences.mean(),
+                    standard_error(differences),
+                )
                 half = margin(error, freedom, len(pairs))
                 size = abs(mean) / error if error else np.inf if mean else 0
                 p_values.append(2 * stats.t.sf(size, freedom) if over_splits else np.nan)
@@ -104,11 +121,15 @@ def ranks(runs: pd.DataFrame) -> pd.DataFrame:
     for (variant,), each in grouped(rules[rules["ordering"] != CONVENTIONAL], "variant"):
         errors = grouped(each, "dataset", "ordering")["test_error"].mean().unstack().dropna(axis=1)
         ranked = errors.round(9).rank(axis=1)
-        testable = resampled and len(errors) > 1 and errors.shape[1] > 2 and ranked.std(axis=1).any()
+        testable = (
+            resampled and len(errors) > 1 and errors.shape[1] > 2 and ranked.std(axis=1).any()
+        )
         p_value = stats.friedmanchisquare(*ranked.T.to_numpy()).pvalue if testable else np.nan
         by_rank = ranked.mean().sort_values(kind="stable")
         rows += [(variant, name, rank, len(errors), p_value) for name, rank in by_rank.items()]
-    return pd.DataFrame(rows, columns=["variant", "ordering", "mean_rank", "datasets", "friedman_p"])
+    return pd.DataFrame(
+        rows, columns=["variant", "ordering", "mean_rank", "datasets", "friedman_p"]
+    )
 
 
 def by_order(runs: pd.DataFrame) -> pd.DataFrame:
@@ -132,7 +153,7 @@ def percentiles(runs: pd.DataFrame) -> pd.DataFrame:
         for name, mean in means.iterrows() if len(pool) else ():
             beaten = [100 - stats.percentileofscore(pool[m], mean[m], "mean") for m in measures]
             rows.append((dataset, variant, name, len(pool), *beaten))
-    columns = "dataset variant ordering among validation_percentile test_percentile".split()
+    columns = ["dataset", "variant", "ordering", "among", "validation_percentile", "test_percentile"]
     return grouped(pd.DataFrame(rows, columns=columns), *columns[:4]).mean().reset_index()
 
 
@@ -144,7 +165,9 @@ def best(runs: pd.DataFrame) -> pd.DataFrame:
         chosen = means.iloc[means["validation_loss"].argmin()]
         figures = chosen["validation_loss"], chosen["test_error"], means["test_error"].mean()
         rows.append((*key, chosen["ordering"], chosen.name, len(means), *figures))
-    columns = "dataset variant split ordering order among validation_loss test_error mean_test_error"
+    columns = (
+        "dataset variant split ordering order among validation_loss test_error mean_test_error"
+    )
     return pd.DataFrame(rows, columns=columns.split())
 
 
@@ -159,7 +182,9 @@ def variance(runs: pd.DataFrame) -> pd.DataFrame:
         pool = each[each["ordering"].isin(POOLS)]
         distinct = (pool if len(pool) else each).drop_duplicates(["order", "seed"])
         distinct = distinct.assign(order=pd.factorize(distinct["order"])[0])
-        errors = distinct.pivot(index="order", columns="seed", values="test_error").dropna().to_numpy()
+        errors = (
+            distinct.pivot(index="order", columns="seed", values="test_error").dropna().to_numpy()
+        )
         n_orders, n_seeds = errors.shape
         if n_orders > 1 and n_seeds > 1:
             residuals = errors - errors.mean(0) - errors.mean(1, keepdims=True) + errors.mean()

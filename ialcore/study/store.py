@@ -80,7 +80,9 @@ class Store:
             raise ValueError(f"{name} has store format {found}; it needs a newer ialcore")
 
     def settings(self) -> dict[str, Any]:
-        return {name: json.loads(value) for name, value in self.db.execute("SELECT * FROM settings")}
+        return {
+            name: json.loads(value) for name, value in self.db.execute("SELECT * FROM settings")
+        }
 
     def datasets(self) -> dict[str, dict[str, Any]]:
         rows = self.db.execute("SELECT * FROM datasets ORDER BY rowid")
@@ -98,7 +100,9 @@ class Store:
             stored = self.settings()
             if stored["ialcore"] != settings["ialcore"]:
                 raise ValueError(f"{self.name} was made by ialcore {stored['ialcore']}{advice}")
-            if odd := [k for k, value in asdict(recipe).items() if stored["recipe"].get(k) != value]:
+            if odd := [
+                k for k, value in asdict(recipe).items() if stored["recipe"].get(k) != value
+            ]:
                 name = stored["recipe"]["name"]
                 detail = f"the {name} recipe" if "name" in odd else f"another recipe.{odd[0]}"
                 raise ValueError(f"{self.name} was made with {detail}{advice}")
@@ -114,7 +118,9 @@ class Store:
 
     def forget(self, dataset: str, label: str) -> None:
         """Drop a label that may have changed its meaning, for every split and seed."""
-        self.db.execute("DELETE FROM orderings WHERE dataset = ? AND ordering = ?", (dataset, label))
+        self.db.execute(
+            "DELETE FROM orderings WHERE dataset = ? AND ordering = ?", (dataset, label)
+        )
 
     def label(self, key: tuple[str, int, int], orders: Mapping[str, Sequence[Order]]) -> None:
         """Note what each label means now. Runs are keyed on orders, and stay as they are."""

@@ -75,7 +75,10 @@ class Walk:
     def extend(
         self, committee: Committee, group: int, path: int, loss: float | None
     ) -> tuple[Committee, int, float]:
-        committee, path = committee.extend(self.split.steps[group], self.crew), next_path(path, group)
+        committee, path = (
+            committee.extend(self.split.steps[group], self.crew),
+            next_path(path, group),
+        )
         chains, score = committee.chains, committee.scores[-1]
         self.done.stages.append(
             (

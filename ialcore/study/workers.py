@@ -50,7 +50,9 @@ class Cluster:
         self.client, self.bench = scheduler, None
         if isinstance(scheduler, str) or not hasattr(scheduler, "submit"):
             distributed = optional("distributed", "dask")
-            self.client = self.exit.enter_context(distributed.Client(scheduler, set_as_default=False))
+            self.client = self.exit.enter_context(
+                distributed.Client(scheduler, set_as_default=False)
+            )
         self.client.wait_for_workers(1)
         self.threads = sum(self.client.nthreads().values())
 

@@ -29,7 +29,9 @@ def as_floats(values: Any) -> NDArray[np.float64]:
 
 def is_text(column: Any) -> bool:
     kind = column.type
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_dictionary(kind))
+    return bool(
+        pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_dictionary(kind)
+    )
 
 
 class Cells:
@@ -62,7 +64,9 @@ class CellReader:
     `date_orders` holds "dmy" or "mdy" by column, and learns from each column that proves one.
     """
 
-    def __init__(self, dialect: Dialect, decimal: str | None, date_orders: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, dialect: Dialect, decimal: str | None, date_orders: dict[str, str] | None = None
+    ) -> None:
         self.dialect, self.decimal = dialect, dialect.decimal or decimal
         self.marks = (*spelling.MISSING, *dialect.missing)
         self.date_orders = dict(date_orders or {})
@@ -106,13 +110,21 @@ class CellReader:
 
     def spelled_out(self, cells: Cells, numeric: bool) -> Any:
         glance = cells.values[:GLANCE].to_pylist()
-        if not numeric and len(glance) == GLANCE and sum(map(spelling.is_value, glance)) < GLANCE / 5:
+        if (
+            not numeric
+            and len(glance) == GLANCE
+            and sum(map(spelling.is_value, glance)) < GLANCE / 5
+        ):
             return self.categories(cells)
         lower = pc.utf8_lower(cells.values)
         is_gap = np.asarray(pc.is_in(lower, pa.array(spelling.MISSING_NUMBER, lower.type)))
-        bare = pc.replace_substring_regex(pc.replace_substring(cells.values, "−", "-"), spelling.DECORATION, "")
+        bare = pc.replace_substring_regex(
+            pc.replace_substring(cells.values, "−", "-"), spelling.DECORATION, ""
+        )
         for _ in range(2):
-            bare = pc.replace_substring_regex(pc.utf8_trim_whitespace(bare), spelling.GROUP_GAP, r"\1\2")
+            bare = pc.replace_substring_regex(
+                pc.utf8_trim_whitespace(bare), spelling.GROUP_GAP, r"\1\2"
+            )
         for word, digit in (("true", "1"), ("false", "0")) if numeric else ():
             bare = pc.if_else(pc.equal(lower, word), pa.scalar(digit, bare.type), bare)
         by_point, by_comma = matches(bare, spelling.WITH_POINT), matches(bare, spelling.WITH_COMMA)
@@ -128,7 +140,11 @@ class CellReader:
             cells.fail(
                 stray,
                 f"is not {'a date' if dated else 'a number'} like the rest; correct it"
-                + (", or name it with --missing" if numeric else ", name it with --missing, or the column with --text"),
+                + (
+                    ", or name it with --missing"
+                    if numeric
+                    else ", name it with --missing, or the column with --text"
+                ),
             )
         if dated:
             return self.dates(cells, fits)
@@ -139,12 +155,20 @@ class CellReader:
     ) -> NDArray[np.float64]:
         """A cell such as 1,234 follows the rest of its column, or else the rest of the file."""
         doubtful = by_point & by_comma & matches(bare, "[.,][0-9]")
-        proved = {mark for mark, only in ((".", by_point & ~by_comma), (",", by_comma & ~by_point)) if only.any()}
-        mark = self.dialect.decimal or (self.decimal if not proved else proved.pop() if len(proved) == 1 else ";")
+        proved = {
+            mark
+            for mark, only in ((".", by_point & ~by_comma), (",", by_comma & ~by_point))
+            if only.any()
+        }
+        mark = self.dialect.decimal or (
+            self.decimal if not proved else proved.pop() if len(proved) == 1 else ";"
+        )
         if mark is None and not matches(bare, ",").any():
             mark = "."
         if doubtful.any() and mark not in (".", ","):
-            cells.fail(doubtful, "may have decimals or thousands; say which mark is decimal with --decimal")
+            cells.fail(
+                doubtful, "may have decimals or thousands; say which mark is decimal with --decimal"
+            )
         use_comma = by_comma & (~by_point | (mark == ","))
         pointed = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
         plain = pc.if_else(use_comma, pointed, pc.replace_substring(bare, ",", ""))
@@ -165,7 +189,10 @@ class CellReader:
         if order:
             self.date_orders[cells.name] = order
         parsed = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-        for rows, day_first in ((leading[0].notna(), order == "dmy"), (leading[0].isna() & parsed.isna(), False)):
+        for rows, day_first in (
+            (leading[0].notna(), order == "dmy"),
+            (leading[0].isna() & parsed.isna(), False),
+        ):
             parsed[rows] = pd.to_datetime(
                 text[rows], format="mixed", dayfirst=day_first, errors="coerce", utc=True
             ).dt.as_unit("us")
@@ -185,14 +212,20 @@ class CellReader:
         else:
             names = one_case(values, cells.counts)
             if changed := [(v, n) for v, n in zip(values, names, strict=True) if v != n]:
-                self.remarks.append("column {!r}: read {!r} as {!r}".format(cells.name, *changed[0]))
+                self.remarks.append(
+                    "column {!r}: read {!r} as {!r}".format(cells.name, *changed[0])
+                )
         codes, distinct = pd.factorize(np.array(names, dtype=object))
         return pd.Categorical.from_codes(cells.by_row(codes, -1), pd.Index(distinct, dtype=object))
 
 
 def loose_key(value: str) -> str:
     number = value.replace(",", ".")
-    return spelled(float(number)) if re.fullmatch(r"-?\d{1,15}(\.\d*)?", number) else " ".join(value.casefold().split())
+    return (
+        spelled(float(number))
+        if re.fullmatch(r"-?\d{1,15}(\.\d*)?", number)
+        else " ".join(value.casefold().split())
+    )
 
 
 def one_case(values: Sequence[str], counts: NDArray[Any]) -> list[str]:

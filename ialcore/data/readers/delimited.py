@@ -52,7 +52,10 @@ def find_separator(lines: Sequence[str]) -> str:
             return 0
         width, share = usual_width(rows)
         # "1,5 2,5" splits evenly at commas too, but leaves pairs of numbers in its cells.
-        joined = sum(any(re.fullmatch(r"\d+(\s+-?\d+)+", c.strip()) for c in row[1:-1] or row[1:]) for row in rows)
+        joined = sum(
+            any(re.fullmatch(r"\d+(\s+-?\d+)+", c.strip()) for c in row[1:-1] or row[1:])
+            for row in rows
+        )
         is_wrong = width < 2 or (separator == "," and 2 * joined > len(rows))
         return 0 if is_wrong else share
 
@@ -88,8 +91,12 @@ def parse(block: bytes, separator: str, names: list[str]) -> pa.Table:
     closing = b"\n" + separator.encode() * (len(names) - 1) + b"end"  # an open quote swallows it
     table = arrow_csv.read_csv(
         pa.py_buffer(block + closing),
-        arrow_csv.ReadOptions(column_names=names, block_size=len(block + closing) + 1, use_threads=False),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
+        arrow_csv.ReadOptions(
+            column_names=names, block_size=len(block + closing) + 1, use_threads=False
+        ),
+        arrow_csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+        ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     for row in ragged:
@@ -135,5 +142,7 @@ def read_delimited(path: Path, encoding: str, dialect: Dialect, known: Sequence[
                 raise ValueError(f"cannot read {path.name}: {error}") from None
 
     doubt = ";" if separator == ";" else None
-    table = RawTable(path.name, grid.names, grid.has_header, batches, grid.remarks, grid.decimal or doubt)
+    table = RawTable(
+        path.name, grid.names, grid.has_header, batches, grid.remarks, grid.decimal or doubt
+    )
     return table.trimmed(grid.blank)

@@ -15,7 +15,12 @@ from ialcore.data.dataset import Dataset
 from ialcore.data.frames import check_size, default_names, spelled
 from ialcore.data.loading import load_named
 from ialcore.data.proben1 import class_labels, read_proben1
-from ialcore.data.readers.delimited import SAMPLE_LINES, encoding_of, read_delimited, without_empty_rows
+from ialcore.data.readers.delimited import (
+    SAMPLE_LINES,
+    encoding_of,
+    read_delimited,
+    without_empty_rows,
+)
 from ialcore.data.readers.grid import find_grid
 from ialcore.data.readers.table import Dialect, RawTable, by_name, unique_names
 from ialcore.files import FilePath
@@ -28,7 +33,9 @@ def of_dataset(data: Dataset) -> RawTable:
     """Its columns, then its targets."""
     y = data.y.reshape(len(data.y), -1)
     targets = ["target"] if y.shape[1] == 1 else [f"target{k + 1}" for k in range(y.shape[1])]
-    columns = [pa.array(column) for table in (data.X, y) for _, column in pd.DataFrame(table).items()]
+    columns = [
+        pa.array(column) for table in (data.X, y) for _, column in pd.DataFrame(table).items()
+    ]
     table = pa.table(columns, names=[*data.feature_names, *targets])
     return RawTable.whole(data.name, table, targets=targets, task=data.task, sizes=data.sizes)
 
@@ -61,7 +68,9 @@ def read_workbook(path: Path, dialect: Dialect, known: Sequence[str]) -> RawTabl
     rows = [list(map(spelled, row)) for row in cells]
     grid = find_grid(rows[:SAMPLE_LINES], dialect.header, known)
     columns = [[row[j] for row in rows[grid.first :]] for j in range(len(grid.names))]
-    table = without_empty_rows(pa.table([pa.array(c, pa.string()) for c in columns], names=grid.names))
+    table = without_empty_rows(
+        pa.table([pa.array(c, pa.string()) for c in columns], names=grid.names)
+    )
     remarks = [f"read the sheet {sheet!r}, one of {len(names)}"] * (len(names) > 1) + grid.remarks
     # A sheet's own numbers come with a point, whatever its owner sees.
     raw = RawTable(path.name, grid.names, grid.has_header, lambda: iter([table]), remarks, ".")
@@ -76,7 +85,9 @@ def read_arff(path: Path, text: str) -> RawTable:
     except (arff.ArffError, NotImplementedError, IndexError, StopIteration) as error:
         raise ValueError(f"its ARFF cannot be read: {error}") from None
     columns = [
-        pa.array([unescape(cell.decode()) for cell in records[name]], pa.string()).dictionary_encode()
+        pa.array(
+            [unescape(cell.decode()) for cell in records[name]], pa.string()
+        ).dictionary_encode()
         if kind == "nominal"
         else pa.array(records[name].astype("M8[s]") if kind == "date" else records[name])
         for name, kind in zip(meta.names(), meta.types(), strict=True)
@@ -124,7 +135,9 @@ def read_text(path: Path, dialect: Dialect, known: Sequence[str]) -> RawTable:
     whole_lines = start.splitlines()[:-1][:5] or start.splitlines()
     if ":" in start and all(LIBSVM_LINE.fullmatch(line) for line in whole_lines if line.strip()):
         return read_libsvm(path, path.read_text(encoding))
-    if re.match(r"\d+[ \t]+\d+[ \t]+\d+[ \t]*\n", start) and (table := read_fann(path, path.read_text(encoding))):
+    if re.match(r"\d+[ \t]+\d+[ \t]+\d+[ \t]*\n", start) and (
+        table := read_fann(path, path.read_text(encoding))
+    ):
         return table
     return read_delimited(path, encoding, dialect, known)
 

@@ -84,17 +84,30 @@ def find_grid(rows: Sequence[Row], header: bool | None, known: Sequence[str]) ->
 
     start = next((i for i in body if not is_title(i)), body[0])
     following = next((i for i in body if i > start), None)
-    if following is not None and len(rows[start]) < width == len(rows[following]) and heads(following):
+    if (
+        following is not None
+        and len(rows[start]) < width == len(rows[following])
+        and heads(following)
+    ):
         start = following  # a title that only looked like a short header
     has_header = heads(start) if header is None else header
     if not has_header:  # then a sparse row with all its cells is data
-        start = next((i for i in body if len(rows[i]) == width and (i >= start or len(filled(rows[i])) > 1)), start)
+        start = next(
+            (i for i in body if len(rows[i]) == width and (i >= start or len(filled(rows[i])) > 1)),
+            start,
+        )
     head = padded(start) if has_header else [""] * width
     head[0] = head[0].lstrip("# ") or head[0]
     data = [rows[i] for i in body if i >= start + has_header]
-    blank = [j for j in range(width) if not head[j].strip() and not any(filled(r[j : j + 1]) for r in data)]
+    blank = [
+        j
+        for j in range(width)
+        if not head[j].strip() and not any(filled(r[j : j + 1]) for r in data)
+    ]
     names = unique_names(head) if has_header else list(default_names(0, width))
     titles = [" ".join(filled(rows[i]))[:40] for i in body if i < start]
-    remarks = [f"skipped {len(titles)} line(s) above the table, from {titles[0]!r}"] if titles else []
+    remarks = (
+        [f"skipped {len(titles)} line(s) above the table, from {titles[0]!r}"] if titles else []
+    )
     decimal = decimal_mark(cell for row in data[: 20_000 // width + 1] for cell in row)
     return Grid(start + has_header, names, has_header, blank, decimal, remarks)

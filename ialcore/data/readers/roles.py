@@ -18,7 +18,9 @@ from ialcore.data.readers.table import Dialect, RawTable, find_columns
 from ialcore.data.targets import is_classification
 from ialcore.messages import listed
 
-IDENTIFIER = re.compile(r"(?i:(^|[\s_.-])(id|no|nr|key|index|row|number)\.?|^#|^unnamed.*)$|[a-z](Id|ID|Number)$")
+IDENTIFIER = re.compile(
+    r"(?i:(^|[\s_.-])(id|no|nr|key|index|row|number)\.?|^#|^unnamed.*)$|[a-z](Id|ID|Number)$"
+)
 PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
 
 
@@ -80,7 +82,11 @@ def reason_to_set_aside(name: str, values: Any, is_first_unnamed: bool) -> str |
         return "constant"
     if isinstance(values, pd.Categorical):
         return None if categories_of(column, name) else "an identifier or free text"
-    if column.dtype != float or len(column) < 20 or not (IDENTIFIER.search(name) or is_first_unnamed):
+    if (
+        column.dtype != float
+        or len(column) < 20
+        or not (IDENTIFIER.search(name) or is_first_unnamed)
+    ):
         return None
     if (column % 1 != 0).any() or column.nunique() < 0.9 * len(column):
         return None
@@ -88,7 +94,9 @@ def reason_to_set_aside(name: str, values: Any, is_first_unnamed: bool) -> str |
     return "an identifier" if not is_first_unnamed or counts_up or column.min() >= 10_000 else None
 
 
-def read_features(table: pa.Table, names: Sequence[str], reader: CellReader, roles: Roles) -> Columns:
+def read_features(
+    table: pa.Table, names: Sequence[str], reader: CellReader, roles: Roles
+) -> Columns:
     text, keep = (find_columns(each, table.column_names) for each in (roles.text, roles.keep))
     columns = Columns()
     for name in names:
@@ -134,10 +142,20 @@ def target_values(
     is_numeric = (frame.dtypes == float).all()
     if len(columns) > 1:
         sums = frame.sum(axis=1) if is_numeric and frame.isin((0, 1)).all(axis=None) else None
-        if task != "regression" and sums is not None and sums.isin((1,) if none is None else (0, 1)).all():
-            return np.where(sums, frame.idxmax(axis=1).to_numpy(object), none), known, "classification"  # type: ignore[arg-type]
+        if (
+            task != "regression"
+            and sums is not None
+            and sums.isin((1,) if none is None else (0, 1)).all()
+        ):
+            return (
+                np.where(sums, frame.idxmax(axis=1).to_numpy(object), none),
+                known,
+                "classification",
+            )  # type: ignore[arg-type]
         if task == "classification" or not is_numeric:
-            raise ValueError("several targets must be numbers, or 0/1 columns with one 1 in each row")
+            raise ValueError(
+                "several targets must be numbers, or 0/1 columns with one 1 in each row"
+            )
         return frame.to_numpy(), known, "regression"
     y = frame.iloc[:, 0].to_numpy(float if is_numeric else object)
     if not is_classification(y, task):
@@ -155,7 +173,9 @@ class Split(NamedTuple):
     groups: NDArray[Any] | None = None
 
     @classmethod
-    def of(cls, raw: RawTable, table: pa.Table, kept: NDArray[np.bool_], column: str | None) -> "Split":
+    def of(
+        cls, raw: RawTable, table: pa.Table, kept: NDArray[np.bool_], column: str | None
+    ) -> "Split":
         """For the `kept` rows, which `table` holds: by a column if it has that, else the set's own."""
         if column is None or column not in table.column_names:
             return cls(None if raw.sizes is None else np.repeat([0, 1, 2], raw.sizes)[kept])
@@ -167,7 +187,9 @@ class Split(NamedTuple):
         if (marks < 0).any():
             cells.fail(marks < 0, "is not train, validation or test")
         if (cells.positions < 0).any():
-            raise ValueError(f"column {column!r} leaves some rows unmarked as train, validation or test")
+            raise ValueError(
+                f"column {column!r} leaves some rows unmarked as train, validation or test"
+            )
         return cls(marks[cells.positions])
 
     def training(self, X: pd.DataFrame, y: Any) -> tuple[NDArray[np.bool_] | slice, dict[str, Any]]:
@@ -183,7 +205,11 @@ class Split(NamedTuple):
 
 
 def understand(
-    raw: RawTable, dialect: Dialect, roles: Roles, needs_target: bool = True, none: str | None = None
+    raw: RawTable,
+    dialect: Dialect,
+    roles: Roles,
+    needs_target: bool = True,
+    none: str | None = None,
 ) -> Understood:
     table, reader = raw.read(), CellReader(dialect, raw.decimal)
     dropped = find_columns(roles.drop, raw.names)
@@ -200,7 +226,8 @@ def understand(
         text = find_columns(roles.text, raw.names)
         columns = {
             name: reader.categories(reader.cells(table[name], name))
-            if name in text or (task == "classification" and reader.plain_numbers(table[name]) is None)
+            if name in text
+            or (task == "classification" and reader.plain_numbers(table[name]) is None)
             else reader.read(table[name], name, numeric=task == "regression")
             for name in targets
         }

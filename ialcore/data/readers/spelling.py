@@ -13,8 +13,12 @@ MISSING_NUMBER = (
 DECORATION = "^\\+|[$€£¥₹%()]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$"
 GROUP_GAP = "([0-9])[ '’\u00a0\u202f]([0-9]{3})"
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"
-WITH_POINT = rf"^-?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
-WITH_COMMA = rf"^-?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
+WITH_POINT = (
+    rf"^-?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
+)
+WITH_COMMA = (
+    rf"^-?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
+)
 
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\\.?"
 TIME = r"(?:[T ,]+[0-9]{1,2}:[0-9]{2}[0-9:.]* ?(?i:am|pm|z|utc|[-+][0-9:]+)?)?"
@@ -38,11 +42,16 @@ def is_gap(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """A number or a date, as opposed to a word."""
     number = bare(cell)
-    return bool(re.match(WITH_POINT, number) or re.match(WITH_COMMA, number) or re.match(DATE, cell.strip()))
+    return bool(
+        re.match(WITH_POINT, number) or re.match(WITH_COMMA, number) or re.match(DATE, cell.strip())
+    )
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the cells prove, unless they prove none or both."""
-    readings = {(bool(re.match(WITH_POINT, n)), bool(re.match(WITH_COMMA, n))) for n in map(bare, set(cells))}
+    readings = {
+        (bool(re.match(WITH_POINT, n)), bool(re.match(WITH_COMMA, n)))
+        for n in map(bare, set(cells))
+    }
     point, comma = (True, False) in readings, (False, True) in readings
     return None if point == comma else "." if point else ","

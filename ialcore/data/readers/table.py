@@ -72,7 +72,9 @@ class RawTable:
             for part in self.batches():
                 for j in set(range(len(self.names))) - set(kept):
                     if any(cell.strip() for cell in part[j].unique().to_pylist()):
-                        raise ValueError(f"column {j + 1} of {self.name} has values only far down; name it")
+                        raise ValueError(
+                            f"column {j + 1} of {self.name} has values only far down; name it"
+                        )
                 yield part.select(kept)
 
         return replace(self, names=[self.names[j] for j in kept], batches=batches)
@@ -107,7 +109,9 @@ def find_columns(wanted: Any, names: Sequence[str]) -> list[str]:
     Text may list several with commas, and gives positions from 1, as in "3" or "5-9".
     """
     found = []
-    for item in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
+    for item in (
+        wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    ):
         if isinstance(item, Integral):
             if not -len(names) <= int(item) < len(names):
                 raise ValueError(f"there is no column {item}: the table has {len(names)}")

@@ -1,0 +1,89 @@
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from typing_extensions import disjoint_base
+
+from ialcore.core.nodes import Base_Node
+
+_Source: TypeAlias = Base_Node | Sequence[Base_Node]
+
+MAX_WEIGHTS: int
+
+@disjoint_base
+class Base_Link:
+    def __init__(
+        self, source: _Source, target: Base_Node, weights: ArrayLike | None = None
+    ) -> None: ...
+    @property
+    def sources(self) -> tuple[Base_Node, ...]: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def candidates(self) -> int: ...
+    @property
+    def weights(self) -> NDArray[np.float32]: ...
+    @weights.setter
+    def weights(self, value: ArrayLike) -> None: ...
+
+@disjoint_base
+class BP_Link(Base_Link):
+    rate: float
+    momentum: float
+    def __init__(
+        self,
+        source: _Source,
+        target: Base_Node,
+        weights: ArrayLike | None = None,
+        *,
+        rate: float = 0.1,
+        momentum: float = 0.0,
+        l2: float = 0.0,
+    ) -> None: ...
+    @property
+    def l2(self) -> float: ...
+
+class Epoch_BP_Link(BP_Link): ...
+
+@disjoint_base
+class Rprop_Link(Epoch_BP_Link):
+    def __init__(
+        self,
+        source: _Source,
+        target: Base_Node,
+        weights: ArrayLike | None = None,
+        *,
+        first_step: float = 0.1,
+        least_step: float = 1e-6,
+        most_step: float = 50.0,
+        l2: float = 0.0,
+    ) -> None: ...
+    @property
+    def first_step(self) -> float: ...
+    @property
+    def least_step(self) -> float: ...
+    @property
+    def most_step(self) -> float: ...
+
+@disjoint_base
+class Adam_Link(Epoch_BP_Link):
+    def __init__(
+        self,
+        source: _Source,
+        target: Base_Node,
+        weights: ArrayLike | None = None,
+        *,
+        rate: float = 0.01,
+        decay: float = 0.0,
+        l1: float = 0.0,
+        l2: float = 0.0,
+    ) -> None: ...
+    @property
+    def decay(self) -> float: ...
+    @property
+    def l1(self) -> float: ...
+
+def connect(
+    source: _Source, target: Base_Node, weights: ArrayLike | None = None, **settings: float
+) -> Base_Link: ...

@@ -1,0 +1,79 @@
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+from typing_extensions import disjoint_base
+
+from ialcore.core.links import Base_Link
+
+ACTIVATIONS: tuple[str, ...]
+LOSSES: tuple[str, ...]
+MAX_UNITS: int
+
+@disjoint_base
+class Base_Node:
+    def __init__(self, width: int = 1, *, candidates: int = 1, name: object = None) -> None: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def candidates(self) -> int: ...
+    @property
+    def name(self) -> object: ...
+    @property
+    def incoming(self) -> tuple[Base_Link, ...]: ...
+
+@disjoint_base
+class Input_Node(Base_Node):
+    def __init__(
+        self, columns: int | Sequence[int] = 1, *, table: int = 0, name: object = None
+    ) -> None: ...
+    @property
+    def columns(self) -> tuple[int, ...]: ...
+    @property
+    def table(self) -> int: ...
+
+class Bias_Node(Input_Node):
+    def __init__(self, *, name: object = None) -> None: ...
+
+class Feed_Forward_Node(Base_Node): ...
+
+@disjoint_base
+class BP_Node(Feed_Forward_Node):
+    def __init__(
+        self,
+        width: int = 1,
+        activation: str = "logistic",
+        *,
+        candidates: int = 1,
+        rescale: tuple[ArrayLike, ArrayLike] | None = None,
+        name: object = None,
+    ) -> None: ...
+    @property
+    def activation(self) -> str: ...
+
+@disjoint_base
+class BP_Output_Node(BP_Node):
+    def __init__(
+        self,
+        width: int = 1,
+        activation: str = "logistic",
+        loss: str = "squared",
+        *,
+        candidates: int = 1,
+        name: object = None,
+    ) -> None: ...
+    @property
+    def loss(self) -> str: ...
+
+class Rprop_Output_Node(BP_Output_Node): ...
+
+class BP_Middle_Node(BP_Output_Node):
+    def __init__(
+        self,
+        width: int = 1,
+        activation: str = "logistic",
+        *,
+        candidates: int = 1,
+        name: object = None,
+    ) -> None: ...
+
+class Rprop_Middle_Node(BP_Middle_Node): ...

@@ -1,0 +1,31 @@
+from typing import Self, final
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ialcore.core.network import Network
+from ialcore.core.settings import Outcome, Schedule
+from ialcore.core.table import Data, Rows
+from ialcore.core.watch import Watch
+
+REASONS: tuple[str, ...]
+
+@final
+class Trainer:
+    def __new__(
+        cls,
+        network: Network,
+        data: Data,
+        *,
+        seed: int | tuple[int, ...] = 0,
+        watch: Watch | None = None,
+    ) -> Self: ...
+    @property
+    def network(self) -> Network: ...
+    @property
+    def data(self) -> Data: ...
+    @property
+    def weights(self) -> NDArray[np.float64]: ...
+    def train(self, schedule: Schedule | int) -> list[Outcome]: ...
+    def loss(self, rows: Rows | None = None) -> list[float]: ...
+    def gradient(self, weights: ArrayLike | None = None) -> tuple[float, NDArray[np.float64]]: ...

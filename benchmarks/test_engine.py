@@ -104,7 +104,7 @@ def test_epoch(benchmark, record, tmp_path, shape):
 
 
 def numpy_pool(x, Y, base, epochs):
-    """8 candidates as one batched float32 program; rows run along the last axis, which is fastest."""
+    """8 candidates as one batched float32 program; rows on the last axis, which is fastest."""
     rng = np.random.default_rng(0)
     weights = rng.uniform(-0.25, 0.25, (8, 2 + 2 * len(Y))).astype(np.float32)
     steps, last, gradient = (

@@ -40,7 +40,7 @@ def test_per_pattern(benchmark, record, tmp_path, shape):
 @pytest.mark.parametrize("shape", SHAPES[:3], ids=str)
 def test_conjugate_gradient(record, shape):
     """Each seed finds its own local minimum, so medians of 15 seeds are compared: the time of
-    L-BFGS's default run, and ours to reach its median loss (infinite for a seed that never does)."""
+    L-BFGS's default run, and ours to reach its median loss (infinite if it never does)."""
     rows, inputs, hidden, outputs = shape
     X, Y = problem(rows, inputs, outputs)
     X, y = (X - X.mean(0)) / X.std(0), Y.argmax(axis=1)

@@ -1,7 +1,7 @@
 """The ILIA variants: what a chain's stages read, and the top that is trained on it."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def train_top(
         assert chain.net is not None
         outputs = activated(chain.net, chain.objective.activation)
         data = Data((*data.inputs, outputs), data.targets, data.train, data.validation)
-        reads = [x, Input_Node(outputs.n_columns, table=1)]
+        reads: list[Base_Node] = [x, Input_Node(outputs.n_columns, table=1)]
         top, net = grow(data, reads, [], chain.objective, recipe.collapse, seed, watch)
     else:
         units, scale, shift = standardised_units(chain, first)
@@ -121,7 +121,9 @@ def standardised_units(chain: Chain, first: int) -> tuple[list[Base_Node], Weigh
     mean = np.einsum("tur,tr->u", values, share)
     values -= mean[:, None]
     deviation = np.sqrt(np.einsum("tur,tur,tr->u", values, values, share))
-    scale = 1 / np.where(deviation > 1e-3, deviation, np.float32(np.inf))  # a flat unit gives 0
+    scale: Any = 1 / np.where(
+        deviation > 1e-3, deviation, np.float32(np.inf)
+    )  # a flat unit gives 0
     shift = -mean * scale
 
     units, start = [], 0

@@ -88,7 +88,7 @@ def feature_effect(model: Model, column: int) -> tuple[NDArray[Any], NDArray[np.
     if known is None:
         encoded = np.unique(typical[:, inputs.start]).astype(float)
         if len(encoded) > 10:
-            encoded = np.linspace(*np.quantile(encoded, [0.01, 0.99]), 100)
+            encoded = np.linspace(encoded[1], encoded[-2], 100)
         plain = encoded / np.sqrt(1 - (encoded / code["clip"]) ** 2) if code["clip"] else encoded
         if code["gain"]:
             plain = np.sinh((plain - code["shift"]) / code["gain"])

@@ -80,11 +80,11 @@ class MultiModel:
 
     @property
     def target(self) -> Target:
-        return self.integrator.model_.target  # type: ignore[no-any-return]
+        return self.integrator.model_.target
 
     def net(self, frame: Frame) -> NDArray[np.float32]:
         outputs = np.hstack([specialist.outputs(frame) for specialist in self.specialists])
-        return self.integrator.model_.net(Frame(outputs, None))  # type: ignore[no-any-return]
+        return self.integrator.model_.net(Frame(outputs, None))
 
 
 def out_of_fold(

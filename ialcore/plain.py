@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +36,7 @@ class Layers(NamedTuple):
     @classmethod
     def drawn(cls, sizes: Sequence[int], activation: str, seed: int) -> "Layers":
         rng = np.random.default_rng(seed)
-        pairs = zip(sizes, sizes[1:], strict=False)
-        weights = [rng.normal(0, (n + 1) ** -0.5, (n + 1, units)) for n, units in pairs]
+        weights = [rng.normal(0, (n + 1) ** -0.5, (n + 1, units)) for n, units in pairwise(sizes)]
         return cls(tuple(matrix.astype(np.float32) for matrix in weights), activation)
 
     def wired(self, objective: Objective, link: Linker = Base_Link) -> Network:

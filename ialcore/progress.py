@@ -13,7 +13,7 @@ SECONDS_BETWEEN_LINES = 30
 
 @contextmanager
 def reporter(progress: Report | bool) -> Iterator[Report]:
-    """A function of the runs done and the runs to do: the caller's own, a bar's, or a silent one."""
+    """A function of the runs done and the runs to do: the caller's, a bar's or a silent one."""
     if progress is not True:
         yield progress or (lambda done, total: None)
         return

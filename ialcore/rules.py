@@ -92,7 +92,7 @@ def read_table(table: Any, scales: Sequence[Scale]) -> dict[tuple[Any, ...], Any
     for combination in product(*classes):
         if combination not in answers:
             raise ValueError(
-                f"the rule table is incomplete: it has no answer for {in_words(scales, combination)}"
+                f"the rule table is incomplete: it lacks {in_words(scales, combination)}"
                 f" ({size - len(answers)} of {size} combinations are missing)"
             )
     return answers
@@ -109,7 +109,7 @@ def ask_function(
         columns = [
             [scale.classes[i] for i in rng.integers(len(scale.classes), size=MAX_SAMPLE)]
             if scale.classes
-            else rng.uniform(*scale.limits or (), MAX_SAMPLE).tolist()
+            else np.interp(rng.random(MAX_SAMPLE), (0, 1), scale.limits or ()).tolist()
             for scale in scales
         ]
         combinations = zip(*columns, strict=True)

@@ -76,7 +76,7 @@ def backprop(layers: Layers, task: Task, link: type[BP_Link] = BP_Link) -> Solve
 
 def damped_inverse(matrix: Vector) -> Vector:
     damping = DAMPING * (np.trace(matrix) / len(matrix) + 1)
-    return np.linalg.inv(matrix + damping * np.eye(len(matrix)))  # type: ignore[return-value]
+    return np.linalg.inv(matrix + damping * np.eye(len(matrix)))
 
 
 class Landscape:

@@ -57,10 +57,12 @@ cdef ial_network* ial_network_new(
 ) except NULL nogil:
     cdef int depth
     with gil:
-        packed, activations, losses = owned_by(data), dict(enumerate(ACTIVATIONS)), dict(enumerate(LOSSES))
+        packed = owned_by(data)
+        activations, losses = dict(enumerate(ACTIVATIONS)), dict(enumerate(LOSSES))
         node, bias = core.Input_Node(packed.inputs[0].n_columns), core.Bias_Node()
         for depth in range(layers if hidden != NULL else 0):
-            source, node = node, core.Rprop_Middle_Node(hidden[depth], activations.get(hidden_activation))
+            source = node
+            node = core.Rprop_Middle_Node(hidden[depth], activations.get(hidden_activation))
             core.connect([source, bias], node)
         output = core.Rprop_Output_Node(
             packed.targets.n_columns, activations.get(output_activation), losses.get(loss)
@@ -70,7 +72,8 @@ cdef ial_network* ial_network_new(
 
 
 cdef ial_network* ial_network_of(object trainer) except NULL:
-    if not isinstance(trainer, Trainer) or trainer.network.candidates > 1 or len(trainer.data.inputs) > 1:
+    is_trainer = isinstance(trainer, Trainer)
+    if not is_trainer or trainer.network.candidates > 1 or len(trainer.data.inputs) > 1:
         raise TypeError("expected a Trainer of one candidate on one input table")
     return <ial_network*>handle_of(trainer)
 

@@ -2,7 +2,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport INFINITY, NAN, fabsf, sqrt
+from libc.math cimport INFINITY, NAN, fabs, fabsf, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -264,7 +264,7 @@ cdef class Columns:
             for j in range(self.n_columns):
                 if summaries[j].count:
                     summaries[j].deviation = sqrt(
-                        max(0.0, summaries[j].deviation) / summaries[j].count
+                        fabs(summaries[j].deviation / summaries[j].count)
                     )
                 else:
                     summaries[j] = Summary(0, NAN, NAN, NAN, NAN)

@@ -7,7 +7,7 @@ constants, which lets the compiler unroll them and keep their sums in registers.
 from cpython.pycapsule cimport PyCapsule_New
 
 from ialcore.core.common cimport (
-    CROSS_ENTROPY, LINEAR, LOGISTIC, RELU, SOFTMAX, SQUARED, TANH, TILE,
+    CROSS_ENTROPY, LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE,
     Activation, Block, Kernels, Loss, Span, Sum, Term, prefetch,
 )
 

@@ -40,7 +40,8 @@ cdef void descend(Block b, float share, float rate, float momentum) noexcept nog
 
 
 cdef void descend_row(
-    const Block* block, const Term* terms, const float* deltas, float share, float rate, float momentum,
+    const Block* block, const Term* terms, const float* deltas, float share, float rate,
+    float momentum,
 ) noexcept nogil:
     """As descend, straight from one row's inputs and deltas[stride]."""
     cdef Block b = block[0]
@@ -61,7 +62,8 @@ cdef void descend_row(
 
 
 cdef void adam(
-    Block b, float share, float rate, float decay, float l1, float mean_memory, float square_memory,
+    Block b, float share, float rate, float decay, float l1, float mean_memory,
+    float square_memory,
 ) noexcept nogil:
     """`step` and `last` hold running means of the gradient and of its square."""
     cdef vec* w = <vec*>b.w
@@ -74,5 +76,6 @@ cdef void adam(
             g = take_gradient(&b, i, b.l2[row] * share)
             mean[i] = (mean[i] - g) * splat(mean_memory) + g
             square[i] = (square[i] - g * g) * splat(square_memory) + g * g
-            w[i] = w[i] * splat(1 - decay) - splat(rate) * mean[i] / vsqrt(square[i] + splat(1e-12))
+            w[i] *= splat(1 - decay)
+            w[i] -= splat(rate) * mean[i] / vsqrt(square[i] + splat(1e-12))
             w[i] -= vmax(splat(-l1), vmin(splat(l1), w[i]))

@@ -8,7 +8,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport expf
 
 from ialcore.core.common cimport (
-    CROSS_ENTROPY, LOGISTIC, SOFTMAX, SQUARED, TILE, Activation, Loss, Sum, Term, padded,
+    CROSS_ENTROPY, SOFTMAX, SQUARED, TILE, Activation, Loss, Sum, Term, padded,
 )
 
 import numpy as np

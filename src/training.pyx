@@ -143,7 +143,8 @@ cdef class Trainer:
         finally:
             self.release()
         return [
-            Outcome(c.best_loss if limits.early else None, c.best_epoch, c.epochs, REASONS[c.reason])
+            Outcome(c.best_loss if limits.early else None, c.best_epoch, c.epochs,
+                    REASONS[c.reason])
             for c in self.outcomes[:self.network.candidates]
         ]
 

@@ -116,7 +116,7 @@ cdef class Workspace:
                 term = Term(self.slots[<Py_ssize_t>slot_of[source]].columns, NULL, NULL,
                             source.width if source.candidates > 1 else 0, node.width, 1)
                 slot.shared_inputs &= term.x_step == 0
-                for u in range(source.width):
+                for _ in range(source.width):
                     term.w = link.block.w + row * link.block.stride
                     if learns and link.learns:
                         term.g = link.block.g + row * link.block.stride

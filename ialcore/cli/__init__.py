@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from ialcore.cli.parser import build_parser
 
@@ -12,6 +13,8 @@ FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from ialcore.messages import optional
 

@@ -14,8 +14,14 @@ from ialcore.evaluation import classification_scores, plot_confusion, regression
 from ialcore.messages import listed
 
 WORDS = {
-    "error": "error (% wrong)", "balanced_error": "balanced error (%)", "log_loss": "log loss",
-    "roc_area": "ROC area", "pr_area": "PR area", "rmse": "RMSE", "mae": "MAE", "r2": "R²",
+    "error": "error (% wrong)",
+    "balanced_error": "balanced error (%)",
+    "log_loss": "log loss",
+    "roc_area": "ROC area",
+    "pr_area": "PR area",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
 }
 MOST_CLASSES_SHOWN = 30
 

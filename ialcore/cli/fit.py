@@ -55,12 +55,10 @@ def ial(args: Namespace, found: Understood, classify: bool) -> Any:
         order = own_order(order, found, groups)
     if args.balanced and not classify:
         raise ValueError("--balanced is for classification")
-    return (ialcore.IALClassifier if classify else ialcore.IALRegressor)(
-        *(args.variant or "ilia5", args.recipe or "modern", order, groups),
-        n_jobs=args.jobs,
-        random_state=args.seed,
-        **({"class_weight": "balanced"} if args.balanced else {}),
-    )
+    kind = ialcore.IALClassifier if classify else ialcore.IALRegressor
+    model = kind(args.variant or "ilia5", args.recipe or "modern", order, groups)
+    model.set_params(n_jobs=args.jobs, random_state=args.seed)
+    return model.set_params(class_weight="balanced") if args.balanced else model
 
 
 def plain(args: Namespace, classify: bool) -> Any:

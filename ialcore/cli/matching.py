@@ -71,7 +71,7 @@ def joined(left: RawTable, path: str, key: str, dialect: Dialect) -> RawTable:
             found = keys.by_row(
                 np.asarray(pc.index_in(keys.values, cells.values).fill_null(-1)), -1
             )
-            matched, total = matched + np.count_nonzero(found >= 0), total + len(found)
+            matched, total = matched + int(np.count_nonzero(found >= 0)), total + len(found)
             more = table.take(pa.array(np.append(rows, 0)[found], mask=found < 0))
             yield pa.table([*part.columns, *more.columns], names=[*left.names, *new])
         if total and not matched:
@@ -156,7 +156,7 @@ class Matched:
             )
 
     def model_columns(self, all_needed: bool = False) -> list[str]:
-        """All of them; or, if the file has none of the later additions' columns, the earlier ones."""
+        """All of them, or the earlier ones if the file has none of the later additions'."""
         names = list(self.kinds)
         layers = getattr(self.estimator.model_, "layers", None)
         if self.raw.absent_is_zero:
@@ -173,7 +173,8 @@ class Matched:
         how = "name" if self.raw.has_header else "position"
         text = sum(self.kinds[name] is not None for name in names)
         say(
-            f"{self.raw.name}: {n_rows:,} rows; matched by {how}: {len(names) - text} numeric and {text} categorical columns"
+            f"{self.raw.name}: {n_rows:,} rows; matched by {how}: "
+            f"{len(names) - text} numeric and {text} categorical columns"
         )
         if len(names) < len(self.kinds):
             say(f"  without {listed(list(self.kinds)[len(names) :])}, the earlier model answers")

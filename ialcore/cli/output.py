@@ -79,9 +79,8 @@ def say_understood(found: Understood) -> None:
         task = found.task or ""
         if task == "classification":
             counts = pd.Series(found.y).value_counts()
-            task += f" into {len(counts)} classes ({listed([f'{c}: {n:,}' for c, n in counts.items()], 5)})".replace(
-                "'", ""
-            )
+            shown = ", ".join(f"{label}: {n:,}" for label, n in counts.head().items())
+            task += f" into {len(counts)} classes ({shown}{', …' * (len(counts) > 5)})"
         say(f"  target: {listed(found.targets, 3)}; {task}")
     say_columns(found.features)
     if found.split.parts is not None:
@@ -91,9 +90,8 @@ def say_understood(found: Understood) -> None:
             )
         )
     elif found.split.groups is not None:
-        say(
-            f"  split: rows stay together by {found.split_by!r} ({len(pd.unique(found.split.groups)):,} groups)"
-        )
+        count = len(pd.unique(found.split.groups))
+        say(f"  split: rows stay together by {found.split_by!r} ({count:,} groups)")
     for remark in found.remarks:
         say(f"  {remark}")
 

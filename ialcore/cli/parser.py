@@ -82,7 +82,8 @@ def add_roles(command: ArgumentParser, with_task: bool = True) -> None:
     group.add_argument(
         "--split-by",
         metavar="COLUMN",
-        help="marks rows as train, validation or test; with other values, rows that share one stay together",
+        help="marks rows as train, validation or test; with other values, "
+        "rows that share one stay together",
     )
 
 
@@ -104,7 +105,7 @@ def add_dialect(command: ArgumentParser) -> None:
         "--dates", choices=["dmy", "mdy"], help="whether 01/02/2024 has the day first"
     )
     group.add_argument("--encoding", help="if not UTF-8, UTF-16 or Windows-1252")
-    group.add_argument("--sheet", help="of a workbook; by default the first")
+    group.add_argument("--sheet", help="of a workbook; by default the largest")
 
 
 def add_model_and_data(command: ArgumentParser) -> None:
@@ -257,7 +258,8 @@ def build_parser() -> ArgumentParser:
     parser = Parser(
         prog="ialcore",
         description="Neural networks that learn a table's columns one at a time.",
-        epilog=f"examples:\n{firsts}\n\nResults go to standard output; everything else to standard error.",
+        epilog=f"examples:\n{firsts}\n\n"
+        "Results go to standard output, and everything else to standard error.",
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"ialcore {__version__}")

@@ -13,7 +13,7 @@ from ialcore.core.nodes import Base_Node, BP_Middle_Node
 def require_counts(settings: object, **least: int) -> None:
     for name, bound in least.items():
         value = getattr(settings, name)
-        if not isinstance(value, int | Integral) or not bound <= value < 2**31:
+        if not isinstance(value, int | Integral) or not bound <= int(value) < 2**31:
             raise ValueError(f"{name} must be a whole number of at least {bound}, got {value!r}")
 
 

@@ -37,7 +37,7 @@ def summarise(numbers: Numbers, names: Sequence[str]) -> NDArray[np.float64]:
     summary = Columns(numbers).summarise()
     if not np.isfinite(summary).all():
         summary[:, summary[0] == 0] = 0
-        for column in np.flatnonzero(~np.isfinite(summary).all(axis=0)):
+        for column in np.flatnonzero(~np.isfinite(summary).all(axis=0)).tolist():
             size = "an infinite" if np.isinf(summary[1:3, column]).any() else "a too large"
             raise ValueError(f"column {names[column]!r} holds {size} value")
     return summary

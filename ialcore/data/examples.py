@@ -136,4 +136,4 @@ def joint_weights(parts: Sequence[Examples], class_weight: Any = None) -> NDArra
         else:
             raise ValueError(f"class_weight must be 'balanced' or a dict, got {class_weight!r}")
         weights *= factors[labels]
-    return weights / weights[: len(first.y)].mean()  # type: ignore[no-any-return]
+    return weights / weights[: len(first.y)].mean()

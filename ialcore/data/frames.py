@@ -65,7 +65,7 @@ class Frame(NamedTuple):
         from sklearn.utils import check_array  # slow to import, and seldom needed
 
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         cells = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         return cls(cells if is_numeric(cells.dtype) else pd.DataFrame(cells), None)
 
@@ -142,7 +142,7 @@ class Frame(NamedTuple):
 
 def distinct(column: pd.Series, name: str) -> tuple[NDArray[np.intp], Any]:
     try:
-        return pd.factorize(column)  # type: ignore[no-any-return]
+        return pd.factorize(column)
     except TypeError as error:
         raise TypeError(
             f"column {name!r}: each argument must be a string or a number ({error})"

@@ -45,7 +45,8 @@ def named_groups(wanted: Any, names: Sequence[str]) -> list[Group]:
         for column in columns:
             if column in owner:
                 raise ValueError(
-                    f"feature groups overlap: {names[column]!r} is in {owner[column]!r} and {name!r}"
+                    f"feature groups overlap: {names[column]!r} is in "
+                    f"{owner[column]!r} and {name!r}"
                 )
             owner[column] = name
         groups.append(Group(name, columns))

@@ -84,7 +84,7 @@ class Estimator(BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         target, net = self._net(X)
-        return target.predictions(net)  # type: ignore[no-any-return]
+        return target.predictions(net)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -97,12 +97,12 @@ class Classifier(ClassifierMixin, Estimator):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._model.target.classes  # type: ignore[no-any-return]
+        return self._model.target.classes
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `classes_`; each row sums to 1."""
         target, net = self._net(X)
-        return target.probabilities(net)  # type: ignore[no-any-return]
+        return target.probabilities(net)
 
 
 class Regressor(RegressorMixin, Estimator):

@@ -150,7 +150,7 @@ class InclusiveClassifier(Classifier):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._model.classes  # type: ignore[no-any-return]
+        return self._model.classes
 
     @property
     def estimator_(self) -> Any:
@@ -173,7 +173,7 @@ class InclusiveClassifier(Classifier):
         positions = self._model.positions(y, len(np.asarray(y)))
         if positions.max() == len(self.classes_):
             raise ValueError("y has labels outside the classes, but the model has seen none such")
-        return self.classes_[positions]  # type: ignore[no-any-return]
+        return self.classes_[positions]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, where `other` is right for every row outside the classes."""

@@ -154,7 +154,7 @@ class PlainNetwork(Estimator):
     def outputs(self, X: Any) -> NDArray[np.float64]:
         """The output units' values, one column each, in the targets' own range."""
         target, net = self._net(X)
-        return target.outputs(net)  # type: ignore[no-any-return]
+        return target.outputs(net)
 
     @property
     def coefs_(self) -> list[NDArray[np.float32]]:
@@ -180,7 +180,7 @@ class PlainNetwork(Estimator):
 
     @property
     def validation_loss_(self) -> float | None:
-        return self._model.validation_loss  # type: ignore[no-any-return]
+        return self._model.validation_loss
 
 
 class NetworkClassifier(Classifier, PlainNetwork):

@@ -143,7 +143,7 @@ def read_file(path: FilePath) -> ModelFile:
 
 
 def save(model: Any, path: FilePath) -> None:
-    """Write a fitted estimator. A file that is already there is replaced only by a whole new one."""
+    """Write a fitted estimator. An earlier file is replaced only by a whole new one."""
     write_file(path, model, {})
 
 

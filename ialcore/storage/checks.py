@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ialcore.core import Subnetwork
+from ialcore.core import Stage, Subnetwork
 from ialcore.core.columns import CODE, KINDS
 from ialcore.core.nodes import ACTIVATIONS
 from ialcore.data.encoding import Encoding
 from ialcore.data.targets import Target
 from ialcore.estimators.inclusive import InclusiveModel
-from ialcore.ilia import VARIANTS, Member, Variant
+from ialcore.ilia import VARIANTS, Member, Top, Variant
 from ialcore.model import Model
 from ialcore.multinet import MultiModel
 from ialcore.plain import PlainModel
@@ -64,7 +64,8 @@ def check_subnetwork(part: Subnetwork, n_direct: int, n_hidden: int, n_outputs: 
 
 
 def check_member(member: Member, variant: Variant, n_inputs: int, n_outputs: int) -> None:
-    for part in (*member.stages, *member.tops):
+    parts: list[Stage | Top] = [*member.stages, *member.tops]
+    for part in parts:
         require(
             part.columns and 0 <= min(part.columns) <= max(part.columns) < n_inputs, "the inputs"
         )

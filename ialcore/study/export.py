@@ -15,9 +15,16 @@ LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
         **{character: "{" + character + "}" for character in "[]*"},  # would extend a row's \\
-        "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-        "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " ",
-        "±": r"$\pm$", "→": r"$\to$", "…": r"\dots{}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\n": " ",
+        "±": r"$\pm$",
+        "→": r"$\to$",
+        "…": r"\dots{}",
     }
 )
 

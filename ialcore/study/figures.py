@@ -161,7 +161,7 @@ def pictures(study: Study) -> Iterator[tuple[str, Picture]]:
         )
         rules = list(statistics.of_rules(runs)["ordering"].unique())
         features = [label for label, _ in data["groups"]]
-        note = "Dots are runs and diamonds their means; the grey histogram, if any, is of other orders."
+        note = "Dots are runs and diamonds their means; a grey histogram is of other orders."
         found = [Picture("errors", "Distribution of test errors", note, distribution(runs))]
         if len(stages):
             note = "The chain alone, before any top, after each feature."

@@ -52,7 +52,7 @@ def findings(tables: dict[str, Any]) -> list[str]:
         else:
             count = (pairs["p_value"] < 0.05).sum()
             said.append(
-                f"{count} of {len(pairs)} paired differences are significant at 5%, after correction."
+                f"{count} of {len(pairs)} paired differences are significant at 5%, corrected."
             )
     return said
 
@@ -66,8 +66,11 @@ def write_report(study: Study, path: FilePath) -> Path:
         tables = {key: part_of(sheet.table, name) for key, sheet in every.items()}
         shown = {key: every[key]._replace(table=readable(t)) for key, t in tables.items() if len(t)}
         sections[name] = {
-            "caption": study.caption(name), "data": data, "findings": findings(tables),
-            "sheets": shown, "pictures": {},
+            "caption": study.caption(name),
+            "data": data,
+            "findings": findings(tables),
+            "sheets": shown,
+            "pictures": {},
         }
     for name, picture in pictures(study):
         sections[name]["pictures"][picture.name] = picture._replace(figure=embedded(picture.figure))

@@ -23,7 +23,8 @@ COSTS = ["units", *(f"{phase}_{what}" for phase in ("direct", "pool") for what i
 FIGURES = ["validation_loss", "validation_error", "test_error"]
 RUNS_QUERY = f"""
 SELECT dataset, split, seed, ordering, groups, variant, {", ".join(FIGURES + COSTS)}
-FROM orderings CROSS JOIN runs USING (dataset, split, seed, groups) ORDER BY orderings.rowid, variant
+FROM orderings CROSS JOIN runs USING (dataset, split, seed, groups)
+ORDER BY orderings.rowid, variant
 """
 
 

@@ -153,7 +153,14 @@ def percentiles(runs: pd.DataFrame) -> pd.DataFrame:
         for name, mean in means.iterrows() if len(pool) else ():
             beaten = [100 - stats.percentileofscore(pool[m], mean[m], "mean") for m in measures]
             rows.append((dataset, variant, name, len(pool), *beaten))
-    columns = ["dataset", "variant", "ordering", "among", "validation_percentile", "test_percentile"]
+    columns = [
+        "dataset",
+        "variant",
+        "ordering",
+        "among",
+        "validation_percentile",
+        "test_percentile",
+    ]
     return grouped(pd.DataFrame(rows, columns=columns), *columns[:4]).mean().reset_index()
 
 

@@ -58,7 +58,7 @@ def describe(subject: Subject) -> dict[str, Any]:
 def data_hash(subject: Subject) -> str:
     data, digest = subject.data, hashlib.sha256(json.dumps(describe(subject)).encode())
     X = data.X.toarray() if sparse.issparse(data.X) else data.X
-    for table in (X, data.y, [] if data.groups is None else np.asarray(data.groups)):
+    for table in (X, data.y, np.asarray([] if data.groups is None else data.groups)):
         for _, column in pd.DataFrame(table, copy=False).items():
             if column.dtype.kind in "biuf":
                 digest.update(column.to_numpy("<f8", na_value=np.nan).tobytes())

@@ -26,7 +26,7 @@ def number(value: Any) -> str:
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """Text cells and headings, without empty columns; a mean is joined with its deviation."""
-    cells = {}
+    cells: dict[str, list[str]] = {}
     for name, column in table.dropna(axis=1, how="all").items():
         if name.endswith("_sd"):
             pairs = zip(cells[name[:-3]], column.tolist(), strict=True)

@@ -101,7 +101,7 @@ def run_all(
     """Keep the workers supplied, children before new trees, and record each result as it comes."""
     finished: SimpleQueue[Any] = SimpleQueue()
     children: list[Task] = []
-    running = set()
+    running: set[Any] = set()
     while True:
         while len(running) < 2 * workers.capacity():
             task = children.pop() if children else next(tasks, None)

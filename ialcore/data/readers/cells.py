@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,7 @@ class CellReader:
             bare = pc.replace_substring_regex(
                 pc.utf8_trim_whitespace(bare), spelling.GROUP_GAP, r"\1\2"
             )
+        bare = pc.replace_substring_regex(bare, spelling.TRAILING_MINUS, r"-\1")
         for word, digit in (("true", "1"), ("false", "0")) if numeric else ():
             bare = pc.if_else(pc.equal(lower, word), pa.scalar(digit, bare.type), bare)
         by_point, by_comma = matches(bare, spelling.WITH_POINT), matches(bare, spelling.WITH_COMMA)
@@ -202,7 +204,7 @@ class CellReader:
 
     def categories(self, cells: Cells, known: Sequence[str] | None = None) -> pd.Categorical:
         """With `known` categories, a value that differs only in spelling becomes the known one."""
-        values = cells.values.to_pylist()
+        values = [normalize("NFC", value) for value in cells.values.to_pylist()]
         if known is not None:
             exact, keys = set(known), Counter(map(loose_key, known))
             alike = {key: each for each in known if keys[key := loose_key(each)] == 1}
@@ -220,12 +222,15 @@ class CellReader:
 
 
 def loose_key(value: str) -> str:
+    """Equal for spellings of one word, or of one number."""
     number = value.replace(",", ".")
-    return (
-        spelled(float(number))
-        if re.fullmatch(r"-?\d{1,15}(\.\d*)?", number)
-        else " ".join(value.casefold().split())
-    )
+    if re.fullmatch(r"[-+]?\d{1,15}(\.\d*([eE][-+]?\d\d)?)?", number):
+        return spelled(float(number))
+    return caseless(value)
+
+
+def caseless(value: str) -> str:
+    return " ".join(value.casefold().split())
 
 
 def one_case(values: Sequence[str], counts: NDArray[Any]) -> list[str]:
@@ -238,7 +243,7 @@ def one_case(values: Sequence[str], counts: NDArray[Any]) -> list[str]:
     def key(value: str) -> tuple[str, bool]:
         is_typed = value in (value.lower(), value.upper(), value.title(), value.capitalize())
         merges = is_typed and not (many_letters and len(value) == 1)
-        return (" ".join(value.casefold().split()) if merges else value), merges
+        return (caseless(value) if merges else value), merges
 
     commonest: dict[tuple[str, bool], str] = {}
     for position in np.argsort(-counts, kind="stable"):

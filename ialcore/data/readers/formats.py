@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from html import unescape
 from io import BytesIO, StringIO
@@ -22,6 +23,7 @@ from ialcore.data.readers.delimited import (
     without_empty_rows,
 )
 from ialcore.data.readers.grid import find_grid
+from ialcore.data.readers.spelling import decimal_mark
 from ialcore.data.readers.table import Dialect, RawTable, by_name, unique_names
 from ialcore.files import FilePath
 from ialcore.messages import unknown
@@ -56,24 +58,32 @@ def read_workbook(path: Path, dialect: Dialect, known: Sequence[str]) -> RawTabl
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = CalamineWorkbook.from_filelike(file)
-        names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-        sheet = names[0] if names and dialect.sheet is None else by_name(dialect.sheet or "", names)
-        if sheet is None:
-            raise unknown("sheet", dialect.sheet, names) if names else ValueError("it is empty")
-        cells = book.get_sheet_by_name(sheet).to_python()
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(f"it is not a readable spreadsheet: {error}") from None
-    rows = [list(map(spelled, row)) for row in cells]
+    sizes = {name: each.height * each.width for name, each in sheets.items() if each.height}
+    if not (names := list(sizes)):
+        raise ValueError("it is empty")
+    sheet = by_name(dialect.sheet, names) if dialect.sheet else max(names, key=sizes.__getitem__)
+    if sheet is None:
+        raise unknown("sheet", dialect.sheet, names)
+    cells = sheets[sheet].to_python()
+    # Real numbers are written with the mark that the sheet's numbers stored as text have.
+    typed = (cell for row in cells[:SAMPLE_LINES] for cell in row if isinstance(cell, str))
+    mark = dialect.decimal or decimal_mark(typed) or "."
+    rows = [
+        [spelled(c).replace(".", mark) if isinstance(c, float) else str(c) for c in row]
+        for row in cells
+    ]
     grid = find_grid(rows[:SAMPLE_LINES], dialect.header, known)
     columns = [[row[j] for row in rows[grid.first :]] for j in range(len(grid.names))]
     table = without_empty_rows(
         pa.table([pa.array(c, pa.string()) for c in columns], names=grid.names)
     )
     remarks = [f"read the sheet {sheet!r}, one of {len(names)}"] * (len(names) > 1) + grid.remarks
-    # A sheet's own numbers come with a point, whatever its owner sees.
-    raw = RawTable(path.name, grid.names, grid.has_header, lambda: iter([table]), remarks, ".")
+    raw = RawTable(path.name, grid.names, grid.has_header, lambda: iter([table]), remarks, mark)
     return raw.trimmed(grid.blank)
 
 

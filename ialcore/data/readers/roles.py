@@ -1,4 +1,4 @@
-"""From a file's table to a data set: which columns are the target, which features, which neither."""
+"""From a file's table to a data set: which columns are targets, features, or neither."""
 
 import re
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ class Understood:
 
     def dataset(self) -> Dataset:
         X, y, sizes = self.X, self.y, None
-        if not self.raw.has_header and not self.features.set_aside and (X.dtypes == float).all():
+        if not self.raw.has_header and not self.features.set_aside and all_numbers(X):
             X = X.to_numpy() if list(X) == self.raw.names[: X.shape[1]] else X
         if self.split.parts is not None and y is not None:
             if len(np.unique(self.split.parts)) < 3:
@@ -72,6 +72,10 @@ class Understood:
             X, y = X[rows] if isinstance(X, np.ndarray) else X.iloc[rows], y[rows]
             sizes = tuple(np.bincount(self.split.parts).tolist())
         return Dataset(X, y, Path(self.raw.name).stem, self.task, sizes, self.split.groups)
+
+
+def all_numbers(table: pd.DataFrame) -> bool:
+    return all(dtype.kind == "f" for dtype in table.dtypes)
 
 
 def reason_to_set_aside(name: str, values: Any, is_first_unnamed: bool) -> str | None:
@@ -139,7 +143,7 @@ def target_values(
     frame = frame[known]
     if any(dtype.kind in "mM" for dtype in frame.dtypes):
         raise ValueError(f"the target {listed(columns)} holds dates; choose another with --target")
-    is_numeric = (frame.dtypes == float).all()
+    is_numeric = all_numbers(frame)
     if len(columns) > 1:
         sums = frame.sum(axis=1) if is_numeric and frame.isin((0, 1)).all(axis=None) else None
         if (
@@ -148,10 +152,10 @@ def target_values(
             and sums.isin((1,) if none is None else (0, 1)).all()
         ):
             return (
-                np.where(sums, frame.idxmax(axis=1).to_numpy(object), none),
+                np.where(sums, frame.idxmax(axis=1).to_numpy(object), none or ""),
                 known,
                 "classification",
-            )  # type: ignore[arg-type]
+            )
         if task == "classification" or not is_numeric:
             raise ValueError(
                 "several targets must be numbers, or 0/1 columns with one 1 in each row"
@@ -176,7 +180,7 @@ class Split(NamedTuple):
     def of(
         cls, raw: RawTable, table: pa.Table, kept: NDArray[np.bool_], column: str | None
     ) -> "Split":
-        """For the `kept` rows, which `table` holds: by a column if it has that, else the set's own."""
+        """For the `kept` rows, which `table` holds: by its column, or else the set's own."""
         if column is None or column not in table.column_names:
             return cls(None if raw.sizes is None else np.repeat([0, 1, 2], raw.sizes)[kept])
         cells = CellReader(Dialect(), None).cells(table[column], column)
@@ -238,7 +242,9 @@ def understand(
 
     features = read_features(table, [name for name in names if name not in targets], reader, roles)
     if not features.values:
-        raise ValueError(f"{raw.name} has no usable column besides the target; check its separator")
+        aside = listed(f"{name}: {why}" for name, why in features.set_aside.items())
+        hint = f"set aside: {aside}" if aside else "check its separator"
+        raise ValueError(f"{raw.name} has no usable column besides the target; {hint}")
     features.set_aside |= dict.fromkeys(dropped, "as asked")
     split = Split.of(raw, table, known, split_by)
     remarks += reader.remarks

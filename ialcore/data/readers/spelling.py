@@ -12,6 +12,7 @@ MISSING_NUMBER = (
 
 DECORATION = "^\\+|[$€£¥₹%()]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$"
 GROUP_GAP = "([0-9])[ '’\u00a0\u202f]([0-9]{3})"
+TRAILING_MINUS = "^([0-9.,]+)-$"
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 WITH_POINT = (
     rf"^-?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
@@ -32,7 +33,8 @@ DATE = (
 def bare(cell: str) -> str:
     """A number without its currency, percent sign or spaces between thousands."""
     cell = re.sub(DECORATION, "", cell.strip().replace("−", "-")).strip()
-    return re.sub(GROUP_GAP, r"\1\2", re.sub(GROUP_GAP, r"\1\2", cell))
+    cell = re.sub(GROUP_GAP, r"\1\2", re.sub(GROUP_GAP, r"\1\2", cell))
+    return re.sub(TRAILING_MINUS, r"-\1", cell)
 
 
 def is_gap(cell: str) -> bool:

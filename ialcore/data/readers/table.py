@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -35,7 +36,7 @@ class Dialect:
 
 def folded(name: str) -> str:
     """Names are matched whatever their case, and with a space for an underscore."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(normalize("NFC", name).replace("_", " ").casefold().split())
 
 
 @dataclass

@@ -1,0 +1,138 @@
+"""Networks wired by hand, rightly and wrongly."""
+
+import numpy as np
+import pytest
+
+from ialcore import core
+from ialcore.core import (
+    Base_Link,
+    Bias_Node,
+    BP_Link,
+    BP_Middle_Node,
+    BP_Node,
+    BP_Output_Node,
+    Data,
+    Epoch_BP_Link,
+    Feed_Forward_Node,
+    Input_Node,
+    Network,
+    Rprop_Link,
+    Rprop_Output_Node,
+    Trainer,
+)
+
+X, XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
+
+
+def test_the_hierarchy():
+    parents = {
+        "Input_Node": "Base_Node",
+        "Bias_Node": "Input_Node",
+        "Feed_Forward_Node": "Base_Node",
+        "BP_Node": "Feed_Forward_Node",
+        "BP_Output_Node": "BP_Node",
+        "Rprop_Output_Node": "BP_Output_Node",
+        "BP_Middle_Node": "BP_Output_Node",
+        "Rprop_Middle_Node": "BP_Middle_Node",
+        "BP_Link": "Base_Link",
+        "Epoch_BP_Link": "BP_Link",
+        "Rprop_Link": "Epoch_BP_Link",
+    }
+    assert {name: getattr(core, name).__base__.__name__ for name in parents} == parents
+
+
+@pytest.mark.parametrize(
+    ("link", "settings"),
+    [
+        (BP_Link, {"rate": 0.5, "momentum": 0.9}),
+        (Epoch_BP_Link, {"rate": 4, "momentum": 0.9}),
+        (Rprop_Link, {}),
+    ],
+)
+def test_textbook_neurons_learn_xor(link, settings):
+    inputs, bias = [Input_Node([0]), Input_Node([1])], Bias_Node()
+    middle, output = [BP_Middle_Node() for _ in range(4)], BP_Output_Node()
+    for node in [*middle, output]:
+        for source in [*(middle if node is output else inputs), bias]:
+            link(source, node, **settings)
+    network = Network(output).randomise(0, spread=1)
+    Trainer(network, Data(X, XOR)).train(1500)
+    assert np.abs(network.predict(X)[:, 0] - XOR).max() < 0.1
+
+
+def chain(*nodes, link=Rprop_Link):
+    for source, target in zip((Input_Node(2), *nodes), nodes, strict=False):
+        (link if isinstance(target, BP_Output_Node) else Base_Link)(source, target)
+    return nodes[-1]
+
+
+def train(output, inputs=X, targets=XOR):
+    return Trainer(Network(output), Data(inputs, targets)).train(1)
+
+
+def cycle():
+    a, b = BP_Middle_Node(), BP_Middle_Node()
+    Rprop_Link(b, a)
+    return Network(chain(a, b, BP_Output_Node()))
+
+
+def mixed():
+    output = chain(BP_Output_Node())
+    BP_Link(Bias_Node(), output)
+    return train(output)
+
+
+WRONG = {
+    "cycle": cycle,
+    "cannot be mixed": mixed,
+    "no link leads to": lambda: Network(BP_Output_Node()),
+    "cannot be a link's target": lambda: Base_Link(Input_Node(), Bias_Node()),
+    "joins nodes": lambda: Base_Link("x", BP_Node()),
+    "joins nodes, not": lambda: Base_Link(BP_Node.__new__(BP_Node), BP_Node()),
+    "no error to learn from": lambda: BP_Link(Input_Node(), BP_Node()),
+    "learns by Rprop_Link": lambda: BP_Link(Input_Node(), Rprop_Output_Node()),
+    "cannot be an output": lambda: Network(Input_Node()),
+    "cannot be trained as an output": lambda: train(chain(BP_Middle_Node())),
+    "output node inside": lambda: train(chain(BP_Output_Node(), BP_Output_Node())),
+    "passes no error back": lambda: train(
+        chain(BP_Middle_Node(), Feed_Forward_Node(), BP_Output_Node())
+    ),
+    "no link of the network learns": lambda: train(chain(BP_Output_Node(), link=Base_Link)),
+    "8 candidates": lambda: chain(BP_Middle_Node(candidates=8), BP_Output_Node(candidates=4)),
+    "needs 4 candidates": lambda: train(chain(BP_Middle_Node(), BP_Output_Node(candidates=4))),
+    "cannot learn per pattern": lambda: train(chain(BP_Output_Node(candidates=2), link=BP_Link)),
+    "reads column 1": lambda: train(chain(BP_Output_Node()), inputs=X[:, :1]),
+    "has 3 outputs": lambda: train(chain(BP_Output_Node(3))),
+    "has 3 rows": lambda: train(chain(BP_Output_Node()), targets=XOR[:3]),
+    "row 1, column 0 holds nan": lambda: Data(X, [0, np.nan, 1, 1]),
+    "holds inf": lambda: core.pack([[1, np.inf]]),
+    "holds 1e": lambda: core.pack([[1e300]]),
+    "empty": lambda: core.pack(np.empty((0, 3))),
+    "every weight is zero": lambda: core.Rows([0, 0]),
+    "not be negative": lambda: core.Rows([1, -1]),
+    "needs validation rows": lambda: Trainer(Network(chain(BP_Output_Node())), Data(X, XOR)).train(
+        core.Schedule()
+    ),
+    "need shape": lambda: Base_Link(Input_Node(2), BP_Node(3), np.zeros((3, 2))),
+    "unknown activation": lambda: BP_Node(1, "swish"),
+    "softmax": lambda: BP_Middle_Node(2, "softmax"),
+    "1 to 1,000,000 units": lambda: BP_Node(0),
+    "count from 0": lambda: Input_Node([-1]),
+    "initialised twice": lambda: BP_Node(2).__init__(9),
+    "momentum": lambda: BP_Link(Input_Node(), BP_Output_Node(), momentum=1),
+    "does not run here": lambda: core.pack(X, "avx1024"),
+}
+
+
+@pytest.mark.parametrize("cause", WRONG)
+def test_wrong_use_names_its_cause(cause):
+    with pytest.raises((ValueError, TypeError, RuntimeError), match=cause):
+        WRONG[cause]()
+
+
+def test_a_network_keeps_the_wiring_that_it_was_made_with():
+    output = chain(BP_Output_Node())
+    network = Network(output)
+    Base_Link(Bias_Node(), output, 5.0)
+    assert network.predict(X)[0, 0] == 0.5
+    assert Network(output).predict(X)[0, 0] > 0.99

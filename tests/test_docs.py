@@ -1,0 +1,40 @@
+"""The documentation's examples run, and its links lead somewhere."""
+
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from ialcore.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, scope = page.read_text("utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(compile(block, page.name, "exec"), scope)
+    for line in re.findall(r"^\$ ialcore (.*)", text, re.MULTILINE):
+        assert main(shlex.split(line)) == 0
+    for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
+        assert (page.parent / target).exists()
+        if heading:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            assert heading in [each.lower().replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [("forward_selection", [], r"Chosen: \[3, (11, 20|20, 11)\]"), ("students", ["2"], "generated records")],
+)
+def test_example(name, arguments, expected, monkeypatch, capsys):
+    monkeypatch.delenv("IALCORE_DATA", raising=False)
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert re.search(expected, capsys.readouterr().out)

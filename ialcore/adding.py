@@ -50,7 +50,10 @@ def inherited_roles(model: Model, request: Request, sources: Sequence[Source], f
         unknown = np.flatnonzero(~known)
         if not len(unknown):
             break
-        places = layer.ledger.find(fingerprints(sources, layer.n_columns)[unknown])
+        hashes = fingerprints(sources, model.encoding.head(layer.n_columns))[:, unknown]
+        # Among folds, a new row that is mistaken for an old one merely gets that row's fold.
+        in_folds = (layer.ledger.roles == VALIDATE).any(axis=0).all() and request.held_out is None
+        places = layer.ledger.find(hashes, coarsely=bool(in_folds))
         rows, before = unknown[places >= 0], layer.ledger.roles[:, places[places >= 0]]
         known[rows], trained[:, rows] = True, before == TRAIN
         if request.held_out is None:
@@ -135,7 +138,7 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
 
     def learn(request: Request) -> Finished:
         committee = new_committee(variant, packed, model.target, recipe, model.seed)
-        committee = resumed(variant, committee, [member.stages for member in model.members])
+        committee = resumed(committee, [member.stages for member in model.members])
         return learn_groups(variant, committee, groups, encoding, recipe, request, bases)
 
     real = learn(request)
@@ -145,7 +148,7 @@ def add_columns(model: Model, request: Request, names: tuple[str, ...], verdict:
         groups,
         real.committee.scores,
         real.score,
-        Ledger(fingerprints(sources, len(encoding.names)), roles),
+        Ledger.of(sources, encoding, roles),
         marginals(packed, encoding, n_old),
     )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import Chain, Feed_Forward_Node, Network, Stage, Table
+from ialcore.core import Chain, Stage, Table
 from ialcore.crew import Crew
 from ialcore.data.encoding import Encoding, Survey
 from ialcore.data.examples import Examples, joint_weights
@@ -14,13 +14,16 @@ from ialcore.data.groups import Group, find_groups
 from ialcore.data.packing import Packed
 from ialcore.data.splitting import TRAIN, Roles
 from ialcore.data.targets import Target
-from ialcore.ilia import Member, Top, Variant, find_variant, train_top, wire_chain
+from ialcore.ilia import Member, Top, Variant, find_variant, train_top
 from ialcore.itid import Committee, Score, Step, itid
-from ialcore.ledger import Ledger, fingerprints
+from ialcore.ledger import Ledger
 from ialcore.model import Layer, Model
 from ialcore.ordering import rank
 from ialcore.ordering.sample import Sample
 from ialcore.recipes import Recipe
+
+QUANTILES = 256
+MARGINAL_CELLS = 2**19  # the sample that they are taken from
 
 Progress = Callable[[str, Score], None]  # gets a group's name, or "top"
 
@@ -55,21 +58,19 @@ def new_committee(
     variant: Variant, packed: Packed, target: Target, recipe: Recipe, seed: int
 ) -> Committee:
     chains = [
-        Chain(data, target.objective, recipe.chain, (seed, member), variant.chain == "all")
+        Chain(data, target.objective, recipe.chain, (seed, member), variant.reads_all)
         for member, data in enumerate(packed.sample(recipe.stage_rows).members)
     ]
     return Committee(tuple(chains), packed)
 
 
-def resumed(variant: Variant, empty: Committee, trained: Sequence[tuple[Stage, ...]]) -> Committee:
+def resumed(empty: Committee, trained: Sequence[tuple[Stage, ...]]) -> Committee:
     """With each member's trained stages. Their net input has the bits that growing gave it."""
     if not trained or not trained[0]:
         return empty
     chains = []
     for chain, stages in zip(empty.chains, trained, strict=True):
-        output = Feed_Forward_Node(chain.data.targets.n_columns)
-        wire_chain(variant, stages, output)
-        net = Network(output).run(chain.data.inputs)
+        net = chain._replace(stages=stages).network().run(chain.data.inputs)
         chains.append(chain._replace(data=chain.data.on(net), stages=stages))
     return empty._replace(chains=tuple(chains))
 
@@ -88,7 +89,7 @@ def finish(
         chains = [c._replace(data=data) for c, data in zip(committee.chains, whole, strict=True)]
         committee = committee._replace(chains=tuple(chains))
         if variant.top != "grow":  # which never reads the chain's net input
-            committee = resumed(variant, committee, [chain.stages for chain in chains])
+            committee = resumed(committee, [chain.stages for chain in chains])
     if variant.top is None:
         nets = [chain.net for chain in committee.chains if chain.net]
         score = committee.pooled(nets) if is_sample else committee.scores[-1]
@@ -136,15 +137,23 @@ def ordered_groups(
 
 
 def marginals(packed: Packed, encoding: Encoding, first_column: int = 0) -> NDArray[np.float32]:
-    """Typical values of each column. Columns are sorted apart, so no row can be read back."""
+    """Evenly spaced quantiles of each column, with its extremes, so that a rare flag is among them.
+
+    Columns are sorted apart, so no row can be read back.
+    """
     first = encoding.inputs[first_column].start
-    values = packed.some_inputs()[first:].T
-    if values.shape[1] == len(encoding.names) - first_column:
-        return np.sort(values, axis=0)
+    values = packed.some_inputs(first, MARGINAL_CELLS // (len(encoding.codes) - first))
+    count = min(QUANTILES, values.shape[1])
+    ranks = np.arange(count) * (values.shape[1] - 1) // (count - 1)
+    if len(values) == len(encoding.names) - first_column:
+        values.sort()
+        return values.take(ranks, axis=1).T
     owners = encoding.codes["column"][first:] - first_column
     starts = [inputs.start - first for inputs in encoding.inputs[first_column:]]
-    keys = np.add.reduceat(values * np.arange(1.0, len(owners) + 1), starts, axis=1)
-    return values[keys.argsort(axis=0)[:, owners], np.arange(len(owners))]
+    keys = np.add.reduceat(
+        values * np.arange(1, len(values) + 1, dtype=np.float32)[:, None], starts
+    )
+    return np.take_along_axis(values, keys.argsort()[:, ranks][owners], axis=1).T
 
 
 def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) -> Model:
@@ -169,7 +178,7 @@ def fit_model(request: Request, variant_name: str, recipe: Recipe, seed: int) ->
     committee, tops, _, score = learn_groups(variant, committee, groups, encoding, recipe, request)
 
     n_columns = len(encoding.names)
-    ledger = Ledger(fingerprints(sources, n_columns), roles)
+    ledger = Ledger.of(sources, encoding, roles)
     scores = committee.scores
     layer = Layer(
         n_columns, len(scores), groups, scores, score, ledger, marginals(packed, encoding)

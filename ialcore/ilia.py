@@ -1,6 +1,5 @@
 """The ILIA variants: what a chain's stages read, and the top that is trained on it."""
 
-from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from ialcore.core import (
     activated,
     grow,
 )
+from ialcore.core.chain import wire_stages
 from ialcore.core.subnetwork import Weights
 from ialcore.messages import unknown
 from ialcore.recipes import Recipe
@@ -38,6 +38,10 @@ class Variant(NamedTuple):
 
     chain: Literal["new", "all"] | None
     top: Literal["collapse", "grow"] | None
+
+    @property
+    def reads_all(self) -> bool:
+        return self.chain == "all"
 
 
 VARIANTS = {
@@ -141,26 +145,14 @@ def unstandardised(weights: Weights, first: int, scale: Weights, shift: Weights)
     return weights
 
 
-def wire_chain(
-    variant: Variant, stages: Sequence[Stage], output: Feed_Forward_Node, first: int = 0
-) -> None:
-    """Add the stages from `first` on to an output node."""
-    bias = Bias_Node()
-    seen: tuple[int, ...] = ()
-    for position, stage in enumerate(stages):
-        seen = seen + stage.columns if variant.chain == "all" else stage.columns
-        if position >= first:
-            stage.subnetwork.wire([Input_Node(stage.columns)], [Input_Node(seen)], bias, output)
-
-
 def wire(variant: Variant, member: Member, activation: str, output: Feed_Forward_Node) -> None:
     """Add a member's whole net input to an output node."""
     bias = Bias_Node()
     if variant.top is None:
-        wire_chain(variant, member.stages, output)
+        wire_stages(member.stages, variant.reads_all, output)
     elif variant.top == "collapse":
         collapsed = BP_Node(output.width, activation)
-        wire_chain(variant, member.stages, collapsed)
+        wire_stages(member.stages, variant.reads_all, collapsed)
         top = member.tops[-1]
         top.subnetwork.wire([Input_Node(top.columns), collapsed], [], bias, output)
     else:

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS, Feed_Forward_Node, Network, pack
+from ialcore.core import TILE_ROWS, pack
 from ialcore.data.groups import Group
 from ialcore.data.targets import logistic
-from ialcore.ilia import VARIANTS, wire_chain
 from ialcore.model import Model
 
 STAGE_COLUMNS = [
@@ -46,8 +45,8 @@ def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
     blocks, start = [], 0
     for layer in model.layers:
         n_values, width = layer.marginals.shape
-        rows = draws[:, start : start + width] * n_values // n_rows
-        blocks.append(np.take_along_axis(layer.marginals, rows, axis=0))
+        rows = draws[:, start : start + width] * (n_values - 1) / (n_rows - 1)
+        blocks.append(np.take_along_axis(layer.marginals, rows.round().astype(int), axis=0))
         start += width
     return np.hstack(blocks)
 
@@ -101,8 +100,5 @@ def feature_effect(model: Model, column: int) -> tuple[NDArray[Any], NDArray[np.
     rows[:, inputs.start : inputs.start + own.shape[1]] = own
 
     position = next(i for i, group in enumerate(staged_groups(model)) if column in group.columns)
-    output = Feed_Forward_Node(len(model.target.codes))
-    for member in model.members:
-        wire_chain(VARIANTS[model.variant], member.stages[: position + 1], output, first=position)
-    net = model.mean(Network(output).run(rows))
+    net = model.mean(model.stage_network(position).run(rows))
     return values, net - net.mean(axis=0)

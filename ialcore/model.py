@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ialcore.core import Feed_Forward_Node, Network, Table
+from ialcore.core.chain import wire_stages
 from ialcore.data.encoding import Encoding
 from ialcore.data.frames import Frame
 from ialcore.data.groups import Group
 from ialcore.data.targets import Target
-from ialcore.ilia import VARIANTS, Member, wire, wire_chain
+from ialcore.ilia import VARIANTS, Member, wire
 from ialcore.itid import Score
 from ialcore.ledger import Ledger
 from ialcore.recipes import Recipe
@@ -84,6 +85,16 @@ class Model:
             wire(VARIANTS[self.variant], member, self.target.objective.activation, output)
         return Network(output)
 
+    def stage_network(self, position: int) -> Network:
+        """Its output is what one stage adds, summed over the members."""
+        output, reads_all = (
+            Feed_Forward_Node(len(self.target.codes)),
+            VARIANTS[self.variant].reads_all,
+        )
+        for member in self.members:
+            wire_stages(member.stages[: position + 1], reads_all, output, first=position)
+        return Network(output)
+
     @cached_property
     def network(self) -> Network:
         return self.network_of(self.members)
@@ -109,9 +120,6 @@ class Model:
         variant, total = VARIANTS[self.variant], None
         table = self.encoding.pack(frame)
         for position in range(self.layers[-1].n_stages - (variant.top is None)):
-            output = Feed_Forward_Node(len(self.target.codes))
-            for member in self.members:
-                wire_chain(variant, member.stages[: position + 1], output, first=position)
-            total = Network(output).run(table, total)
+            total = self.stage_network(position).run(table, total)
             yield self.mean(total)
         yield self.net(frame)

@@ -31,6 +31,7 @@ class Specialist(NamedTuple):
     columns: tuple[int, ...]
     estimator: Any
     limits: tuple[float, float] | None = None  # of a numeric target
+    own_target: bool = False
 
     @property
     def scale(self) -> rules.Scale:
@@ -67,6 +68,8 @@ def limits_of(examples: Examples) -> tuple[float, float] | None:
 
 def seeded(estimator: Any, seed: int) -> Any:
     fresh = clone(estimator)
+    if getattr(estimator, "additions_", None) and not isinstance(estimator.order, str):
+        fresh.set_params(order=estimator.order_)  # its own order lacks the added columns
     return fresh.set_params(random_state=seed) if fresh.random_state is None else fresh
 
 

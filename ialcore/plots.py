@@ -66,6 +66,8 @@ def plot_features(model: Model, features: Any = None) -> Any:
         lines = [ax.plot(x, y, style, color=colour(k), ms=4)[0] for k, y in enumerate(effects.T)]
         if is_text and len(values) <= 16:
             ax.set_xticks(x, [plain(v, 12) for v in values], rotation=45, ha="right", fontsize=8)
+        elif is_text:
+            ax.set(xticks=[], xlabel=f"{len(values)} categories")
         ax.margins(x=0.15 if is_text else 0.05)
         ax.set_title(plain(model.encoding.names[column]), fontsize=10)
         tidy(ax)

@@ -53,6 +53,7 @@ ctypedef fused stored:
     int32_t
     uint8_t
 
+cdef int COARSE_COLUMNS = 12
 cdef double LARGEST = 1e12  # encoded values stop here, so that sums stay finite in float32
 
 
@@ -139,6 +140,16 @@ cdef inline bint add_to_summary(Summary* s, double* x, int n, bint checked) noex
     s.count += n
     s.mean += gap * n / s.count
     return True
+
+
+cdef inline void add_to_hashes(uint64_t* hashes, const double* x, int n) noexcept nogil:
+    cdef float value
+    cdef uint32_t bits
+    cdef int i
+    for i in range(n):
+        value = x[i] + 0.0  # makes -0 into 0
+        memcpy(&bits, &value, 4)
+        hashes[i] = derive(hashes[i], bits if value == value else 1)
 
 
 def permutation(Py_ssize_t n, seed):
@@ -270,42 +281,56 @@ cdef class Columns:
                     summaries[j] = Summary(0, NAN, NAN, NAN, NAN)
         return result.T
 
-    def fingerprints(self, Py_ssize_t n_columns, Columns more not None):
-        """A 64-bit hash of each row's first columns and of its row in `more`.
+    def fingerprints(self, cnp.ndarray codes not None, Columns targets not None):
+        """Two 64-bit hashes of each row's columns that the codes read.
 
-        Values count as float32, so their storage does not matter.
+        The first also covers the targets, and takes values as float32, whatever their storage. The
+        second takes a few columns, coarsely enough to survive rounding by an export.
         """
-        if not 0 <= n_columns <= self.n_columns or more.n_rows != self.n_rows:
-            raise ValueError("the columns do not match")
-        cdef cnp.ndarray rows = self.checked(None), result = np.zeros(self.n_rows, np.uint64)
-        cdef const Column* column
-        cdef uint64_t* hashes = <uint64_t*>result.data
-        cdef Py_ssize_t j, block
+        codes = self.checked_codes(codes)
+        if targets.n_rows != self.n_rows:
+            raise ValueError("the targets have other rows")
+        cdef cnp.ndarray rows = self.checked(None), result = np.zeros((2, self.n_rows), np.uint64)
+        cdef const Code* code = <const Code*>codes.data
+        cdef const Py_ssize_t* row
+        cdef Py_ssize_t j, block, n_codes = len(codes)
+        cdef uint64_t* hashes
         cdef double[TILE] x
-        cdef float value
-        cdef uint32_t bits
         cdef int i, n
         with nogil:
             for block in range((self.n_rows + TILE - 1) // TILE):
                 n = min(self.n_rows - block * TILE, <Py_ssize_t>TILE)
-                for j in range(n_columns + more.n_columns):
-                    column = &self.columns[j] if j < n_columns else &more.columns[j - n_columns]
-                    gather(x, column, <const Py_ssize_t*>rows.data + block * TILE, n)
-                    for i in range(n):
-                        value = x[i] + 0.0  # makes -0 into 0
-                        memcpy(&bits, &value, 4)
-                        hashes[i] = derive(hashes[i], bits if value == value else 1)
-                hashes += TILE
+                row = <const Py_ssize_t*>rows.data + block * TILE
+                hashes = <uint64_t*>result.data + block * TILE
+                for j in range(targets.n_columns):
+                    gather(x, &targets.columns[j], row, n)
+                    add_to_hashes(hashes, x, n)
+                for j in range(n_codes):
+                    if j and code[j].column == code[j - 1].column:
+                        continue
+                    gather(x, &self.columns[code[j].column], row, n)
+                    add_to_hashes(hashes, x, n)
+                    if code[j].column < COARSE_COLUMNS:
+                        for i in range(n):  # a float32 this large has no fraction
+                            x[i] = (x[i] - code[j].offset) * code[j].scale * 32 + 12582912.37
+                        add_to_hashes(hashes + self.n_rows, x, n)
         return result
+
+    cdef cnp.ndarray checked_codes(self, cnp.ndarray codes):
+        if codes.dtype is not CODE and codes.dtype != CODE or codes.ndim != 1:
+            raise TypeError("codes must be a vector of type CODE")
+        codes = cnp.PyArray_GETCONTIGUOUS(codes)
+        for code in (<const Code*>codes.data)[:codes.shape[0]]:
+            if not 0 <= code.column < self.n_columns:
+                raise IndexError(f"there is no column {code.column}")
+        return codes
 
     def encode(self, cnp.ndarray codes not None, Table table=None, Py_ssize_t start=0, rows=None):
         """Write one table column for each of the `codes`, from the table's row `start` on.
 
         `start` must begin a tile. Returns the table: a new one if none is given.
         """
-        if codes.dtype is not CODE and codes.dtype != CODE or codes.ndim != 1:
-            raise TypeError("codes must be a vector of type CODE")
-        codes = cnp.PyArray_GETCONTIGUOUS(codes)
+        codes = self.checked_codes(codes)
         cdef cnp.ndarray chosen = self.checked(rows)
         cdef const Code* code = <const Code*>codes.data
         cdef Py_ssize_t j, total = chosen.shape[0], n_codes = codes.shape[0]
@@ -313,9 +338,6 @@ cdef class Columns:
             table = Table(start + total, n_codes)
         if start < 0 or start % TILE or start > table.n_rows - total or n_codes != table.n_columns:
             raise ValueError("the rows and codes do not fit the table")
-        for j in range(n_codes):
-            if not 0 <= code[j].column < self.n_columns:
-                raise IndexError(f"there is no column {code[j].column}")
         with nogil:
             j = self.fill(table, start // TILE, code, <const Py_ssize_t*>chosen.data, total)
         if j >= 0:

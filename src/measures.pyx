@@ -107,37 +107,49 @@ cdef cnp.ndarray checked_labels(labels, Py_ssize_t n_rows, Py_ssize_t n_classes)
     return result
 
 
-def class_moments(Table table not None, labels, Py_ssize_t n_classes):
-    """Class sizes, and the means and population variances, each [classes][columns].
-
-    Sums run from each class's first value, so a constant has a variance of exactly zero.
-    """
-    cdef cnp.ndarray classes = checked_labels(labels, table.n_rows, n_classes)
-    cdef cnp.ndarray result = np.zeros((3, n_classes, table.n_columns))
-    cdef cnp.ndarray counts = np.zeros(n_classes)
-    cdef const Py_ssize_t* label = <const Py_ssize_t*>classes.data
-    cdef double* count = <double*>counts.data
-    cdef Py_ssize_t row, j, width = table.n_columns, plane = n_classes * width
+cdef void add_moments(
+    double* sums, double* counts, Table table, const Py_ssize_t* labels, Py_ssize_t n_rows,
+    Py_ssize_t plane,
+) noexcept nogil:
+    """sums[3][classes][columns]: each class's first value, then sums of gaps and their squares."""
+    cdef Py_ssize_t row, j, width = table.n_columns
     cdef const float* x
     cdef double* origin
-    cdef double value
-    with nogil:
-        for row in range(table.n_rows):
-            x = table.tile(row // TILE) + row % TILE
-            origin = <double*>result.data + label[row] * width
-            if count[label[row]] == 0:
-                for j in range(width):
-                    origin[j] = x[j * TILE]
-            count[label[row]] += 1
-            for j in range(width):
-                value = x[j * TILE] - origin[j]
-                origin[plane + j] += value
-                origin[2 * plane + j] += value * value
-        origin = <double*>result.data
-        for j in range(plane):
-            value = origin[plane + j] / count[j // width]
-            origin[j] += value
-            origin[plane + j] = max(origin[2 * plane + j] / count[j // width] - value * value, 0)
+    cdef double gap
+    for row in range(n_rows):
+        x, origin = table.tile(row // TILE) + row % TILE, sums + labels[row] * width
+        for j in range(0 if counts[labels[row]] else width):
+            origin[j] = x[j * TILE]
+        counts[labels[row]] += 1
+        for j in range(width):
+            gap = x[j * TILE] - origin[j]
+            origin[plane + j] += gap
+            origin[2 * plane + j] += gap * gap
+
+
+def class_moments(columns, codes, labels, Py_ssize_t n_classes):
+    """Class sizes, and encoded Columns' means and population variances, each [classes][inputs].
+
+    Sums run from each class's first value, so a constant has a variance of exactly zero. Rows are
+    encoded a few tiles at a time, which stay in the cache.
+    """
+    cdef Py_ssize_t j, n, start = 0, n_rows = columns.n_rows, width = len(codes)
+    cdef Py_ssize_t plane = n_classes * width
+    cdef cnp.ndarray classes = checked_labels(labels, n_rows, n_classes)
+    cdef cnp.ndarray result = np.zeros((3, n_classes, width)), counts = np.zeros(n_classes)
+    cdef Table chunk = Table(4 * TILE, width)
+    cdef double* sums = <double*>result.data
+    cdef double* count = <double*>counts.data
+    cdef double gap
+    while start < n_rows:
+        n = min(chunk.n_rows, n_rows - start)
+        columns.encode(codes, chunk, 0, cnp.PyArray_Arange(start, start + n, 1, cnp.NPY_INTP))
+        add_moments(sums, count, chunk, <const Py_ssize_t*>classes.data + start, n, plane)
+        start += n
+    for j in range(plane):
+        gap = sums[plane + j] / count[j // width]
+        sums[j] += gap
+        sums[plane + j] = max(sums[2 * plane + j] / count[j // width] - gap * gap, 0)
     return counts, result[0], result[1]
 
 

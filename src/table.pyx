@@ -121,6 +121,8 @@ cdef class Rows:
     """
 
     def __cinit__(self, weights, tiles=None):
+        if isinstance(weights, np.ndarray) and weights.dtype.kind in "iu" and (weights > 1).any():
+            raise ValueError("rows are given by a mask or by float weights, not by their positions")
         self.weights = weights if isinstance(weights, Table) else pack(weights)
         if self.weights.n_columns != 1:
             raise ValueError("row weights must be one number for each row")

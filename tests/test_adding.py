@@ -152,6 +152,14 @@ def test_no_member_validates_on_a_row_that_it_trained_on(numbers):
     assert ((second == VALIDATE).sum(axis=0) == 1).all()
 
 
+def test_rows_are_known_again_after_an_export_has_rounded_them(numbers):
+    X, _, y = numbers
+    model = IALRegressor(random_state=0).fit(X[:, :5], y)
+    model.add_features(X[::-1].round(6), y[::-1].round(6), force=True)
+    first, second = (layer.ledger.roles for layer in model.model_.layers)
+    assert np.array_equal(first, second[:, ::-1])
+
+
 def test_new_rows_of_a_known_customer_follow_the_old_ones(numbers):
     X, y, _ = numbers
     customer = np.arange(400) % 50

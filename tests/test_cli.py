@@ -113,6 +113,43 @@ def test_predict_reads_columns_as_fit_did(run, customers, monkeypatch):
     ].tolist() == ["007", "'=1+1", "-5"]
 
 
+def test_short_files_without_a_header(run, tmp_path):
+    rows = [
+        f"{i},{i % 30},{i % 7},{'red' if i % 2 else 'blue'},{'yes' if i % 30 > 15 else 'no'}"
+        for i in range(120)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["id,a,b,c,y", *rows]))
+    run("fit t.csv -o m")
+    for text, count in (
+        ("1,29,2,", 1),
+        ("1,29,2,,", 1),
+        (",29,,red\n2,29,2,red", 2),
+        ("1,29,2,Rde", 1),
+    ):
+        (tmp_path / "new.csv").write_text(text)
+        assert run("predict m new.csv").split() == ["prediction"] + ["yes"] * count
+    assert "c='Rde'" in run.err
+
+
+@pytest.mark.parametrize("labels", [[False, True], ["$10", "$20"], ["0", "1", "-"]])
+def test_evaluate_reads_the_target_as_fit_did(run, labels):
+    codes = np.arange(90) % len(labels)
+    pd.DataFrame({"a": codes * 1.5, "y": np.array(labels)[codes]}).to_parquet("t")
+    run("fit t -o m")
+    assert json.loads(run("evaluate m t --json"))["model"]["error"] == 0
+
+
+def test_dates_and_numbers_are_not_taken_for_each_other(run, customers):
+    run("fit c.csv -o m")
+    for changed, cause in (
+        ({"joined": 45352}, "as dates"),
+        ({"visits": "2024-03-01"}, "as numbers"),
+    ):
+        customers.assign(**changed).to_csv("new.csv", index=False)
+        run("predict m new.csv", status=1)
+        assert cause in run.err
+
+
 def test_add_from_a_wider_file_and_by_key(run, customers):
     customers.drop(columns=["income", "city"]).to_csv("narrow.csv", index=False)
     customers[["income", "customer_id", "city"]][:39:-1].to_csv(
@@ -228,6 +265,9 @@ def test_order_and_study(run, tmp_path):
         ("predict c.csv c.csv", 1, "not a sound ialcore model"),
         ("predict m iris", 1, "lacks the model's column"),
         ("predict m c.csv -o m", 1, "is an input"),
+        ("predict m iris -o c.csv", 1, "not a prediction file"),
+        ("study iris --report c.csv", 1, "not a report file"),
+        ("fit c.csv -o x --split-by ,", 1, "unknown column"),
         ("add m c.csv -o x", 1, "no new columns"),
         ("evaluate m c.csv --plot x.gif", 1, "picture format"),
         ("study wine --orderings all", 1, "too large"),

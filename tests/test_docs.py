@@ -25,13 +25,18 @@ def test_page(page, tmp_path, monkeypatch):
     for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
         assert (page.parent / target).exists()
         if heading:
-            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE
+            )
             assert heading in [each.lower().replace(" ", "-") for each in headings]
 
 
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
-    [("forward_selection", [], r"Chosen: \[3, (11, 20|20, 11)\]"), ("students", ["2"], "generated records")],
+    [
+        ("forward_selection", [], r"Chosen: \[3, (11, 20|20, 11)\]"),
+        ("students", ["2"], "generated records"),
+    ],
 )
 def test_example(name, arguments, expected, monkeypatch, capsys):
     monkeypatch.delenv("IALCORE_DATA", raising=False)

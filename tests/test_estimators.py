@@ -152,6 +152,7 @@ def test_a_real_table(customers):
         "visits",
     }
     assert model.feature_importances_[-1] == 0
+    assert model.ignored_columns_ == ["note"]
     strange = X[:3].assign(city=["Oslo", None, "Malmö"], income=[np.nan, 1e300, -5], joined=pd.NaT)
     assert_allclose(model.predict_proba(strange).sum(axis=1), 1)
     assert np.array_equal(
@@ -176,6 +177,32 @@ def test_long_tails_and_many_useless_columns():
     y = X[:, 0] - X[:, 1] + np.abs(X[:, 2]) > 0.8
     X[:, 0], X[:, 1] = np.exp(4 * X[:, 0]), -np.exp(3 * X[:, 1])
     assert IALClassifier(random_state=0).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.92
+
+
+def test_outliers_on_both_sides(numbers):
+    X = numbers[0].copy()
+    y = X[:, 0] > 0
+    X[:2, 0] = 99999, -99999
+    assert IALClassifier(random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
+
+
+def test_a_rare_flag_that_dominates_is_important():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([rng.normal(size=3000), rng.random(3000) < 0.003])
+        assert IALRegressor(random_state=0).fit(X, X @ [1, 100]).feature_importances_[1] > 0.8
+
+
+def test_dates_in_any_container_and_many_categories(customers):
+    dates, y = customers[["joined"]], customers["joined"] > "2023-09-01"
+    forms = dates, dates.assign(joined=dates["joined"].dt.date), dates.astype(str)
+    assert (
+        len({IALClassifier(random_state=0).fit(f, y).predict_proba(f).tobytes() for f in forms})
+        == 1
+    )
+    level = np.arange(3000) % 300
+    X = pd.DataFrame({"zip": [f"z{k}" for k in level]})
+    assert IALRegressor(random_state=0).fit(X, np.sin(level)).score(X, np.sin(level)) > 0.9
 
 
 def test_missingness_is_information():

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
 
 import ialcore
 from ialcore import (
@@ -187,6 +188,14 @@ def test_one_specialist_changes_without_a_bit_of_the_others(numbers, tmp_path):
     )
 
 
+def test_a_specialists_own_target_is_not_forgotten(numbers):
+    X, y, _ = numbers
+    targets = own_targets(X)
+    model = MultiNetworkClassifier(GROUPS, "rprop").fit(X, y, targets=targets)
+    with pytest.raises(ValueError, match="'second' its own target"):
+        model.retrain_specialist("first", X, y, targets={"first": targets["first"]})
+
+
 @pytest.fixture
 def animals():
     X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
@@ -213,6 +222,7 @@ def test_none_of_these(animals, settings, tmp_path):
         "none",
         "none",
     ]
+    assert log_loss(model.labels(y), model.predict_proba(X)) < 0.5
     matrix = model.confusion_matrix(X, y)
     assert list(matrix) == list(matrix.index) == ["dog", "cat", "none"]
     assert matrix.loc["none"].sum() == np.isin(y, ["ant", "eel"]).sum()

@@ -1,6 +1,7 @@
 """Model files."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -96,6 +97,8 @@ def test_code_among_the_parameters_is_not_stored(tmp_path):
     ialcore.save(model.fit(ROWS, LABELS), tmp_path / "m")
     loaded = ialcore.load(tmp_path / "m")
     assert (loaded.order, loaded.cv, loaded.recipe) == ([2, 0, 1], None, ialcore.THESIS)
+    with pytest.raises(TypeError, match="Interval"):
+        ialcore.save(ialcore.IALClassifier().fit(ROWS, pd.cut(ROWS["a"], 2)), tmp_path / "m")
     with pytest.raises(NotFittedError):
         ialcore.save(ialcore.IALClassifier(), tmp_path / "m")
 
@@ -182,7 +185,7 @@ def test_a_forged_file_is_refused_or_usable(saved, tmp_path, name, where, value)
     try:
         result = answers(ialcore.load(rewritten(saved / name, tmp_path / "m", forge)))
     except ValueError as error:
-        assert "not a sound" in str(error) or "feature names" in str(error)
+        assert re.search("not a sound|feature names|column 'b'", str(error))
     else:
         assert len(result) == len(ROWS)
 

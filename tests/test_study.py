@@ -114,6 +114,24 @@ def test_a_store_adds_only_the_missing_runs(data, trained, tmp_path):
     assert_frame_equal(more.runs, ialcore.open_study(store).runs)
 
 
+def test_an_own_split_is_never_pooled_with_resampled_ones(data, tmp_path):
+    for splits in (None, 2):
+        run_study(
+            replace(data, sizes=(100, 50, 50)),
+            "sd",
+            "ilia1",
+            1,
+            store=tmp_path / "s",
+            splits=splits,
+        )
+    study = ialcore.open_study(tmp_path / "s")
+    assert dict(study.summary()[["dataset", "runs"]].to_numpy()) == {
+        "data (own split)": 1,
+        "data": 2,
+    }
+    assert len(study.stages) == 12
+
+
 def test_an_edited_rule_never_resumes_stale_runs(data, tmp_path):
     run_study(data, {"mine": lambda X, y: [0, 1, 2, 3]}, "ilia1", 2, store=tmp_path / "s.db")
     edited = {"mine": lambda X, y: [3, 2, 1, 0]}

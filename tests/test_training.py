@@ -143,6 +143,7 @@ def test_forks_of_a_chain_do_not_touch_each_other():
     assert np.array_equal(trunk.net.unpack(), before)
     assert np.array_equal(first.net.unpack(), again.net.unpack())
     assert first.columns == (1, 0)
+    assert np.array_equal(first.network().predict(data.inputs), first.net.unpack())
     assert first.loss < trunk.loss
     assert pickle.loads(pickle.dumps(trunk)).extend([0]).loss == first.loss
     assert core.Chain(data, seed=5).extend([1]).extend([0]).loss != first.loss

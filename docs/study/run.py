@@ -14,8 +14,15 @@ from ialcore.ordering import METHODS
 
 # The pivot networks' mean test errors in L. Prechelt's PROBEN1 report (1994).
 PROBEN1 = {
-    **{"diabetes1": 24.57, "cancer1": 1.47, "glass1": 39.03, "thyroid1": 2.32, "semeion": None},
-    **{"flare1": 0.74, "building1": 1.70, "hearta1": 4.76, "housing": None},
+    "diabetes1": 24.57,
+    "cancer1": 1.47,
+    "glass1": 39.03,
+    "thyroid1": 2.32,
+    "semeion": None,
+    "flare1": 0.74,
+    "building1": 1.70,
+    "hearta1": 4.76,
+    "housing": None,
 }
 RULES = [*METHODS, "sd-reversed"]
 HERE = Path(__file__).parent

@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from ialcore.cli.matching import Matched
+from ialcore.cli.matching import Matched, dates_in
 from ialcore.cli.options import feature_groups
-from ialcore.cli.output import check_model_output, say_columns, show, show_json
+from ialcore.cli.output import check_output, say_columns, show, show_json
 from ialcore.data.readers.roles import Roles, Split, read_features
 from ialcore.messages import listed
 from ialcore.storage import write_file
 
 
 def run(args: Namespace) -> None:
-    check_model_output(args.output, [args.model, args.data, args.join], args.overwrite)
+    check_output(args.output, [args.model, args.data, args.join], args.overwrite, "model")
     matched = Matched(args, may_be_wider=True)
     model, notes, raw = matched.estimator, matched.notes, matched.raw
     if not hasattr(model, "add_features"):
@@ -63,6 +63,7 @@ def run(args: Namespace) -> None:
                 if name in notes.columns or name in X or name in new.set_aside or not raw.has_header
             ],
             missing=list(dict.fromkeys(matched.dialect.missing)),
+            dates=None if notes.dates is None else dates_in(X),
             date_orders=matched.reader.date_orders,
         )
     write_file(args.output, model, asdict(notes))

@@ -65,8 +65,10 @@ def run(args: Namespace) -> None:
         else:
             show(*(beside_baseline(scores, name) for name, scores in targets.items()))
         return
-    y = model.labels(y) if hasattr(model, "labels") else y
-    scores = classification_scores(y, model.predict_proba(X), model.classes_)
+    order = np.arange(len(model.classes_))
+    if hasattr(model, "labels"):  # none of these comes last
+        y, order = model.labels(y), np.argsort(model.classes_ == model.other, kind="stable")
+    scores = classification_scores(y, model.predict_proba(X)[:, order], model.classes_[order])
     matrix = scores["confusion"]
     if args.plot:
         plot_confusion(matrix, args.plot)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import ialcore
-from ialcore.cli.matching import Notes
+from ialcore.cli.matching import Notes, dates_in
 from ialcore.cli.options import (
     commas,
     dialect_of,
@@ -20,12 +20,12 @@ from ialcore.cli.options import (
     own_order,
     roles_of,
 )
-from ialcore.cli.output import check_model_output, say_understood, show, show_json
+from ialcore.cli.output import check_output, say_understood, show, show_json
 from ialcore.data.frames import spelled
 from ialcore.data.readers.cells import CellReader, loose_key
 from ialcore.data.readers.formats import open_table
 from ialcore.data.readers.roles import Understood, target_values, understand
-from ialcore.data.readers.table import Dialect, by_name
+from ialcore.data.readers.table import Dialect, Expected, by_name
 from ialcore.data.targets import is_classification
 from ialcore.messages import unknown
 from ialcore.ordering import METHODS, REVERSED
@@ -91,7 +91,7 @@ def inclusive(args: Namespace, found: Understood, other: str) -> Any:
 
 def read_rules(path: str, targets: dict[str, Any], task: str | None) -> pd.DataFrame:
     """Its cells are matched to the specialists' classes; the remaining column is the answer."""
-    raw = open_table(path, Dialect(header=True), list(targets))
+    raw = open_table(path, Dialect(header=True), Expected(list(targets)))
     table, reader, columns = raw.read(), CellReader(Dialect(), raw.decimal), {}
     for column in raw.names:
         if (name := by_name(column, list(targets))) is None:
@@ -144,7 +144,7 @@ def run(args: Namespace) -> None:
     every = tuple(name for names in OPTIONS.values() for name in names)
     for name in set(given(args, every)) - set(OPTIONS[args.model]):
         raise ValueError(f"--{name.replace('_', '-')} is not for --model {args.model}")
-    check_model_output(args.output, [args.data, args.rules], args.overwrite)
+    check_output(args.output, [args.data, args.rules], args.overwrite, "model")
     dialect, roles, other = dialect_of(args), roles_of(args), args.other or "other"
     raw = open_table(args.data, dialect)
     own = named_columns(args.specialist_target, "--specialist-target", raw.names)
@@ -175,10 +175,9 @@ def run(args: Namespace) -> None:
     if args.model == "ial":
         model.set_params(verbose=False)
     seconds = perf_counter() - start
-    decimal = found.reader.decimal if found.reader.decimal in (".", ",") else None
     notes = Notes(
         *(raw.names, raw.has_header, found.targets, found.split_by),
-        *(list(dialect.missing), decimal, found.reader.date_orders),
+        *(list(dialect.missing), dates_in(X), found.reader.date_orders),
     )
     write_file(args.output, model, asdict(notes))
     report(args, found, getattr(model, "estimator_", model), seconds)

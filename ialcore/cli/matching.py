@@ -1,7 +1,10 @@
 """Reading a further file for a trained model: its columns, each as it was read at fit time."""
 
+import re
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,15 +12,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import compute as pc
 
-from ialcore.cli.options import dialect_of
+from ialcore.cli.joining import joined
+from ialcore.cli.options import commas, dialect_of
 from ialcore.cli.output import say
 from ialcore.data.frames import Categories, spelled
-from ialcore.data.readers.cells import CellReader
+from ialcore.data.readers.cells import CellReader, loose_key
 from ialcore.data.readers.formats import open_table
 from ialcore.data.readers.roles import target_values
-from ialcore.data.readers.table import Dialect, RawTable, by_name, find_columns, folded
+from ialcore.data.readers.spelling import is_value
+from ialcore.data.readers.table import Expected, RawTable, find_columns, folded
 from ialcore.estimators.inclusive import InclusiveClassifier, InclusiveModel
 from ialcore.messages import listed, unknown
 from ialcore.multinet import MultiModel
@@ -33,8 +37,12 @@ class Notes:
     targets: list[str] = field(default_factory=list)
     split_by: str | None = None
     missing: list[str] = field(default_factory=list)
-    decimal: str | None = None
+    dates: list[str] | None = None
     date_orders: dict[str, str] = field(default_factory=dict)
+
+
+def dates_in(X: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in X.dtypes.items() if dtype.kind in "mM"]
 
 
 def column_kinds(model: Any) -> dict[str, Categories]:
@@ -50,39 +58,6 @@ def column_kinds(model: Any) -> dict[str, Categories]:
     return kinds
 
 
-def joined(left: RawTable, path: str, key: str, dialect: Dialect) -> RawTable:
-    """With the further columns of a second file; they are missing where it lacks the key."""
-    right = open_table(path, replace(dialect, sheet=None))
-    (left_key,), (right_key,) = (find_columns([key], raw.names) for raw in (left, right))
-    table, reader = right.read(), CellReader(dialect, None)
-    cells = reader.cells(table[right_key], right_key)
-    if (cells.counts > 1).any():
-        cells.fail(cells.counts > 1, f"occurs more than once in {right.name}, so it is no key")
-    new = [name for name in right.names if name != right_key and by_name(name, left.names) is None]
-    rows, table = np.flatnonzero(cells.positions >= 0), table.select(new)
-    for name in new if right.decimal == "," else ():  # the files may differ in their decimal mark
-        if (values := CellReader(dialect, ",").plain_numbers(table[name])) is not None:
-            table = table.set_column(new.index(name), name, pa.array(values))
-
-    def batches() -> Iterator[pa.Table]:
-        matched = total = 0
-        for part in left.batches():
-            keys = reader.cells(part[left.names.index(left_key)], left_key)
-            found = keys.by_row(
-                np.asarray(pc.index_in(keys.values, cells.values).fill_null(-1)), -1
-            )
-            matched, total = matched + int(np.count_nonzero(found >= 0)), total + len(found)
-            more = table.take(pa.array(np.append(rows, 0)[found], mask=found < 0))
-            yield pa.table([*part.columns, *more.columns], names=[*left.names, *new])
-        if total and not matched:
-            raise ValueError(f"no {left_key!r} of {left.name} occurs in {right.name}")
-        say(f"{right.name}: joined on {left_key!r}; it has {matched:,} of the {total:,} rows")
-
-    return replace(
-        left, names=[*left.names, *new], batches=batches, remarks=left.remarks + right.remarks
-    )
-
-
 class Matched:
     """A model file and a data file. `raw.names` are the model's, wherever a column matches."""
 
@@ -95,8 +70,15 @@ class Matched:
         self.kinds = column_kinds(self.estimator.model_)
         self.notes.columns = self.notes.columns or list(self.kinds)
         self.dialect = replace(dialect_of(args), missing=[*self.notes.missing, *args.missing])
-        known = self.notes.columns if self.notes.has_header else ()
-        raw = open_table(args.data, self.dialect, known)
+        columns, targets = self.notes.columns, self.notes.targets
+        expected = Expected(
+            columns if self.notes.has_header else (),
+            {len(columns), len(columns) - len(targets)},
+            {word.casefold() for known in self.kinds.values() for word in known or ()},
+        )
+        raw = open_table(args.data, self.dialect, expected)
+        self.reader = CellReader(self.dialect, raw.decimal, self.notes.date_orders)
+        self.unseen: Counter[str] = Counter()
         self.file_names = raw.names
         wanted = find_columns(getattr(args, "target", []), raw.names)
         raw = replace(raw, names=self.model_names(raw, wanted, may_be_wider))
@@ -105,11 +87,11 @@ class Matched:
         if bool(args.join) != bool(args.key):
             raise ValueError("--join and --key go together")
         if args.join:
-            raw = joined(raw, args.join, args.key, self.dialect)
+            text = [name for name, known in self.kinds.items() if known is not None]
+            text += commas(",".join(getattr(args, "text", [])))
+            raw = joined(raw, args.join, args.key, self.reader, text)
             raw.names = self.by_names(raw.names)
         self.raw = raw
-        decimal = raw.decimal if raw.decimal in (".", ",") else self.notes.decimal or raw.decimal
-        self.reader = CellReader(self.dialect, decimal, self.notes.date_orders)
 
     def by_names(self, names: Sequence[str]) -> list[str]:
         known, exact = [*self.notes.columns, *self.kinds], set(names)
@@ -159,7 +141,7 @@ class Matched:
         """All of them, or the earlier ones if the file has none of the later additions'."""
         names = list(self.kinds)
         layers = getattr(self.estimator.model_, "layers", None)
-        if self.raw.absent_is_zero:
+        if self.raw.absent_is_zero and all(re.fullmatch(r"x\d+", name) for name in names):
             return names
         if hasattr(self.estimator, "add_features") and layers and not all_needed:
             count = next(
@@ -178,6 +160,11 @@ class Matched:
         )
         if len(names) < len(self.kinds):
             say(f"  without {listed(list(self.kinds)[len(names) :])}, the earlier model answers")
+        if self.unseen:
+            shown = ", ".join(value for value, _ in self.unseen.most_common(3))
+            say(
+                f"  {self.unseen.total():,} cells hold categories new or rare to the model: {shown}"
+            )
         for remark in self.raw.remarks:
             say(f"  {remark}")
 
@@ -188,10 +175,30 @@ class Matched:
             if name not in present:  # a sparse format leaves out columns of zeros
                 columns[name] = np.zeros(len(table))
             elif (known := self.kinds[name]) is None:
-                columns[name] = self.reader.read(table[name], name, numeric=True)
+                columns[name] = self.numbers(table, name)
             else:
                 columns[name] = self.reader.categories(self.reader.cells(table[name], name), known)
+                counts = columns[name].value_counts().drop(list(known), errors="ignore")
+                self.unseen.update({f"{name}={v!r}": n for v, n in counts[:1000].items() if known})
         return pd.DataFrame(columns, copy=False)
+
+    def numbers(self, table: pa.Table, name: str) -> Any:
+        values, dates = self.reader.read(table[name], name, numeric=True), self.notes.dates
+        is_dated = values.dtype.kind in "mM"
+        if dates is not None and is_dated != (name in dates) and not pd.isna(values).all():
+            was = "numbers" if is_dated else "dates"
+            cells = self.reader.cells(table[name], name)
+            cells.fail(cells.counts > 0, f"does not fit: the model learned this column as {was}")
+        return values
+
+    def labels(self, table: pa.Table, name: str, classes: list[str]) -> Any:
+        """Classes that are numbers are read as numbers, as they were at fit time."""
+        is_inclusive = isinstance(self.estimator, InclusiveClassifier)
+        real = set(classes) - {spelled(self.estimator.other) if is_inclusive else None}
+        if all(is_value(label) and loose_key(label) == label for label in real):
+            with suppress(*[ValueError] * is_inclusive):  # whose other rows may have any label
+                return self.reader.read(table[name], name, numeric=True)
+        return self.reader.categories(self.reader.cells(table[name], name), classes)
 
     def labelled_rows(self, table: pa.Table) -> tuple[pa.Table, NDArray[Any], NDArray[np.bool_]]:
         """The rows that have a target, their y, and which they are."""
@@ -202,8 +209,8 @@ class Matched:
         if classes is None or len(self.targets) > 1:
             columns = {n: self.reader.read(table[n], n, numeric=True) for n in self.targets}
         else:
-            (name,), known = self.targets, list(map(spelled, classes.tolist()))
-            columns = {name: self.reader.categories(self.reader.cells(table[name], name), known)}
+            known = list(map(spelled, classes.tolist()))
+            columns = {name: self.labels(table, name, known) for name in self.targets}
         none = (
             spelled(self.estimator.other)
             if isinstance(self.estimator, InclusiveClassifier)
@@ -215,11 +222,18 @@ class Matched:
         if classes is not None:
             codes, distinct = pd.factorize(y)
             by_text = {spelled(label): label for label in classes.tolist()}
-            y = np.array([by_text.get(text, text) for text in distinct], dtype=object)[codes]
+            found = list(map(spelled, distinct.tolist()))
+            if none is None and by_text.keys().isdisjoint(found):
+                raise ValueError(
+                    f"the target holds {listed(found, 4)}, "
+                    f"but the model's classes are {listed(by_text, 4)}"
+                )
+            y = np.array([by_text.get(text, text) for text in found], dtype=object)[codes]
         elif (wanted := len(self.estimator.model_.target.codes)) != len(self.targets):
             raise ValueError(f"the model predicts {wanted} target(s), not {len(self.targets)}")
         if not has_target.all():
             self.raw.remarks.append(
                 f"set aside {np.count_nonzero(~has_target):,} row(s) without a target"
             )
+        self.reader.rows = np.flatnonzero(has_target)
         return table.filter(has_target), y, has_target

@@ -96,27 +96,29 @@ def say_understood(found: Understood) -> None:
         say(f"  {remark}")
 
 
-def check_output(output: str | None, inputs: Iterable[str | None], overwrite: bool = False) -> None:
-    """Before any work is done."""
+# What the first bytes of an earlier output of each kind hold.
+MARKS = {"model": b"model.json", "prediction": b"prediction", "report": b"Feature ordering study"}
+
+
+def check_output(
+    output: str | None,
+    inputs: Iterable[str | None],
+    overwrite: bool = False,
+    kind: str | None = None,
+) -> None:
+    """Before any work is done. An earlier file may be replaced only by one of its own `kind`."""
     if output is None:
         return
     path = Path(output).expanduser()
     if path.is_dir() or not path.parent.is_dir():
-        raise ValueError(
-            f"cannot write {output}: "
-            + ("it is a folder" if path.is_dir() else "its folder does not exist")
-        )
+        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise ValueError(f"cannot write {output}: {cause}")
+    if overwrite or not path.is_file():
+        return
     for source in (Path(each).expanduser() for each in inputs if each):
-        if not overwrite and path.exists() and source.exists() and path.samefile(source):
+        if source.exists() and path.samefile(source):
             raise ValueError(f"{output} is an input of this command; write to another file")
-
-
-def check_model_output(output: str, inputs: Iterable[str | None], overwrite: bool) -> None:
-    check_output(output, inputs, overwrite)
-    path = Path(output).expanduser()
-    if not overwrite and path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if b"model.json" not in file.read(64):
-                raise ValueError(
-                    f"{output} exists and is not a model file; use --overwrite to replace it"
-                )
+    with path.open("rb") as file:
+        start = file.read(1000)
+    if kind and start and MARKS[kind] not in start:
+        raise ValueError(f"{output} exists and is not a {kind} file; --overwrite would replace it")

@@ -237,6 +237,7 @@ def study_options(command: ArgumentParser) -> None:
     add("--recipe", choices=["thesis", "modern"], default="thesis", help="by default thesis")
     add("--store", metavar="FILE", help="keep the runs here; the same command then resumes")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add("--overwrite", action="store_true", help="let the report replace a file of another kind")
     add("--report", metavar="FILE", help="write an HTML report")
     add("--export", metavar="FOLDER", help="write tables as CSV and LaTeX, figures as SVG and PDF")
     add_jobs(command)

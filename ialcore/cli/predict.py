@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -29,7 +30,9 @@ def answers(model: Any, X: pd.DataFrame, args: Namespace, targets: list[str]) ->
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, [args.model, args.data, args.join], args.overwrite)
+    if Path(args.output or "").suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json"):
+        raise ValueError(f"predict writes CSV, so {args.output} should end in .csv")
+    check_output(args.output, [args.model, args.data, args.join], args.overwrite, "prediction")
     matched = Matched(args)
     model, names, carried = matched.estimator, matched.model_columns(), matched.find(args.id)
     if args.probabilities and not hasattr(model, "predict_proba"):
@@ -46,7 +49,7 @@ def run(args: Namespace) -> None:
             pieces.append(
                 pd.concat([*ids, *answers(model, X, args, matched.notes.targets)], axis=1)
             )
-            matched.reader.first_row += len(table)
+            matched.reader.rows = matched.reader.rows[len(table) :]
     if not pieces:
         raise ValueError(f"{matched.raw.name} has no rows of data")
     result = pd.concat(pieces, ignore_index=True)

@@ -16,7 +16,7 @@ SHOWN = ("thesis", "percentiles", "ranks")
 
 def run(args: Namespace) -> None:
     check_output(args.store, args.data)
-    check_output(args.report, [*args.data, args.store])
+    check_output(args.report, [*args.data, args.store], args.overwrite, "report")
     if args.report and args.store and Path(args.report).resolve() == Path(args.store).resolve():
         raise ValueError("the report and the store need a file each")
     if args.export and any(

@@ -1,10 +1,11 @@
 """The chain: sub-networks that add into the same outputs, one for each group of columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ialcore.core.measures import assess
-from ialcore.core.nodes import Input_Node
+from ialcore.core.network import Network
+from ialcore.core.nodes import Bias_Node, Feed_Forward_Node, Input_Node
 from ialcore.core.settings import Growth, Objective
 from ialcore.core.subnetwork import Seed, Subnetwork, grow
 from ialcore.core.table import Data, Table
@@ -18,6 +19,18 @@ class Stage(NamedTuple):
     subnetwork: Subnetwork
     loss: float
     error: float
+
+
+def wire_stages(
+    stages: Sequence[Stage], reads_all: bool, output: Feed_Forward_Node, first: int = 0
+) -> None:
+    """Add the stages from `first` on, frozen, to an output node."""
+    bias = Bias_Node()
+    seen: tuple[int, ...] = ()
+    for position, stage in enumerate(stages):
+        seen = seen + stage.columns if reads_all else stage.columns
+        if position >= first:
+            stage.subnetwork.wire([Input_Node(stage.columns)], [Input_Node(seen)], bias, output)
 
 
 class Chain(NamedTuple):
@@ -46,6 +59,12 @@ class Chain(NamedTuple):
     def loss(self) -> float:
         """Validation loss; infinite before the first stage."""
         return self.stages[-1].loss if self.stages else float("inf")
+
+    def network(self) -> Network:
+        """The frozen chain, for other rows with the same columns; its outputs are the net input."""
+        output = Feed_Forward_Node(self.data.targets.n_columns)
+        wire_stages(self.stages, self.reads_all, output)
+        return Network(output)
 
     def key(self, *parts: int) -> tuple[int, ...]:
         """A seed for the next step. It depends on the step's position, not on what ran before."""

@@ -16,6 +16,7 @@ from ialcore.data.frames import Categories, Frame, Numbers, default_names
 CHUNK_CELLS = 2**17
 SOFT_LIMIT = 5.0  # standardised values approach this, but never pass it
 SKEW = 3.0  # one extreme this many times as far from the mean as the other marks a long tail
+OUTLYING = 6.0  # deviations; both extremes this far out mark two long tails
 BEND_SAMPLE = 2048
 SWING = 0.9  # the part of a bounded unit's range that a declared range takes
 CATEGORY_VALUE = {"range": 1.0, "standard": 2.0}
@@ -48,19 +49,21 @@ def has_two_values(least: float, most: float, mean: float, deviation: float) -> 
     return deviation * deviation >= (most - mean) * (mean - least) * (1 - 1e-9)
 
 
-def bent(code: tuple[Any, ...], values: NDArray[np.float64], origin: float) -> tuple[Any, ...]:
-    """A code that is linear near `origin`, logarithmic in the tail, and standardised."""
-    distances = np.sort(np.abs(values - origin))  # NaN sorts last
-    distances = distances[: distances.searchsorted(np.inf)]
-    apart = distances[distances.searchsorted(0, "right") :]
-    if len(apart) < 2 or distances[0] == distances[-1] or apart[len(apart) // 2] < 1e-300:
+def bent(code: tuple[Any, ...], values: NDArray[np.float64], bulk: float) -> tuple[Any, ...]:
+    """A code that is linear near the quantile `bulk`, logarithmic far from it, and standardised."""
+    values = np.sort(values)  # NaN sorts last
+    values = values[: values.searchsorted(np.inf)]
+    if len(values) < 3 or values[0] == values[-1]:
         return code
-    scale = 1 / (0.4 * apart[len(apart) // 2])
-    z = np.arcsinh(distances * scale)
+    origin = values[round(bulk * (len(values) - 1))]
+    apart = np.sort(np.abs(values[values != origin] - origin))
+    width = apart[len(apart) // 2] * (2 if bulk == 0.5 else 0.4)
+    if width < 1e-300:
+        return code
+    z = np.arcsinh((values - origin) / width)
     mean = z.sum() / len(z)
     gain = 1 / np.sqrt(np.square(z - mean).sum() / len(z))
-    side = 1 if code[2] > origin else -1  # the plain code's offset is the mean
-    return (*code[:2], origin, scale, side * np.sinh(mean), gain, -side * mean * gain, 0)
+    return (*code[:2], origin, 1 / width, np.sinh(mean), gain, -mean * gain, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,17 +147,20 @@ class Survey:
 
     def _temper(self, codes: NDArray[Any], two_valued: NDArray[np.bool_]) -> None:
         """Improve on plain standardisation, which blows up rare flags and squashes skewed bulks."""
-        _, least, most, mean, _ = self.summary
+        _, least, most, mean, deviation = self.summary
         flags = two_valued & (codes["scale"] > 0)
         codes["scale"][flags] = CATEGORY_VALUE["standard"] / (most - least)[flags]
         above, below = most - mean, mean - least
-        is_skewed = ~two_valued & (np.maximum(above, below) > SKEW * np.minimum(above, below))
+        nearer = np.minimum(above, below)
+        is_skewed = np.maximum(above, below) > SKEW * nearer
         step = max(1, self.frame.n_rows // BEND_SAMPLE)
-        for j in np.flatnonzero(is_skewed).tolist():
+        for j in np.flatnonzero(
+            ~two_valued & (is_skewed | (nearer > OUTLYING * deviation))
+        ).tolist():
             if self.categories[j] is None:
                 column = self.numbers[j] if isinstance(self.numbers, list) else self.numbers[:, j]
-                origin = least[j] if above[j] > below[j] else most[j]
-                codes[j] = bent(codes[j].item(), column[::step].astype(np.float64), origin)
+                bulk = 0.5 if not is_skewed[j] else 0.01 if above[j] > below[j] else 0.99
+                codes[j] = bent(codes[j].item(), column[::step].astype(np.float64), bulk)
         codes["clip"] = SOFT_LIMIT
 
     def _encode(self, scaling: str) -> Encoding:

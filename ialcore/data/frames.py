@@ -1,5 +1,6 @@
 """The caller's X, whatever its container, seen as columns of numbers or of text."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -15,7 +16,10 @@ Categories: TypeAlias = tuple[str, ...] | None  # None for a column of numbers
 Numbers: TypeAlias = NDArray[Any] | list[NDArray[Any]]  # a matrix, or its columns
 
 MAX_CELLS = 4_000_000_000  # 16 GB as float32
-MAX_CATEGORIES = 100
+# A column keeps this many categories; more, up to MOST_CATEGORIES, if they have a few rows each
+# and its inputs stay within CATEGORY_CELLS.
+CATEGORIES, MOST_CATEGORIES, CATEGORY_CELLS = 100, 1000, 20_000_000
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -158,6 +162,10 @@ def parse_numbers(values: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     return numbers, is_text
 
 
+def are_dates(values: Any) -> bool:
+    return len(values) > 0 and all(ISO_DATE.fullmatch(str(value)) for value in values[:1000])
+
+
 def categories_of(column: pd.Series, name: str) -> Categories:
     """The commonest values that occur twice or more; none for an identifier or free text."""
     if column.dtype.kind in "biufcmM":
@@ -166,11 +174,19 @@ def categories_of(column: pd.Series, name: str) -> Categories:
     counts = np.bincount(positions[positions >= 0], minlength=len(values))
     if not isinstance(column.dtype, pd.CategoricalDtype):
         share_of_text = parse_numbers(values[:1000])[1].mean() if len(values) else 0
-        if share_of_text == 0 or (len(values) > 20 and share_of_text < 0.1):
+        has_commas = all(
+            re.fullmatch(r"-?[\d.]*\d,[\d,.]+|-?[\d.]+", str(v)) for v in values[:1000]
+        )
+        if (
+            share_of_text == 0
+            or are_dates(values)
+            or (len(values) > 20 and (share_of_text < 0.1 or has_commas))
+        ):
             return None  # numbers; as_numbers will name a stray cell
     if np.count_nonzero(counts == 1) > max(10, counts.sum() / 2):
         return ()
-    common = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+    room = min(MOST_CATEGORIES, CATEGORY_CELLS // len(column), int(np.count_nonzero(counts >= 5)))
+    common = np.argsort(-counts, kind="stable")[: max(CATEGORIES, room)]
     return tuple(sorted({spelled(values[i]) for i in common if counts[i] > 1}, key=by_letters))
 
 
@@ -185,11 +201,14 @@ def as_numbers(column: pd.Series, name: str) -> NDArray[Any]:
     if column.dtype.kind in "biuf":
         return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
     positions, values = distinct(column, name)
+    if are_dates(values):
+        dates = pd.to_datetime(pd.Series(list(map(str, values))), format="ISO8601", utc=True)
+        return np.append(as_numbers(dates, name), np.nan)[positions]
     numbers, is_text = parse_numbers(values)
     if is_text.any():
         raise ValueError(
-            f"column {name!r} holds numbers, but also {listed(values[is_text], 3)}; mark missing "
-            "values as NaN, or give the column the category type"
+            f"column {name!r} holds numbers, but also {listed(values[is_text], 3)}; convert them, "
+            "mark missing values as NaN, or give the column the category type"
         )
     return np.append(numbers, np.nan)[positions]
 

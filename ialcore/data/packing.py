@@ -98,11 +98,13 @@ class Packed:
         chosen = role == VALIDATE
         return self.view(chosen) if chosen.any() else None
 
-    def some_inputs(self) -> NDArray[np.float32]:
-        """[inputs, rows] of up to a tile of rows: a random sample, as the parts are shuffled."""
-        spans = zip(self.layout.starts, self.layout.sizes, strict=False)
-        firsts = [self.inputs.tiles[start // TILE_ROWS, :, :size] for start, size in spans]
-        return np.concatenate(firsts, axis=1)[:, :TILE_ROWS]
+    def some_inputs(self, first: int, n_rows: int) -> NDArray[np.float32]:
+        """[inputs from `first`, rows] of about `n_rows` rows; the parts' first, so random."""
+        most, pieces = max(TILE_ROWS, n_rows // len(self.parts)), []
+        for start, size in zip(self.layout.starts, self.layout.sizes, strict=False):
+            for at in range(0, min(size, most), TILE_ROWS):
+                pieces.append(self.inputs.tiles[(start + at) // TILE_ROWS, first:, : size - at])
+        return np.concatenate(pieces, axis=1)
 
     def positions(self) -> Indices:
         """Where each row lies in the tables."""

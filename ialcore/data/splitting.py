@@ -16,6 +16,17 @@ UNUSED, TRAIN, VALIDATE = 0, 1, 2
 ROWS_PER_FOLD = 4  # fewer than this, and the folds shrink in number
 
 
+def seed_of(random_state: Any) -> int:
+    """From anything that scikit-learn takes as a `random_state`."""
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    from sklearn.utils import check_random_state
+
+    return int(check_random_state(random_state).randint(2**31))
+
+
 def strata_of(y: NDArray[Any], classify: bool) -> Indices:
     """Classes, or tenths of the first target's ranks."""
     if classify and y.dtype.kind == "i" and y.min() >= 0 and y.max() < len(y):
@@ -30,7 +41,7 @@ def strata_of(y: NDArray[Any], classify: bool) -> Indices:
 
 def dealt(strata: Indices, seed: int) -> Indices:
     """All positions, stratum after stratum, shuffled within each."""
-    shuffled = permutation(len(strata), seed)
+    shuffled = permutation(len(strata), seed_of(seed))
     keys = strata[shuffled].astype(np.min_scalar_type(strata.max()))  # small types sort by radix
     return shuffled[np.argsort(keys, kind="stable")]
 
@@ -61,7 +72,7 @@ def fold_roles(strata: Indices, members: int, folds: int, seed: int, groups: Any
     if fold.max() < 1:
         raise ValueError(
             f"cannot hold rows out for validation from {len(strata)} sample(s) with these classes "
-            "and groups; give more rows, or X_val and y_val"
+            "and groups; give more rows, or validation rows of your own"
         )
     validates = fold == np.arange(min(members, fold.max() + 1))[:, None]
     return validates + np.int8(TRAIN)

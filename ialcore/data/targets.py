@@ -177,7 +177,8 @@ class Target:
     def labels(self, y: NDArray[Any]) -> NDArray[np.intp]:
         """Each row's position in `classes`, or -1."""
         assert self.classes is not None
-        if y.dtype.kind in "biuf" and self.classes.dtype.kind in "biuf":
+        kinds = {y.dtype.kind, self.classes.dtype.kind}
+        if kinds <= set("biuf") or kinds == {"M"}:
             labels = np.minimum(self.classes.searchsorted(y), len(self.classes) - 1)
             return np.where(self.classes[labels] == y, labels, -1)
         return np.asarray(pd.Index(self.classes, dtype=object).get_indexer(y.astype(object)))

@@ -1,24 +1,14 @@
 """What all estimators share: reading X as it was read at fit time, and answering from a net."""
 
 import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 
 from ialcore.data.frames import Frame
-
-
-def seed_of(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31))
 
 
 def names_error(given: tuple[str, ...], fitted: tuple[str, ...]) -> ValueError:
@@ -63,6 +53,21 @@ class Estimator(BaseEstimator):
             raise AttributeError("the columns had no names at fit time")
         return np.array(self._model.encoding.names, dtype=object)
 
+    def _warn_of_positions(self, model: Any, frame: Frame) -> None:
+        """When only one side has names, columns go by position; in scikit-learn's words."""
+        encoding, kind = model.encoding, type(self).__name__
+        if encoding.named and not frame.names:
+            message = f"X does not have valid feature names, but {kind} was fitted with"
+        elif (
+            not encoding.named
+            and frame.names
+            and frame.names[: len(encoding.names)] != encoding.names
+        ):
+            message = f"X has feature names, but {kind} was fitted without"
+        else:
+            return
+        warnings.warn(f"{message} feature names", stacklevel=5)
+
     def _matched(self, model: Any, frame: Frame) -> tuple[Any, Frame]:
         """The model that answers for these columns, and the columns in its order."""
         encoding = model.encoding
@@ -73,9 +78,7 @@ class Estimator(BaseEstimator):
                 f"X has {frame.n_columns} features, but {type(self).__name__} is expecting "
                 f"{len(encoding.names)} features as input."
             )
-        if encoding.named and not frame.names:
-            message = f"X does not have valid feature names, but {type(self).__name__} was fitted "
-            warnings.warn(message + "with feature names", stacklevel=4)
+        self._warn_of_positions(model, frame)
         return model, frame
 
     def _net(self, X: Any) -> tuple[Any, NDArray[np.float32]]:

@@ -15,7 +15,8 @@ from ialcore.crew import Crew
 from ialcore.data.examples import Examples
 from ialcore.data.frames import Frame, default_names
 from ialcore.data.groups import position_of
-from ialcore.estimators.base import Classifier, Estimator, Regressor, names_error, seed_of
+from ialcore.data.splitting import seed_of
+from ialcore.estimators.base import Classifier, Estimator, Regressor, names_error
 from ialcore.estimators.guard import training
 from ialcore.fitting import Request, fit_model
 from ialcore.itid import Score
@@ -117,6 +118,7 @@ class IAL(Estimator):
         with training(self), Crew(self.n_jobs) as crew:
             model = self._model
             frame, names = old_then_new(model, Frame.of(X))
+            self._warn_of_positions(model, frame)
             examples = Examples.of(frame, y, self._classify, sample_weight, groups)
             X_val = X_val if X_val is None else old_then_new(model, Frame.of(X_val))[0]
             if order is None:
@@ -179,6 +181,14 @@ class IAL(Estimator):
     def order_(self) -> list[int]:
         """Column positions in the order in which they were learned."""
         return [j for layer in self._model.layers for group in layer.groups for j in group.columns]
+
+    @property
+    def ignored_columns_(self) -> list[str]:
+        """Text columns that were taken for identifiers or free text."""
+        encoding = self._model.encoding
+        return [
+            n for n, known in zip(encoding.names, encoding.categories, strict=True) if known == ()
+        ]
 
     @property
     def validation_loss_(self) -> float:

@@ -1,6 +1,7 @@
 """InclusiveClassifier: a classifier that can also answer "none of these"."""
 
 from copy import copy
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -35,6 +36,13 @@ class InclusiveModel(NamedTuple):
         return class_positions(y, n_rows, named)
 
     @property
+    def sorting(self) -> NDArray[np.intp]:
+        """scikit-learn's metrics expect sorted classes. Text among numbers stays where it is."""
+        return (
+            np.arange(len(self.classes)) if self.classes.dtype == object else self.classes.argsort()
+        )
+
+    @property
     def inner_labels(self) -> NDArray[Any]:
         """The classes as the inner classifier knows them: as text, if they mix text and numbers."""
         labels = self.classes.tolist()
@@ -57,6 +65,8 @@ def class_positions(y: Any, n_rows: int, classes: list[Any]) -> NDArray[np.intp]
         labels = checked_y(y, n_rows, classify=True).astype(object)
         positions = pd.Index(classes, dtype=object).get_indexer(labels)
         return np.where(positions < 0, len(classes), positions)
+    if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
+        y = y[classes]
     rows = checked_y(y, n_rows, classify=False)
     if rows.shape[1] != len(classes) or not np.isin(rows, (0, 1)).all() or rows.sum(1).max() > 1:
         raise ValueError(f"target rows must have {len(classes)} values: zeros, and at most one 1")
@@ -73,7 +83,7 @@ class InclusiveClassifier(Classifier):
     ----------
     estimator : any of ialcore's classifiers; by default IALClassifier()
     classes : the real classes; by default every label but `other`, or y's columns
-    other : the answer for none of them; it is the last of `classes_`
+    other : the answer for none of them; give a number if the classes are numbers
     threshold : do without the extra output, and answer `other` when no output passes this. Only
         NetworkClassifier can.
     """
@@ -121,6 +131,8 @@ class InclusiveClassifier(Classifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
         """`options`, such as X_val, y_val and groups, go to the inner classifier."""
         with training(self):
+            if not isinstance(self.other, str | Real):
+                raise ValueError(f"other must be text or a number, got {self.other!r}")
             frame = Frame.of(X)
             classes = self._real_classes(y, frame.n_rows)
             positions = class_positions(y, frame.n_rows, classes)
@@ -144,13 +156,15 @@ class InclusiveClassifier(Classifier):
                 held_out = model.positions(options["y_val"], len(options["y_val"]))
                 options["y_val"] = model.inner_labels.take(held_out)
             inner = self._inner(model.inner_labels[-1].item())
+            if isinstance(weights := getattr(inner, "class_weight", None), dict) and is_mixed:
+                inner.set_params(class_weight={spelled(k): w for k, w in weights.items()})
             inner.fit(frame, model.inner_labels[positions], sample_weight, **options)
             self.model_ = model._replace(estimator=inner)
         return self
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._model.classes
+        return self._model.classes[self._model.sorting]
 
     @property
     def estimator_(self) -> Any:
@@ -163,7 +177,7 @@ class InclusiveClassifier(Classifier):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         model = self._model
-        return self._by_class(model, model.estimator.predict_proba(X))
+        return self._by_class(model, model.estimator.predict_proba(X))[:, model.sorting]
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
@@ -173,11 +187,11 @@ class InclusiveClassifier(Classifier):
         positions = self._model.positions(y, len(np.asarray(y)))
         if positions.max() == len(self.classes_):
             raise ValueError("y has labels outside the classes, but the model has seen none such")
-        return self.classes_[positions]
+        return self._model.classes[positions]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, where `other` is right for every row outside the classes."""
-        given = self.predict_proba(X).argmax(axis=1)
+        given = self._model.sorting[self.predict_proba(X).argmax(axis=1)]
         return float(
             np.average(given == self._model.positions(y, len(given)), weights=sample_weight)
         )
@@ -186,7 +200,7 @@ class InclusiveClassifier(Classifier):
         """Counts, with true classes in rows and answers in columns; `other` is last in both."""
         from ialcore.evaluation import confusion_matrix
 
-        return confusion_matrix(self.labels(y), self.predict(X), self.classes_)
+        return confusion_matrix(self.labels(y), self.predict(X), self._model.classes)
 
     def output_errors(self, X: Any, y: Any) -> pd.DataFrame:
         """Each output minus its target, for each row. With a threshold, `other` has no output."""
@@ -196,7 +210,10 @@ class InclusiveClassifier(Classifier):
             shown = model.from_inner[inner.model_.target.codes["offset"].astype(int)]
             outputs, shown = inner.outputs(X)[:, shown.argsort()], np.sort(shown)
         else:
-            outputs, shown = self.predict_proba(X), np.arange(len(model.classes))
+            outputs, shown = (
+                self._by_class(model, inner.predict_proba(X)),
+                np.arange(len(model.classes)),
+            )
         wanted = model.positions(y, len(outputs))[:, None] == shown
         return pd.DataFrame(outputs - wanted, columns=model.classes[shown])
 

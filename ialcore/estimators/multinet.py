@@ -15,8 +15,9 @@ from ialcore.crew import Crew
 from ialcore.data.examples import Examples
 from ialcore.data.frames import Frame, default_names
 from ialcore.data.groups import named_groups
+from ialcore.data.splitting import seed_of
 from ialcore.data.targets import is_classification
-from ialcore.estimators.base import Classifier, Estimator, Regressor, names_error, seed_of
+from ialcore.estimators.base import Classifier, Estimator, Regressor, names_error
 from ialcore.estimators.guard import training
 from ialcore.estimators.ial import IAL, IALClassifier, IALRegressor
 from ialcore.estimators.network import NetworkClassifier, NetworkRegressor, PlainNetwork
@@ -77,12 +78,14 @@ class MultiNetwork(Estimator):
     def _untrained(
         self, name: str, columns: tuple[int, ...], kind: Any, targets: Any
     ) -> Specialist:
+        if targets is not None and not hasattr(targets, "keys"):
+            raise ValueError("targets must be a dict or a DataFrame, by the specialists' names")
         if kind is None:
             by_name = isinstance(self.specialists, Mapping)
             kind = self.specialists.get(name, "ial") if by_name else self.specialists
         has_own = targets is not None and name in targets
         classify = is_classification(targets[name]) if has_own else self._classify
-        return Specialist(name, columns, network_of(kind, classify))
+        return Specialist(name, columns, network_of(kind, classify), own_target=has_own)
 
     def _compose(
         self,
@@ -103,10 +106,8 @@ class MultiNetwork(Estimator):
 
         def examples_of(specialist: Specialist) -> Examples:
             has_own = targets is not None and specialist.name in targets
-            if table is not None and not has_own:
-                raise ValueError(
-                    f"with rules, targets must give {specialist.name!r} its own target"
-                )
+            if (table is not None or specialist.own_target) and not has_own:
+                raise ValueError(f"targets must give {specialist.name!r} its own target")
             own = targets[specialist.name] if has_own else y
             return Examples.of(frame, own, specialist.estimator._classify, sample_weight, groups)
 
@@ -203,6 +204,8 @@ class MultiNetwork(Estimator):
                 frame, specialists, to_train, model.seed, table, y, **options
             )
             self.rules = table
+            if columns is not None:  # so that a clone has the new specialist too
+                self.feature_groups = {s.name: [names[j] for j in s.columns] for s in specialists}
         return self
 
     def retrain_specialist(
@@ -215,7 +218,10 @@ class MultiNetwork(Estimator):
     def replace_specialist(
         self, name: str, estimator: Any, X: Any, y: Any = None, *, rules: Any = None, **options: Any
     ) -> Self:
-        """Put another network in one's place, trained on X unless it is fitted already."""
+        """Put another network in one's place, trained on X unless it is fitted already.
+
+        Out-of-fold copies of it learn y, or its entry in `targets`: give what it was fitted to.
+        """
         return self._change(name, estimator, None, X, y, rules, **options)
 
     def add_specialist(

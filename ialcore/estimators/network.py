@@ -13,9 +13,9 @@ from ialcore.core.links import MAX_WEIGHTS
 from ialcore.data.encoding import Survey
 from ialcore.data.examples import Examples, joint_weights
 from ialcore.data.packing import Packed
-from ialcore.data.splitting import TRAIN
+from ialcore.data.splitting import TRAIN, seed_of
 from ialcore.data.targets import Target
-from ialcore.estimators.base import Classifier, Estimator, Regressor, seed_of
+from ialcore.estimators.base import Classifier, Estimator, Regressor
 from ialcore.estimators.guard import training
 from ialcore.messages import unknown
 from ialcore.plain import Layers, PlainModel, Run
@@ -39,7 +39,7 @@ class PlainNetwork(Estimator):
         without a gain, and keep the best weights
     activation : of the hidden units: "tanh", "logistic", "relu" or "linear"
     learning_rate, momentum : of both kinds of backprop; the default rate is 0.01 per pattern and
-        0.1 in batch
+        0.1 in batch, and less for layers of over 16 inputs
     l2 : penalty on the squared weights, against the loss summed over rows
     input_range : (low, high), numbers or one for each column, mapped to ±0.9; without it the
         inputs are standardised
@@ -137,10 +137,10 @@ class PlainNetwork(Estimator):
         sources += [part.source(encoding, target) for part in parts[1:]]
         (data,) = Packed(sources, encoding, target, roles, joint_weights(parts)).members
 
-        runs = []
+        runs, caution = [], min(1, 17 / max(len(matrix) for matrix in layers.weights))
         goal = 100 * GOAL if target.objective.loss == "squared" else GOAL
         for name in solvers:
-            rate = self.learning_rate or (0.01 if name == "backprop" else 0.1)
+            rate = self.learning_rate or (0.01 if name == "backprop" else 0.1) * caution
             task = Task(data, target.objective, schedule, rate, self.momentum, self.l2, goal, seed)
             layers, epochs, reason = SOLVERS[name](layers, task)
             runs.append(Run(name, epochs, reason))

@@ -13,6 +13,7 @@ from ialcore.crew import Crew
 from ialcore.data.encoding import Survey
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group, find_groups, position_of
+from ialcore.data.splitting import seed_of
 from ialcore.data.targets import is_classification
 from ialcore.messages import listed, unknown
 from ialcore.ordering import scores, trained
@@ -151,7 +152,7 @@ def order_features(
     feature_groups: Any = None,
     task: str | None = None,
     recipe: str | Recipe = "thesis",
-    random_state: int = 0,
+    random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Ranking:
     """Order the features of training rows.
@@ -164,4 +165,4 @@ def order_features(
     survey = Survey(examples.frame)
     sample = Sample(examples, survey, find_groups(feature_groups, survey.names))
     with Crew(n_jobs) as crew:
-        return rank(method, sample, find_recipe(recipe), random_state, crew)
+        return rank(method, sample, find_recipe(recipe), seed_of(random_state), crew)

@@ -43,10 +43,7 @@ class Sample:
 
     @cached_property
     def table(self) -> Table:
-        codes = self.encoding.codes
-        # The level is fixed so that an order is the same on every machine.
-        table = Table(len(self.examples.y), len(codes), "baseline")
-        return Columns(self.survey.numbers).encode(codes, table)
+        return Columns(self.survey.numbers).encode(self.encoding.codes)
 
     @cached_property
     def labels(self) -> list[Indices]:
@@ -60,7 +57,8 @@ class Sample:
     @cached_property
     def moments(self) -> list[tuple[Floats, Floats, Floats]]:
         """For each set of labels: class sizes [classes], means and variances [classes, inputs]."""
-        return [class_moments(self.table, labels, labels.max() + 1) for labels in self.labels]
+        columns, codes = Columns(self.survey.numbers), self.encoding.codes
+        return [class_moments(columns, codes, labels, labels.max() + 1) for labels in self.labels]
 
     @cached_property
     def bins(self) -> NDArray[np.uint8]:

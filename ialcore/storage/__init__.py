@@ -72,7 +72,7 @@ def write_loose(writer: Writer, value: Any) -> Any:
         return {"table": write_loose(writer, value.to_dict("list"))}
     if isinstance(value, Mapping):
         return {"dict": [[write_loose(writer, part) for part in pair] for pair in value.items()]}
-    if isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
+    if isinstance(value, list | tuple | set | range | np.ndarray | pd.Index | pd.Series):
         items = [write_loose(writer, item) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     return None

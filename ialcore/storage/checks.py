@@ -96,7 +96,8 @@ def check_ial(model: Model) -> None:
         width = n_inputs - model.encoding.inputs[columns].start
         check_weights(layer.marginals, max(1, len(layer.marginals)), width)
         roles = layer.ledger.roles
-        require(roles.shape == (len(model.members), *layer.ledger.rows.shape), "the rows' roles")
+        require(roles.shape == (len(model.members), *layer.ledger.exact.shape), "the rows' roles")
+        require(layer.ledger.exact.shape == layer.ledger.coarse.shape, "the rows' hashes")
         require(roles.ndim == 2 and layer.n_stages == stages, "the stages")
         for member in model.members:
             earlier = Member(member.stages[:stages], member.tops[:count])

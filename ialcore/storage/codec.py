@@ -61,6 +61,9 @@ class Writer:
     def array(self, array: np.ndarray) -> dict[str, Any]:
         if array.dtype.kind in "OU":
             values = [self.loose(self, value) for value in array.tolist()]
+            if None in values:
+                kind = type(array[values.index(None)]).__name__
+                raise TypeError(f"labels of type {kind} cannot be saved; fit on text or numbers")
             return {"dtype": array.dtype.kind, "values": values}
         little = array.dtype.newbyteorder("<")
         self.stream.write(np.ascontiguousarray(array, little).reshape(-1).view(np.uint8).data)

@@ -32,6 +32,8 @@ def as_subjects(data: Any, feature_groups: Any) -> dict[str, Subject]:
     for name, each in named or (
         (None, d) for d in (data if isinstance(data, list | tuple) else [data])
     ):
+        if not isinstance(each, Dataset | str | Path):
+            raise ValueError("data must be a Dataset, a name, a path or the tuple (X, y)")
         dataset = each if isinstance(each, Dataset) else load_dataset(each)
         dataset = replace(dataset, name=str(name)) if name else dataset
         if dataset.name in subjects:
@@ -83,11 +85,12 @@ def run_study(
     scheduler : a Dask scheduler's address, a cluster or a Client, in place of `n_jobs` threads
     progress : True for a bar, or a function of the runs done and the runs to do
     """
+    subjects = as_subjects(data, feature_groups)
     recipe, labels = find_recipe(recipe), plan.labelled(orderings)
     variants = list(dict.fromkeys([variants] if isinstance(variants, str) else variants))
     for name in variants or [""]:
         find_variant(name)
-    seeds, subjects = as_seeds("seeds", seeds), as_subjects(data, feature_groups)
+    seeds = as_seeds("seeds", seeds)
     resampled = as_seeds("splits", [split_seed] if splits is None else splits)
     plan.check_size(subjects.values(), labels, len(seeds) * len(resampled), len(variants))
 
@@ -122,7 +125,10 @@ def run_study(
 
 
 def open_study(store: FilePath) -> Study:
-    """Every finished run in a store, under the labels that were last asked for."""
+    """Every finished run in a store, under the labels that were last asked for.
+
+    Where a data set has resampled splits as well as its own, the own one is listed apart.
+    """
     if not Path(store).expanduser().is_file():
         raise FileNotFoundError(f"there is no study store {store}")
     with opened(store) as kept:

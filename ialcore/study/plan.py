@@ -11,7 +11,7 @@ from ialcore.core.columns import permutation
 from ialcore.crew import Crew
 from ialcore.data.encoding import Survey
 from ialcore.ilia import VARIANTS
-from ialcore.ordering import SetScore, check_method, rank
+from ialcore.ordering import Ranking, SetScore, check_method, rank
 from ialcore.ordering.sample import Sample
 from ialcore.recipes import Recipe
 from ialcore.study.bench import Subject
@@ -54,7 +54,7 @@ def as_pool(item: Any) -> Pool | None:
 
 def labelled(orderings: Any) -> dict[str, Any]:
     """Each ordering by its label: a Pool, or anything that `rank` takes."""
-    if isinstance(orderings, str | Integral | SetScore) or callable(orderings):
+    if isinstance(orderings, str | Integral | SetScore | Ranking) or callable(orderings):
         orderings = [orderings]
     pairs = list(
         orderings.items() if isinstance(orderings, Mapping) else ((None, o) for o in orderings)
@@ -76,6 +76,8 @@ def labelled(orderings: Any) -> dict[str, Any]:
             label = next(
                 n for i in count(1) if (n := f"{stem} {i}".removesuffix(" 1")) not in result
             )
+        if isinstance(item, Pool) and result.get(label, item) != item:
+            raise ValueError("a study takes one number of random orderings")
         result[str(label)] = item
     if not result:
         raise ValueError("a study needs at least one ordering")

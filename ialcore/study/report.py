@@ -45,7 +45,7 @@ def findings(tables: dict[str, Any]) -> list[str]:
             "Without two seeds and two orders, an effect of order cannot be told from noise."
         )
     if len(pairs := tables.get("comparisons", ())):
-        if pairs["p_value"].isna().all():
+        if tables["best"]["split"].nunique() == 1:
             said.append(
                 "These runs share one split, so they do not show that a rule is better in general."
             )

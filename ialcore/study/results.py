@@ -222,9 +222,14 @@ def read_study(
     runs, datasets = store.table(RUNS_QUERY), store.datasets()
     if keys:
         runs = pd.DataFrame(list(keys), columns=KEY).merge(runs)
-        runs = runs[runs["ordering"].isin(labels) & runs["variant"].isin(variants)]
+        runs = runs[runs["ordering"].isin(labels) & runs["variant"].isin(variants)].copy()
     if runs.empty:
         raise ValueError(f"{store.name} holds no finished runs")
+    stored = store.table("SELECT * FROM stages")
+    for name in set(runs.loc[runs["split"] != OWN_SPLIT, "dataset"]):
+        datasets[apart := f"{name} (own split)"] = datasets[name]
+        for table in (runs, stored):
+            table.loc[(table["dataset"] == name) & (table["split"] == OWN_SPLIT), "dataset"] = apart
     datasets = {name: datasets[name] for name in runs["dataset"].unique()}
     orders = {}
     for name, text in runs[["dataset", "groups"]].drop_duplicates().to_numpy().tolist():
@@ -233,7 +238,7 @@ def read_study(
     pairs = zip(runs["dataset"].tolist(), runs["groups"].tolist(), strict=True)
     runs = runs.assign(order=[orders[pair] for pair in pairs]).reset_index(drop=True)
 
-    stored, stages = store.table("SELECT * FROM stages"), []
+    stages = []
     for (name, chain), each in grouped(
         runs.assign(chain=runs["variant"].map(CHAINS)), "dataset", "chain"
     ):

@@ -106,7 +106,9 @@ def comparisons(runs: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame
                     standard_error(differences),
                 )
                 half = margin(error, freedom, len(pairs))
-                size = abs(mean) / error if error else np.inf if mean else 0
+                if error < 1e-9 < abs(mean):  # a few equal differences prove nothing
+                    error = half = np.nan
+                size = abs(mean) / max(error, 1e-9) if abs(mean) > 1e-9 else 0
                 p_values.append(2 * stats.t.sf(size, freedom) if over_splits else np.nan)
                 family.append((dataset, variant, first, second, mean, mean - half, mean + half))
             rows += [(*row, p) for row, p in zip(family, holm(np.array(p_values)), strict=True)]

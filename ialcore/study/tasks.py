@@ -102,7 +102,7 @@ class Walk:
         """Depth first, so that few net inputs are alive at a time."""
         task, (packed, target, recipe, _, _) = self.task, self.split
         committee = new_committee(self.variant, packed, target, recipe, task.seed)
-        committee = resumed(self.variant, committee, task.trained)
+        committee = resumed(committee, task.trained)
         budget = TASK_CELLS // (packed.targets.n_rows * packed.targets.n_columns * recipe.members)
         stack: list[Any] = [(committee, task.path, task.loss, task.depth, None, task.wanted)]
         while stack:

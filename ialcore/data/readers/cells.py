@@ -38,8 +38,8 @@ def is_text(column: Any) -> bool:
 class Cells:
     """One column's distinct trimmed `values`, and each row's position among them (-1: missing)."""
 
-    def __init__(self, column: Any, name: str, marks: Sequence[str], first_row: int) -> None:
-        self.name, self.first_row = name, first_row
+    def __init__(self, column: Any, name: str, marks: Sequence[str], rows: Any) -> None:
+        self.name, self.rows = name, rows
         try:
             trimmed = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
@@ -54,7 +54,7 @@ class Cells:
 
     def fail(self, which: NDArray[np.bool_], problem: str) -> NoReturn:
         first = int(which.argmax())
-        row = self.first_row + int((self.positions == first).argmax()) + 1
+        row = self.rows[int((self.positions == first).argmax())] + 1
         value = self.values[first].as_py()[:40]
         raise ValueError(f"column {self.name!r}, data row {row}: {value!r} {problem}")
 
@@ -71,11 +71,11 @@ class CellReader:
         self.dialect, self.decimal = dialect, dialect.decimal or decimal
         self.marks = (*spelling.MISSING, *dialect.missing)
         self.date_orders = dict(date_orders or {})
-        self.first_row = 0
+        self.rows: Any = range(2**62)  # where in the file the rows in hand lie
         self.remarks: list[str] = []
 
     def cells(self, column: Any, name: str) -> Cells:
-        return Cells(column, name, self.marks, self.first_row)
+        return Cells(column, name, self.marks, self.rows)
 
     def read(self, column: Any, name: str, numeric: bool = False) -> Any:
         """Floats, dates, or, unless it must be `numeric`, a Categorical."""
@@ -135,8 +135,11 @@ class CellReader:
         fits = is_date if dated else by_point | by_comma
         stray = ~fits & ~is_gap
         n_fitting, n_stray = cells.counts[fits].sum(), cells.counts[stray].sum()
-        is_mostly = n_fitting > n_stray and stray.sum() <= max(3, n_fitting / 10)
+        is_mostly = n_fitting >= 4 * n_stray > 0 or (n_fitting > n_stray and stray.sum() <= 3)
         if not (numeric or is_mostly or (fits.sum() > 10 and stray.sum() <= 2)):
+            if n_fitting > n_stray:
+                share = f"{n_stray / (n_fitting + n_stray):.0%}"
+                self.remarks.append(f"column {cells.name!r} is text, as {share} of it is no number")
             return self.categories(cells)
         if stray.any():
             cells.fail(

@@ -13,7 +13,8 @@ from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
 from ialcore.data.readers.grid import Row, find_grid, usual_width
-from ialcore.data.readers.table import Dialect, RawTable
+from ialcore.data.readers.spelling import is_value
+from ialcore.data.readers.table import Dialect, Expected, RawTable, folded
 
 SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # of two that fit equally, the earlier is meant
@@ -36,7 +37,7 @@ def encoding_of(path: Path) -> str:
 def split_lines(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
     """Rows, and the line on which each starts; one more start ends the list."""
     if separator == SPACES:
-        lines = [" ".join(line.split()) for line in lines]
+        lines = [" ".join(line.split()).removeprefix("# ") for line in lines]
     reader, rows, starts = csv.reader(lines, delimiter=separator, skipinitialspace=True), [], [0]
     for row in reader:
         rows.append(row)
@@ -56,12 +57,12 @@ def find_separator(lines: Sequence[str]) -> str:
             any(re.fullmatch(r"\d+(\s+-?\d+)+", c.strip()) for c in row[1:-1] or row[1:])
             for row in rows
         )
-        is_wrong = width < 2 or (separator == "," and 2 * joined > len(rows))
-        return 0 if is_wrong else share
+        if width < 2 or (separator == "," and 2 * joined > len(rows)):
+            return 0
+        return share * {",": 0.7 if all_decimal else 1, SPACES: 0.6}.get(separator, 1)
 
-    shares = {separator: fitness(separator) for separator in SEPARATORS}
-    best = max(shares.values())
-    return next(s for s in SEPARATORS if shares[s] >= 0.6 * best)
+    all_decimal = not any(re.search(r"\D,|,\D", line) for line in lines[len(lines) // 2 :])
+    return max(SEPARATORS, key=fitness)
 
 
 def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
@@ -80,7 +81,11 @@ def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
         yield text.removesuffix("\x1a").encode()
 
 
-def parse(block: bytes, separator: str, names: list[str]) -> pa.Table:
+def is_note(row: Any) -> bool:
+    return bool(row.actual_columns == 1 < row.expected_columns and not is_value(row.text))
+
+
+def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) -> pa.Table:
     ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
@@ -99,6 +104,14 @@ def parse(block: bytes, separator: str, names: list[str]) -> pa.Table:
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
+    ending = block.rstrip()
+    while (
+        ragged
+        and is_note(ragged[-1])
+        and ending.endswith(text := ragged[-1].text.rstrip().encode())
+    ):
+        remarks.append(f"skipped a line under the table: {ragged.pop().text[:40]!r}")
+        ending = ending.removesuffix(text).rstrip()
     for row in ragged:
         raise ValueError(
             f"the row {row.text[:60]!r} has {row.actual_columns} cells, not {len(names)}"
@@ -119,16 +132,21 @@ def without_empty_rows(table: pa.Table) -> pa.Table:
     return table.filter(pc.invert(empty))
 
 
-def read_delimited(path: Path, encoding: str, dialect: Dialect, known: Sequence[str]) -> RawTable:
+def read_delimited(path: Path, encoding: str, dialect: Dialect, expected: Expected) -> RawTable:
     with path.open(encoding=encoding) as file:
         lines = list(islice(file, SAMPLE_LINES))
     if any("\0" in line for line in lines):
         raise ValueError("it is not a table in a known format, or is UTF-16 and needs --encoding")
-    separator = SPOKEN.get(dialect.separator or "", dialect.separator) or find_separator(lines)
+    separator = SPOKEN.get(dialect.separator or "", dialect.separator)
+    if not separator:
+        is_one_column = lines and folded(lines[0].strip('"\n')) in map(folded, expected.names)
+        separator = "\t" if is_one_column else find_separator(lines)
     if len(separator) != 1:
         raise ValueError(f"a separator is one character, tab or space, not {separator!r}")
     rows, starts = split_lines(lines, separator)
-    grid = find_grid(rows, dialect.header, known)
+    if separator == SPACES and len(wide := re.split(r"\s{2,}", lines[0].strip())) == len(rows[-1]):
+        rows[0] = [name.strip('#" ') for name in wide]  # names with single spaces in them
+    grid = find_grid(rows, dialect.header, expected)
     size = max(BLOCK_CHARACTERS, 1000 * len(lines[-1]))
 
     def batches() -> Iterator[pa.Table]:
@@ -137,7 +155,7 @@ def read_delimited(path: Path, encoding: str, dialect: Dialect, known: Sequence[
                 for _ in range(starts[grid.first]):
                     file.readline()
                 for block in blocks(file, separator, size):
-                    yield parse(block, separator, grid.names)
+                    yield parse(block, separator, grid.names, grid.remarks)
             except ValueError as error:
                 raise ValueError(f"cannot read {path.name}: {error}") from None
 

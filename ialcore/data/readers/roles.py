@@ -67,7 +67,9 @@ class Understood:
             X = X.to_numpy() if list(X) == self.raw.names[: X.shape[1]] else X
         if self.split.parts is not None and y is not None:
             if len(np.unique(self.split.parts)) < 3:
-                raise ValueError(f"column {self.split_by!r} needs train, validation and test rows")
+                raise ValueError(
+                    f"column {self.split_by!r} must mark train, validation and test rows"
+                )
             rows = np.argsort(self.split.parts, kind="stable")
             X, y = X[rows] if isinstance(X, np.ndarray) else X.iloc[rows], y[rows]
             sizes = tuple(np.bincount(self.split.parts).tolist())
@@ -238,7 +240,7 @@ def understand(
         y, known, task = target_values(columns, task, none)
     if not known.all():
         remarks.append(f"set aside {np.count_nonzero(~known):,} row(s) without a target")
-        table = table.filter(known)
+        table, reader.rows = table.filter(known), np.flatnonzero(known)
 
     features = read_features(table, [name for name in names if name not in targets], reader, roles)
     if not features.values:

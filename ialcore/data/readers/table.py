@@ -1,12 +1,16 @@
 """A file's table before its cells are interpreted, and the options that say how to read it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
+from pyarrow import compute as pc
 
 from ialcore.messages import unknown
 
@@ -32,6 +36,32 @@ class Dialect:
         for name, choices in (("decimal", (".", ",")), ("dates", ("dmy", "mdy"))):
             if getattr(self, name) not in (None, *choices):
                 raise unknown(name, getattr(self, name), choices)
+
+
+class Expected(NamedTuple):
+    """What a model's own file had. It settles whether a short file's first row is a header."""
+
+    names: Sequence[str] = ()
+    widths: Collection[int] = ()
+    words: Collection[str] = ()  # its categories, in lower case
+
+
+NOTHING = Expected()
+TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|average:?|mean:?")
+
+
+def ends_in_totals(table: pa.Table) -> bool:
+    """A last row that says so, alone in its column; or whose numbers are their columns' sums."""
+    sums: list[bool] = []
+    for column in table.columns if len(table) > 5 else ():
+        last = column[-1].as_py()
+        if isinstance(last, str) and TOTAL.fullmatch(last.strip()):
+            return bool(pc.sum(pc.equal(column.cast(pa.string()), last)).as_py() == 1)
+        if len(sums) < 3 and all(sums):
+            with suppress(pa.ArrowException):
+                values = np.asarray(column.cast(pa.float64()))
+                sums.append(values[-1] != 0 and np.isclose(values[-1], values[:-1].sum(), 1e-4))
+    return len(sums) > 1 and all(sums)
 
 
 def folded(name: str) -> str:
@@ -84,7 +114,11 @@ class RawTable:
         parts = [part.rename_columns(self.names) for part in self.batches()]
         if not sum(map(len, parts)):
             raise ValueError(f"{self.name} has no rows of data")
-        return pa.concat_tables(parts)
+        table = pa.concat_tables(parts)
+        if self.targets or not ends_in_totals(table):
+            return table
+        self.remarks.append("set aside the last row, which holds totals")
+        return table[:-1]
 
 
 def unique_names(cells: Sequence[str]) -> list[str]:
@@ -120,7 +154,7 @@ def find_columns(wanted: Any, names: Sequence[str]) -> list[str]:
         elif (name := by_name(item, names)) is not None:
             found.append(name)
         elif "," in item:
-            found += find_columns([part.strip() for part in item.split(",") if part.strip()], names)
+            found += find_columns([part.strip() for part in item.strip(",").split(",")], names)
         elif all(end.isdecimal() for end in item.split("-", 1)):
             first, last = int(item.split("-")[0]), int(item.split("-")[-1])
             if not 1 <= first <= last <= len(names):

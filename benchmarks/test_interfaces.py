@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import tables
 from test_tables import best_times
-from timing import extra_megabytes, race
+from timing import extra_megabytes, race, seconds
 
 import ialcore
 from ialcore.cli import main
@@ -138,14 +138,13 @@ def test_odd_inputs(record, tmp_path, case):
             ),
         }
     )
+    once = seconds(lambda: model.fit(X, y))
     reports = [p.subnetwork.report for m in model.model_.members for p in m.stages + m.tops]
     record(
         "odd inputs",
         case,
         fit_seconds=times["fit"],
-        percent_in_the_core=100
-        * sum(r.direct.seconds + r.pool.seconds for r in reports)
-        / times["fit"],
+        percent_in_the_core=100 * sum(r.direct.seconds + r.pool.seconds for r in reports) / once,
         x_LightGBM_fit=times["trees"] / times["fit"],
         x_LightGBM_predict=times["trees predict"] / times["predict"],
         error=100 * np.mean(model.predict(X_test) != y_test),

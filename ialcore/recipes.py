@@ -26,10 +26,10 @@ class Pace:
     narrow: int = 12
 
     def fitted(self, growth: Growth, n_rows: float, n_inputs: int, objective: Objective) -> Growth:
-        share = (self.cells / (n_rows * n_inputs)) ** 0.5
+        share = min((self.cells / (n_rows * n_inputs)) ** 0.5, self.most_share)
         share *= self.classifier_share if objective.error_scale is None else 1
         rule, schedule = growth.rule, growth.schedule
-        epochs = round(schedule.max_epochs * min(max(share, self.least_share), self.most_share))
+        epochs = round(schedule.max_epochs * max(share, self.least_share))
         strip = max(1, min(schedule.strip, epochs // 12))
         if isinstance(rule, Adam) and n_inputs > self.narrow:
             rule = replace(rule, l1=rule.l1 + self.l1 * log(n_inputs / self.narrow))

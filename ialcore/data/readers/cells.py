@@ -28,6 +28,20 @@ def as_floats(values: Any) -> NDArray[np.float64]:
     return np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
+def with_points(text: pa.Array, decimal: str) -> pa.Array:
+    """Decimal commas become points. Points, which are in doubt, become "!" and so fail to parse.
+
+    Working on the bytes is many times faster than Arrow's own replacing.
+    """
+    valid, offsets, data = text.buffers()
+    codes = np.frombuffer(data or b"", np.uint8)
+    changed = codes - (codes == ord(".")).view(np.uint8) * np.uint8(ord(".") - ord("!"))
+    if decimal == ",":
+        changed += (codes == ord(",")).view(np.uint8) * np.uint8(ord(".") - ord(","))
+    buffers = [valid, offsets, pa.py_buffer(changed)]
+    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+
+
 def is_text(column: Any) -> bool:
     kind = column.type
     return bool(
@@ -41,12 +55,14 @@ class Cells:
     def __init__(self, column: Any, name: str, marks: Sequence[str], rows: Any) -> None:
         self.name, self.rows = name, rows
         try:
-            trimmed = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
+            text = column.cast(pa.large_string()).dictionary_encode().combine_chunks()
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             raise ValueError(f"column {name!r} holds {column.type}; --drop it") from None
-        known = pc.if_else(pc.is_in(trimmed, pa.array(marks, pa.large_string())), None, trimmed)
-        encoded = known.combine_chunks().dictionary_encode()
-        self.values, self.positions = encoded.dictionary, np.asarray(encoded.indices.fill_null(-1))
+        trimmed = pc.utf8_trim_whitespace(text.dictionary)
+        is_gap = pc.is_in(trimmed, pa.array(marks, trimmed.type))
+        known = pc.if_else(is_gap, None, trimmed).dictionary_encode()
+        self.values = known.dictionary
+        self.positions = np.asarray(known.indices.take(text.indices).fill_null(-1))
         self.counts = np.bincount(self.positions + 1, minlength=len(self.values) + 1)[1:]
 
     def by_row(self, values: NDArray[Any], gap: Any) -> NDArray[Any]:
@@ -99,15 +115,17 @@ class CellReader:
             if pa.types.is_dictionary(column.type):
                 return None
             if self.decimal in (",", ";"):
-                if pc.any(pc.match_substring(column, ".")).as_py():
-                    return None
-                column = pc.replace_substring(column, ",", ".") if self.decimal == "," else column
+                chunks = [with_points(chunk, self.decimal) for chunk in column.chunks]
+                column = pa.chunked_array(chunks, column.type)
+            as_floats(self.without_gaps(column[:GLANCE]))  # fails early for words
             with suppress(pa.ArrowInvalid):
+                as_floats(column[:GLANCE])  # and this, for gaps
                 return as_floats(column)
-            gaps = pc.is_in(column, pa.array(self.marks, column.type))
-            as_floats(pc.if_else(gaps[:GLANCE], None, column[:GLANCE]))  # fails early for words
-            return as_floats(pc.if_else(gaps, None, column))
+            return as_floats(self.without_gaps(column))
         return None
+
+    def without_gaps(self, column: Any) -> Any:
+        return pc.if_else(pc.is_in(column, pa.array(self.marks, column.type)), None, column)
 
     def spelled_out(self, cells: Cells, numeric: bool) -> Any:
         glance = cells.values[:GLANCE].to_pylist()

@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -12,6 +14,7 @@ from charset_normalizer import from_bytes
 from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
+from ialcore.crew import count_workers
 from ialcore.data.readers.grid import Row, find_grid, usual_width
 from ialcore.data.readers.spelling import is_value
 from ialcore.data.readers.table import Dialect, Expected, RawTable, folded
@@ -19,14 +22,15 @@ from ialcore.data.readers.table import Dialect, Expected, RawTable, folded
 SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # of two that fit equally, the earlier is meant
 SPOKEN = {"tab": "\t", r"\t": "\t", "space": SPACES}
+MOST_THREADS = 4
 SAMPLE_LINES = 300
-BLOCK_CHARACTERS = 2**22
+BLOCK_CHARACTERS = 2**21
 
 
 def encoding_of(path: Path) -> str:
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(2**20) + file.readline(), b"")
-        telling = next((block for block in blocks if not block.isascii()), b"")
+        blocks = iter(lambda: file.read(2**18), b"")
+        telling = next((block for block in blocks if not block.isascii()), b"") + file.readline()
     known = ["utf_8", "utf_16", "cp1252"]
     match = from_bytes(telling + b" " * (len(telling) % 2), cp_isolation=known, threshold=1).best()
     if match is None:
@@ -93,18 +97,23 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
             ragged.append(row)
         return "skip"
 
-    closing = b"\n" + separator.encode() * (len(names) - 1) + b"end"  # an open quote swallows it
+    # Without quotes Arrow is faster. With them, one left open would swallow this closing row.
+    quoted = b'"' in block
+    closing = b"\n" + separator.encode() * (len(names) - 1) + b"end" if quoted else b""
     table = arrow_csv.read_csv(
-        pa.py_buffer(block + closing),
+        pa.py_buffer(block + closing or b"\n"),
         arrow_csv.ReadOptions(
-            column_names=names, block_size=len(block + closing) + 1, use_threads=False
+            column_names=names, block_size=len(block) + len(closing) + 1, use_threads=False
         ),
         arrow_csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+            delimiter=separator,
+            quote_char=quoted and '"',
+            newlines_in_values=quoted,
+            invalid_row_handler=on_ragged,
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    ending = block.rstrip()
+    ending = block.rstrip() if ragged else b""
     while (
         ragged
         and is_note(ragged[-1])
@@ -117,15 +126,15 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
             f"the row {row.text[:60]!r} has {row.actual_columns} cells, not {len(names)}"
             + "; a quote may be left open" * (row.text.count('"') % 2)
         )
-    if (last := table[-1][-1].as_py()) != "end":
+    if quoted and (last := table[-1][-1].as_py()) != "end":
         raise ValueError(f"a quote is left open before {last[:30]!r}")
-    return without_empty_rows(table[:-1])
+    return without_empty_rows(table[: len(table) - quoted])
 
 
 def without_empty_rows(table: pa.Table) -> pa.Table:
     empty = None
-    for column in table.columns:
-        is_blank = pc.fill_null(pc.equal(pc.utf8_trim_whitespace(column), ""), False)
+    for column in reversed(table.columns):
+        is_blank = pc.or_(pc.equal(column, ""), pc.utf8_is_space(column))
         empty = is_blank if empty is None else pc.and_(empty, is_blank)
         if not pc.any(empty).as_py():
             return table
@@ -147,15 +156,20 @@ def read_delimited(path: Path, encoding: str, dialect: Dialect, expected: Expect
     if separator == SPACES and len(wide := re.split(r"\s{2,}", lines[0].strip())) == len(rows[-1]):
         rows[0] = [name.strip('#" ') for name in wide]  # names with single spaces in them
     grid = find_grid(rows, dialect.header, expected)
+    workers = min(MOST_THREADS, count_workers(-1))
     size = max(BLOCK_CHARACTERS, 1000 * len(lines[-1]))
 
     def batches() -> Iterator[pa.Table]:
-        with path.open(encoding=encoding) as file:
+        with path.open(encoding=encoding) as file, ThreadPoolExecutor(workers) as pool:
             try:
                 for _ in range(starts[grid.first]):
                     file.readline()
+                parsing: deque[Future[pa.Table]] = deque()
                 for block in blocks(file, separator, size):
-                    yield parse(block, separator, grid.names, grid.remarks)
+                    parsing.append(pool.submit(parse, block, separator, grid.names, grid.remarks))
+                    if len(parsing) > workers:
+                        yield parsing.popleft().result()
+                yield from (future.result() for future in parsing)
             except ValueError as error:
                 raise ValueError(f"cannot read {path.name}: {error}") from None
 

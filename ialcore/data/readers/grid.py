@@ -10,7 +10,7 @@ from ialcore.data.readers.spelling import decimal_mark, is_gap, is_value
 from ialcore.data.readers.table import Expected, folded, unique_names
 
 Row = Sequence[str]
-JUDGED_ROWS = 60
+JUDGED_ROWS = 30
 MOST_TITLES = 30
 
 
@@ -179,5 +179,5 @@ def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> G
     if not has_header and width in expected.widths:
         blank = []
     names = unique_names(head) if has_header else list(default_names(0, width))
-    decimal = decimal_mark(cell for row in data[: 20_000 // width + 1] for cell in row)
+    decimal = decimal_mark(cell for row in data[: 5000 // width + 1] for cell in row)
     return Grid(first, names, has_header, blank, decimal, remarks)

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ialcore.crew import Crew
 from ialcore.data.dataset import Dataset
 from ialcore.data.frames import categories_of, spelled
 from ialcore.data.readers.cells import CellReader
@@ -21,6 +22,7 @@ from ialcore.messages import listed
 IDENTIFIER = re.compile(
     r"(?i:(^|[\s_.-])(id|no|nr|key|index|row|number)\.?|^#|^unnamed.*)$|[a-z](Id|ID|Number)$"
 )
+ROWS_WORTH_THREADS = 50_000
 PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
 
 
@@ -81,6 +83,9 @@ def all_numbers(table: pd.DataFrame) -> bool:
 
 
 def reason_to_set_aside(name: str, values: Any, is_first_unnamed: bool) -> str | None:
+    is_suspect = is_first_unnamed or bool(IDENTIFIER.search(name))
+    if values.dtype == float and not is_suspect and values[:100].max() > values[:100].min():
+        return None
     column = pd.Series(values, copy=False)
     if column.isna().all():
         return "empty"
@@ -88,11 +93,7 @@ def reason_to_set_aside(name: str, values: Any, is_first_unnamed: bool) -> str |
         return "constant"
     if isinstance(values, pd.Categorical):
         return None if categories_of(column, name) else "an identifier or free text"
-    if (
-        column.dtype != float
-        or len(column) < 20
-        or not (IDENTIFIER.search(name) or is_first_unnamed)
-    ):
+    if column.dtype != float or len(column) < 20 or not is_suspect:
         return None
     if (column % 1 != 0).any() or column.nunique() < 0.9 * len(column):
         return None
@@ -104,17 +105,24 @@ def read_features(
     table: pa.Table, names: Sequence[str], reader: CellReader, roles: Roles
 ) -> Columns:
     text, keep = (find_columns(each, table.column_names) for each in (roles.text, roles.keep))
-    columns = Columns()
-    for name in names:
+    first = table.column_names[0]
+
+    def read(name: str) -> tuple[Any, str | None]:
         if name in text:
             values = reader.categories(reader.cells(table[name], name))
         else:
             values = reader.read(table[name], name)
-        is_first_unnamed = name == table.column_names[0] == "x1"
-        if name not in keep and (reason := reason_to_set_aside(name, values, is_first_unnamed)):
-            columns.set_aside[name] = reason
-        else:
-            columns.values[name] = values
+        return values, None if name in keep else reason_to_set_aside(
+            name, values, name == first == "x1"
+        )
+
+    columns = Columns()
+    with Crew(-1 if len(table) > ROWS_WORTH_THREADS else 1) as crew:
+        for name, (values, reason) in zip(names, crew.map(read, names), strict=True):
+            if reason:
+                columns.set_aside[name] = reason
+            else:
+                columns.values[name] = values
     return columns
 
 
@@ -142,7 +150,7 @@ def target_values(
     known = np.asarray(frame.notna().all(axis=1))
     if not known.any():
         raise ValueError(f"no row has a value for the target {listed(columns)}")
-    frame = frame[known]
+    frame = frame if known.all() else frame[known]
     if any(dtype.kind in "mM" for dtype in frame.dtypes):
         raise ValueError(f"the target {listed(columns)} holds dates; choose another with --target")
     is_numeric = all_numbers(frame)
@@ -163,8 +171,8 @@ def target_values(
                 "several targets must be numbers, or 0/1 columns with one 1 in each row"
             )
         return frame.to_numpy(), known, "regression"
-    y = frame.iloc[:, 0].to_numpy(float if is_numeric else object)
-    if not is_classification(y, task):
+    y = np.asarray(frame.iloc[:, 0])
+    if (is_numeric or task) and not is_classification(y, task):
         return y, known, "regression"
     if is_numeric:
         is_whole = (y % 1 == 0).all() and np.abs(y).max() < 2**53
@@ -249,5 +257,5 @@ def understand(
         raise ValueError(f"{raw.name} has no usable column besides the target; {hint}")
     features.set_aside |= dict.fromkeys(dropped, "as asked")
     split = Split.of(raw, table, known, split_by)
-    remarks += reader.remarks
+    remarks += sorted(reader.remarks)
     return Understood(raw, reader, table, features, targets, y, task, split_by, split, remarks)

@@ -21,6 +21,8 @@ WITH_COMMA = (
     rf"^-?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
 )
 
+PLAIN = re.compile(r"-?[0-9]+[.,]?[0-9]*")
+
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\\.?"
 TIME = r"(?:[T ,]+[0-9]{1,2}:[0-9]{2}[0-9:.]* ?(?i:am|pm|z|utc|[-+][0-9:]+)?)?"
 DAY_AND_MONTH = r"([0-9]{1,2})[-/.]([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})"
@@ -32,6 +34,8 @@ DATE = (
 
 def bare(cell: str) -> str:
     """A number without its currency, percent sign or spaces between thousands."""
+    if PLAIN.fullmatch(cell):
+        return cell
     cell = re.sub(DECORATION, "", cell.strip().replace("−", "-")).strip()
     cell = re.sub(GROUP_GAP, r"\1\2", re.sub(GROUP_GAP, r"\1\2", cell))
     return re.sub(TRAILING_MINUS, r"-\1", cell)
@@ -45,7 +49,10 @@ def is_value(cell: str) -> bool:
     """A number or a date, as opposed to a word."""
     number = bare(cell)
     return bool(
-        re.match(WITH_POINT, number) or re.match(WITH_COMMA, number) or re.match(DATE, cell.strip())
+        PLAIN.fullmatch(number)
+        or re.match(WITH_POINT, number)
+        or re.match(WITH_COMMA, number)
+        or re.match(DATE, cell.strip())
     )
 
 

@@ -24,7 +24,8 @@ PROBEN1 = {
     "hearta1": 4.76,
     "housing": None,
 }
-RULES = [*METHODS, "sd-reversed"]
+RULES = [*(name for name in METHODS if name != "random"), "sd-reversed"]
+RANDOM_ORDERS = 8
 HERE = Path(__file__).parent
 
 
@@ -40,11 +41,11 @@ def markdown(table):
 def errors(study, variant):
     table = study.summary().query("variant in (@variant, 'batch')")
     table = table.pivot(index="ordering", columns="dataset", values="test_error")
-    return table.loc[[*RULES, "conventional"], list(PROBEN1)]
+    return table.loc[[*RULES, "sampled", "conventional"], list(PROBEN1)]
 
 
 def against_random(study, variant):
-    pairs = study.compare("random")
+    pairs = study.compare("sampled")
     return pairs[pairs["variant"] == variant]
 
 
@@ -64,7 +65,7 @@ def draw(study):
         *ax.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False
     )
     figure.supxlabel(
-        "Test error minus that of a random order (percent wrong, or E), with 95% intervals.\n"
+        "Test error minus the mean of 8 random orders (percent wrong, or E), with 95% intervals.\n"
         "Thesis recipe; 10 resampled splits; Nadeau-Bengio and Bonferroni corrections.",
         fontsize=10,
     )
@@ -76,7 +77,7 @@ def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     common = {
         "data": list(PROBEN1),
-        "orderings": RULES,
+        "orderings": [*RULES, RANDOM_ORDERS],
         "store": folder / "study.db",
         "progress": True,
     }
@@ -102,7 +103,7 @@ def main(folder):
             table.loc[row.ordering, row.dataset] += " *"
         parts += [
             f"## {variant}: mean test error over 10 resampled splits",
-            "A star marks a difference from the random order with p < 0.05 (Nadeau-Bengio, Holm).",
+            "A star marks a difference from the sampled orders' mean with p < 0.05 (Nadeau-Bengio, Holm).",
             markdown(table),
         ]
     ranks = resampled.ranks()

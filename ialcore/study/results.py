@@ -120,7 +120,7 @@ class Study:
 
     def by_position(self) -> pd.DataFrame:
         """Each feature's effect by position: the mean fall in validation loss at its stage, and
-        the mean test error of the runs that have it there."""
+        the mean test error of the runs that have it there, with splits and variants levelled."""
         tables = []
         runs = self.runs[self.runs["variant"] != "batch"].drop_duplicates(
             [*KEY, "variant", "order"]
@@ -128,7 +128,8 @@ class Study:
         for (name,), each in grouped(runs, "dataset"):
             groups = self.datasets[name]["groups"]
             orders = group_orders(each["order"], groups)
-            errors = np.repeat(each["test_error"].to_numpy(), len(groups))
+            luck = grouped(each, "split", "variant")["test_error"].transform("mean")
+            errors = np.repeat((each["test_error"] - luck + luck.mean()).to_numpy(), len(groups))
             cells = (orders * len(groups) + np.arange(len(groups))).ravel()
             counts = np.bincount(cells)
             seen = np.flatnonzero(counts)

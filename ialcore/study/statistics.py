@@ -85,9 +85,12 @@ def holm(p_values: Any) -> Any:
 
 
 def comparisons(runs: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
-    """Paired differences in test error; one data set's pairs of one variant are a family."""
-    rules, rows = of_rules(runs), []
-    for (dataset,), of_dataset in grouped(rules, "dataset"):
+    """Paired differences in test error; one data set's pairs of one variant are a family.
+
+    All, or the sampled, orders take part as their mean.
+    """
+    rows = []
+    for (dataset,), of_dataset in grouped(runs, "dataset"):
         conventional = of_dataset[of_dataset["ordering"] == CONVENTIONAL]
         for (variant,), each in grouped(of_dataset.drop(conventional.index), "variant"):
             errors = grouped(pd.concat([each, conventional]), "ordering", "split", "seed")

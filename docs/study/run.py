@@ -103,7 +103,7 @@ def main(folder):
             table.loc[row.ordering, row.dataset] += " *"
         parts += [
             f"## {variant}: mean test error over 10 resampled splits",
-            "A star marks a difference from the sampled orders' mean with p < 0.05 (Nadeau-Bengio, Holm).",
+            "A star marks a difference from `sampled` with p < 0.05 (Nadeau-Bengio, Holm).",
             markdown(table),
         ]
     ranks = resampled.ranks()

@@ -13,7 +13,7 @@ py.install_sources(src / 'api.pxd', subdir: 'ialcore/core')
 checks = get_option('checks') ? 'True' : 'False'
 cython_args = [
   '-3', '--include-dir', meson.project_build_root(),
-  '-X', f'boundscheck=@checks@,nonecheck=@checks@,initializedcheck=@checks@',
+  '-X', f'boundscheck=@checks@,initializedcheck=@checks@',
   '-X', 'wraparound=False,cdivision=True,auto_pickle=False,binding=False,embedsignature=True',
 ]
 numpy_include = run_command(

@@ -249,9 +249,9 @@ cdef class Columns:
             for line in range(self.row_lines):
                 prefetch(self.columns[0].start + rows[i] * self.columns[0].stride + 64 * line, 0, 2)
 
-    def summarise(self, rows=None):
+    def summarise(self):
         """Count, least, most, mean and population deviation of each column's known values."""
-        cdef cnp.ndarray chosen = self.checked(rows), result = np.empty((self.n_columns, 5))
+        cdef cnp.ndarray chosen = self.checked(None), result = np.empty((self.n_columns, 5))
         cdef Summary* summaries = <Summary*>result.data
         cdef const Py_ssize_t* row = <const Py_ssize_t*>chosen.data
         cdef Py_ssize_t j, block, total = chosen.shape[0]

@@ -115,27 +115,21 @@ cdef check_rows(str what, Table table, Table inputs):
 
 @cython.final
 cdef class Rows:
-    """A view of packed rows: one weight for each row, 0 for those left out.
+    """A view of packed rows: one weight for each row, 0 for those left out."""
 
-    `tiles` narrows it to some tiles, so that several views can share one table of weights.
-    """
-
-    def __cinit__(self, weights, tiles=None):
+    def __cinit__(self, weights):
         if isinstance(weights, np.ndarray) and weights.dtype.kind in "iu" and (weights > 1).any():
             raise ValueError("rows are given by a mask or by float weights, not by their positions")
         self.weights = weights if isinstance(weights, Table) else pack(weights)
         if self.weights.n_columns != 1:
             raise ValueError("row weights must be one number for each row")
-        tiles = range(self.weights.n_tiles) if tiles is None else list(tiles)
-        self.parts = <Part*>PyMem_Malloc(len(tiles) * sizeof(Part))
+        self.parts = <Part*>PyMem_Malloc(self.weights.n_tiles * sizeof(Part))
         if self.parts == NULL:
             raise MemoryError()
         cdef Part part
         cdef const float* weight
         cdef int row
-        for tile in tiles:
-            if not 0 <= tile < self.weights.n_tiles:
-                raise ValueError(f"there is no tile {tile}")
+        for tile in range(self.weights.n_tiles):
             part = Part(tile, 0, 0)
             weight = self.weights.tile(part.tile)
             for row in range(TILE):
@@ -154,7 +148,7 @@ cdef class Rows:
         PyMem_Free(self.parts)
 
     def __reduce__(self):
-        return Rows, (self.weights, self.tiles)
+        return Rows, (self.weights,)
 
     @property
     def tiles(self):

@@ -24,10 +24,6 @@ class Layout:
     def positions(self, part: int) -> NDArray[np.intp]:
         return np.arange(self.starts[part], self.starts[part] + self.sizes[part])
 
-    def rows(self, weights: Table, parts: Sequence[int]) -> Rows:
-        edges = [start // TILE_ROWS for start in self.starts]
-        return Rows(weights, [t for part in parts for t in range(edges[part], edges[part + 1])])
-
     def weights(self, values: Sequence[ArrayLike]) -> Table:
         """A table of row weights, from one number or one vector for each part."""
         table = self.table(1)
@@ -53,5 +49,4 @@ def pack_split(
     """Data that trains on X and Y, and validates on X_val and Y_val."""
     layout = Layout([len(np.atleast_1d(X)), len(np.atleast_1d(X_val))], level)
     inputs, targets = layout.pack([X, X_val]), layout.pack([Y, Y_val])
-    weights = layout.weights([1, 1])
-    return Data(inputs, targets, layout.rows(weights, [0]), layout.rows(weights, [1]))
+    return Data(inputs, targets, Rows(layout.weights([1, 0])), Rows(layout.weights([0, 1])))

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self, final
 
 import numpy as np
@@ -26,7 +26,7 @@ class Table:
 
 @final
 class Rows:
-    def __new__(cls, weights: Table | ArrayLike, tiles: Iterable[int] | None = None) -> Self: ...
+    def __new__(cls, weights: Table | ArrayLike) -> Self: ...
     @property
     def weights(self) -> Table: ...
     @property

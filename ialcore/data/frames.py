@@ -16,6 +16,7 @@ Categories: TypeAlias = tuple[str, ...] | None  # None for a column of numbers
 Numbers: TypeAlias = NDArray[Any] | list[NDArray[Any]]  # a matrix, or its columns
 
 MAX_CELLS = 4_000_000_000  # 16 GB as float32
+MAX_COLUMNS = 200_000
 # A column keeps this many categories; more, up to MOST_CATEGORIES, if they have a few rows each
 # and its inputs stay within CATEGORY_CELLS.
 CATEGORIES, MOST_CATEGORIES, CATEGORY_CELLS = 100, 1000, 20_000_000
@@ -28,6 +29,8 @@ def check_size(n_rows: int, n_columns: int) -> None:
             f"{n_rows:,} rows of {n_columns:,} columns are more than the limit of {MAX_CELLS:,} "
             "cells, stored densely; use fewer rows or columns"
         )
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(f"{n_columns:,} columns are more than the limit of {MAX_COLUMNS:,}")
 
 
 def default_names(start: int, stop: int) -> tuple[str, ...]:

@@ -91,7 +91,9 @@ class Study:
         last = {name: len(data["groups"]) + 1 for name, data in self.datasets.items()}
         tops = self.tops.assign(part=self.tops["variant"], stage=self.tops["dataset"].map(last))
         keys = ["dataset", "part", "stage"]
-        parts = grouped(pd.concat([stages[keys + COSTS], tops[keys + COSTS]]), *keys)
+        parts = grouped(
+            pd.concat([each[keys + COSTS] for each in (stages, tops) if len(each)]), *keys
+        )
         sums, tables = parts.sum(), []
         for phase in ("direct", "pool"):
             table = pd.DataFrame({what: sums[f"{phase}_{what}"] for what in EFFORTS})

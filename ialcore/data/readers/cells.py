@@ -211,7 +211,11 @@ class CellReader:
             cells.fail(doubtful, "may have the day or the month first; say --dates dmy or mdy")
         if order:
             self.date_orders[cells.name] = order
-        parsed = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+        parsed = (
+            pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+            .dt.as_unit("us")
+            .copy()
+        )
         for rows, day_first in (
             (leading[0].notna(), order == "dmy"),
             (leading[0].isna() & parsed.isna(), False),

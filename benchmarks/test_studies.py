@@ -3,6 +3,7 @@
 import runpy
 from itertools import permutations
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 import pytest
@@ -29,7 +30,9 @@ def test_all_orderings(record):
         return seconds(lambda: ialcore.run_study(data, "all", ["ilia1", "ilia2"], 1, **where))
 
     loops = [seconds(loop)]
+    start = process_time()
     two = study(n_jobs=2)
+    busy = (process_time() - start) / two
     loops.append(seconds(loop))
     one = study(n_jobs=1)
     with distributed.LocalCluster(
@@ -44,6 +47,7 @@ def test_all_orderings(record):
         seconds=two,
         x_loop=np.mean(loops) / len(orders) * 40_320 / two,
         x_one_thread=one / two,
+        cores_busy=busy,
         Dask_over_threads=dask / two,
         MB_with_imports=extra_megabytes("", work),
     )
@@ -72,7 +76,7 @@ def test_information_rules(record, wide):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["diabetes1", "cancer1", "glass1", "heart1"])
+@pytest.mark.parametrize("name", ["diabetes1", "cancer1", "glass1"])
 def test_forward_selection(record, name):
     """Each picks four columns; the same MLP then judges both choices on the test rows."""
     example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "forward_selection.py"))

@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import IO, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ialcore.core.columns import CODE
 
@@ -25,6 +26,10 @@ def is_record(hint: Any) -> bool:
 def shape_of(hint: Any) -> tuple[Any, tuple[Any, ...]]:
     """What kind of thing a hint is, and its parts."""
     origin = get_origin(hint)
+    if origin is NDArray:  # newer NumPy keeps the alias, and older expands it
+        return np.ndarray, get_args(hint)
+    if origin is np.ndarray:
+        return np.ndarray, get_args(get_args(hint)[1])
     kind = Union if origin is UnionType else origin or ("record" if is_record(hint) else hint)
     return kind, get_args(hint)
 
@@ -94,7 +99,7 @@ class Reader:
             pairs = zip(item_hints(parts, len(value)), value, strict=True)
             return tuple([self.read(*pair) for pair in pairs])
         if kind is np.ndarray:
-            return self.array(value, *get_args(parts[1]))
+            return self.array(value, *parts)
         if kind is float and (type(value) is int or value in ("inf", "-inf", "nan")):
             return float(value)
         if type(value) is kind or (kind is Literal and value in parts):

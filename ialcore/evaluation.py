@@ -7,15 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn import metrics
 
+from ialcore.data.targets import positions_in
 from ialcore.drawing import colour, new_figure, plain, save_figure, shown_figure, tidy
 from ialcore.files import FilePath
 
 MOST_ANNOTATED = 20
 MOST_OUTPUTS = 12
-
-
-def positions_in(classes: Any, labels: Any) -> NDArray[np.intp]:
-    return np.asarray(pd.Index(classes, dtype=object).get_indexer(np.asarray(labels, dtype=object)))
 
 
 def confusion_matrix(true: Any, predicted: Any, classes: Any) -> pd.DataFrame:

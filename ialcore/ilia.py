@@ -82,8 +82,8 @@ def train_top(
     """The top and its net input.
 
     In an addition, `base` is the frozen earlier tops' net input, and `first` the first new stage.
-    The new units read every input but only the new stages' units: the old ones would triple the
-    cost, for no gain in accuracy.
+    The new units read every input but only the new stages' units: the old ones would add
+    time, for no gain in accuracy.
     """
     data, seed = chain.data, chain.key(TOP)
     columns = chain.columns or tuple(range(data.inputs[0].n_columns))

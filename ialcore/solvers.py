@@ -166,10 +166,7 @@ def line_search(
 
 
 def descent(landscape: Landscape) -> Iterator[tuple[Vector, float]]:
-    """Points and their losses by preconditioned Polak-Ribière, until no step lowers the loss.
-
-    SciPy's version spends far longer on each iteration than the gradient does.
-    """
+    """Points and their losses by preconditioned Polak-Ribière, until no step lowers the loss."""
     point = landscape.trainer.weights
     loss, gradient = landscape(point)
     yield point, loss

@@ -30,8 +30,9 @@ def show(*parts: str | pd.DataFrame) -> None:
 def aligned(table: pd.DataFrame) -> str:
     """The first column to the left, the others to the right."""
     columns = [[str(name), *map(str, column)] for name, column in table.items()]
+    widths = [max(map(len, column)) for column in columns]
     padded = [
-        [(cell.rjust if j else cell.ljust)(max(map(len, column))) for cell in column]
+        [(cell.rjust if j else cell.ljust)(widths[j]) for cell in column]
         for j, column in enumerate(columns)
     ]
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ialcore.data.examples import checked_groups
-from ialcore.data.frames import Frame, default_names
+from ialcore.data.frames import Frame
 from ialcore.data.splitting import Indices, split_three_ways, strata_of, subsample
 from ialcore.data.targets import checked_y, is_classification
 
@@ -54,7 +54,7 @@ class Dataset:
 
     @property
     def feature_names(self) -> list[str]:
-        return list(Frame.of(self.X).names or default_names(0, self.X.shape[1]))
+        return list(Frame.of(self.X).column_names)
 
     def split_rows(self, random_state: int = 0, resample: bool = False) -> list[Indices]:
         if self.sizes and not resample:

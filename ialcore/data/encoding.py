@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ialcore.core import Table
 from ialcore.core.columns import CODE, KINDS, Columns, InfiniteValue, number_codes
-from ialcore.data.frames import Categories, Frame, Numbers, check_size, default_names
+from ialcore.data.frames import Categories, Frame, Numbers, check_size
 
 CHUNK_CELLS = 2**17
 SOFT_LIMIT = 5.0  # standardised values approach this, but never pass it
@@ -135,7 +135,7 @@ class Survey:
     def __init__(self, frame: Frame, names: tuple[str, ...] | None = None) -> None:
         check_size(frame.n_rows, frame.n_columns)
         self.frame = frame
-        self.names = names or frame.names or default_names(0, frame.n_columns)
+        self.names = names or frame.column_names
         self.categories = frame.find_categories()
         self.numbers = frame.numbers(self.categories)
         self.summary = summarise(self.numbers, self.names)

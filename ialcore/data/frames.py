@@ -93,6 +93,10 @@ class Frame(NamedTuple):
         return int(self.cells.shape[0])
 
     @property
+    def column_names(self) -> tuple[str, ...]:
+        return self.names or default_names(0, self.n_columns)
+
+    @property
     def n_columns(self) -> int:
         return int(self.cells.shape[1])
 

@@ -18,6 +18,11 @@ MOST_GUESSED_CLASSES = 15
 TASKS = ("classification", "regression")
 
 
+def positions_in(classes: Any, labels: Any) -> NDArray[np.intp]:
+    """-1 for a label that is not among the classes."""
+    return np.asarray(pd.Index(classes, dtype=object).get_indexer(np.asarray(labels, dtype=object)))
+
+
 def is_classification(y: Any, task: str | None = None) -> bool:
     """Unless `task` says otherwise: text, or a few whole numbers, are classes."""
     if task is not None:
@@ -181,7 +186,7 @@ class Target:
         if kinds <= set("biuf") or kinds == {"M"}:
             labels = np.minimum(self.classes.searchsorted(y), len(self.classes) - 1)
             return np.where(self.classes[labels] == y, labels, -1)
-        return np.asarray(pd.Index(self.classes, dtype=object).get_indexer(y.astype(object)))
+        return positions_in(self.classes, y)
 
     @cached_property
     def _unscaling(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ialcore.data.frames import Frame, spelled
-from ialcore.data.targets import checked_y, find_classes
+from ialcore.data.targets import checked_y, find_classes, positions_in
 from ialcore.estimators.base import Classifier
 from ialcore.estimators.guard import training
 from ialcore.estimators.ial import IALClassifier
@@ -62,8 +62,7 @@ def is_indicator(y: Any) -> bool:
 def class_positions(y: Any, n_rows: int, classes: list[Any]) -> NDArray[np.intp]:
     """From labels or 0/1 rows; a row of none of the classes gets len(classes)."""
     if not is_indicator(y):
-        labels = checked_y(y, n_rows, classify=True).astype(object)
-        positions = pd.Index(classes, dtype=object).get_indexer(labels)
+        positions = positions_in(classes, checked_y(y, n_rows, classify=True))
         return np.where(positions < 0, len(classes), positions)
     if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
         y = y[classes]

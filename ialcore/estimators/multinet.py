@@ -13,7 +13,7 @@ from sklearn.base import clone
 from ialcore import multinet, rules
 from ialcore.crew import Crew
 from ialcore.data.examples import Examples
-from ialcore.data.frames import Frame, default_names
+from ialcore.data.frames import Frame
 from ialcore.data.groups import named_groups
 from ialcore.data.splitting import seed_of
 from ialcore.data.targets import is_classification
@@ -132,7 +132,7 @@ class MultiNetwork(Estimator):
                 )
                 outputs = multinet.out_of_fold(specialists, own, roles, seed, crew)
                 integrator = multinet.from_data(template, outputs, examples, seed)
-        inputs = Inputs(frame.names or default_names(0, frame.n_columns), frame.names is not None)
+        inputs = Inputs(frame.column_names, frame.names is not None)
         return MultiModel(inputs, specialists, integrator, table is not None, seed)
 
     def fit(
@@ -150,7 +150,7 @@ class MultiNetwork(Estimator):
         """
         with training(self):
             frame = Frame.of(X)
-            names = frame.names or default_names(0, frame.n_columns)
+            names = frame.column_names
             wanted = {"all": names} if self.feature_groups is None else self.feature_groups
             found = named_groups(wanted, names)
             labels = [group.name for group in found]
@@ -173,7 +173,7 @@ class MultiNetwork(Estimator):
         """A fitted `estimator` is kept as it is. `columns` is None for a specialist that exists."""
         with training(self):
             model, frame = self._model, Frame.of(X)
-            old, names = model.encoding.names, frame.names or default_names(0, frame.n_columns)
+            old, names = model.encoding.names, frame.column_names
             if not set(names) >= set(old):
                 raise names_error(names, old)
             position = {label: j for j, label in enumerate(names)}

@@ -15,7 +15,7 @@ from pyarrow import compute as pc
 
 from ialcore.data.frames import spelled
 from ialcore.data.readers import spelling
-from ialcore.data.readers.table import Dialect
+from ialcore.data.readers.table import Dialect, caseless
 
 GLANCE = 500  # distinct values that show whether a column is plainly text
 
@@ -252,10 +252,6 @@ def loose_key(value: str) -> str:
     if re.fullmatch(r"[-+]?\d{1,15}(\.\d*([eE][-+]?\d\d)?)?", number):
         return spelled(float(number))
     return caseless(value)
-
-
-def caseless(value: str) -> str:
-    return " ".join(value.casefold().split())
 
 
 def one_case(values: Sequence[str], counts: NDArray[Any]) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ialcore.crew import Crew
-from ialcore.data.dataset import Dataset
+from ialcore.data.dataset import Dataset, take
 from ialcore.data.frames import categories_of, spelled
 from ialcore.data.readers.cells import CellReader
 from ialcore.data.readers.table import Dialect, RawTable, find_columns
@@ -73,7 +73,7 @@ class Understood:
                     f"column {self.split_by!r} must mark train, validation and test rows"
                 )
             rows = np.argsort(self.split.parts, kind="stable")
-            X, y = X[rows] if isinstance(X, np.ndarray) else X.iloc[rows], y[rows]
+            X, y = take(X, rows), y[rows]
             sizes = tuple(np.bincount(self.split.parts).tolist())
         return Dataset(X, y, Path(self.raw.name).stem, self.task, sizes, self.split.groups)
 

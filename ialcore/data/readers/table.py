@@ -64,9 +64,13 @@ def ends_in_totals(table: pa.Table) -> bool:
     return len(sums) > 1 and all(sums)
 
 
+def caseless(value: str) -> str:
+    return " ".join(value.casefold().split())
+
+
 def folded(name: str) -> str:
     """Names are matched whatever their case, and with a space for an underscore."""
-    return " ".join(normalize("NFC", name).replace("_", " ").casefold().split())
+    return caseless(normalize("NFC", name).replace("_", " "))
 
 
 @dataclass

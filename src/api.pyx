@@ -6,7 +6,8 @@ from ialcore.core.table cimport Table
 from ialcore.core.training cimport Trainer
 
 from ialcore import core
-from ialcore.core.nodes import ACTIVATIONS, LOSSES
+from ialcore.core.losses import LOSS_NAMES
+from ialcore.core.nodes import ACTIVATIONS
 
 cnp.import_array()
 
@@ -58,7 +59,7 @@ cdef ial_network* ial_network_new(
     cdef int depth
     with gil:
         packed = owned_by(data)
-        activations, losses = dict(enumerate(ACTIVATIONS)), dict(enumerate(LOSSES))
+        activations, losses = dict(enumerate(ACTIVATIONS)), dict(enumerate(LOSS_NAMES))
         node, bias = core.Input_Node(packed.inputs[0].n_columns), core.Bias_Node()
         for depth in range(layers if hidden != NULL else 0):
             source = node

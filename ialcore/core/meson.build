@@ -3,9 +3,10 @@ src = '../../src'
 
 # Cython looks for declarations by module name, so they are copied into that shape.
 declarations = []
-foreach name : ['api', 'common', 'links', 'network', 'nodes', 'random', 'table', 'training',
-                'watch', 'workspace']
-  declarations += fs.copyfile(src / name + '.pxd', name + '.pxd')
+foreach path : ['api', 'data/table', 'graph/links', 'graph/network', 'graph/nodes',
+                'graph/workspace', 'kernels/common', 'kernels/random', 'train/losses',
+                'train/training', 'train/watch']
+  declarations += fs.copyfile(src / path + '.pxd', fs.name(path) + '.pxd')
 endforeach
 
 py.install_sources(src / 'api.pxd', subdir: 'ialcore/core')
@@ -31,18 +32,19 @@ unrolled += cc.get_supported_arguments(
 
 # module: [source, C arguments]
 modules = {
-  'kernels_baseline': ['kernels', ['-DLANES=4'] + unrolled],
-  'kernels_emulated16': ['kernels', ['-DLANES=16', '-O1', '-Wno-psabi']],
+  'kernels_baseline': ['kernels/kernels', ['-DLANES=4'] + unrolled],
+  'kernels_emulated16': ['kernels/kernels', ['-DLANES=16', '-O1', '-Wno-psabi']],
 }
 if host_machine.cpu_family() == 'x86_64'
   modules += {
-    'kernels_avx2': ['kernels', ['-DLANES=8', '-mavx2', '-mfma'] + unrolled],
-    'kernels_avx512': ['kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
+    'kernels_avx2': ['kernels/kernels', ['-DLANES=8', '-mavx2', '-mfma'] + unrolled],
+    'kernels_avx512': ['kernels/kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
   }
 endif
-foreach name : ['api', 'columns', 'links', 'measures', 'network', 'nodes', 'pool', 'table',
-                'training', 'watch', 'workspace']
-  modules += {name: [name, []]}
+foreach path : ['api', 'data/columns', 'data/statistics', 'data/table', 'graph/links',
+                'graph/network', 'graph/nodes', 'graph/workspace', 'kernels/cpu', 'train/losses',
+                'train/measures', 'train/pool', 'train/training', 'train/watch']
+  modules += {fs.name(path): [path, []]}
 endforeach
 
 libm = cc.find_library('m', required: false)
@@ -51,7 +53,7 @@ foreach name, module : modules
     name, src / module[0] + '.pyx', declarations,
     cython_args: cython_args + ['--module-name', 'ialcore.core.' + name],
     c_args: c_args + module[1],
-    include_directories: src,
+    include_directories: src / 'kernels',
     dependencies: libm,
     subdir: 'ialcore/core',
     install: true,

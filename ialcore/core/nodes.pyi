@@ -6,7 +6,6 @@ from typing_extensions import disjoint_base
 from ialcore.core.links import Base_Link
 
 ACTIVATIONS: tuple[str, ...]
-LOSSES: tuple[str, ...]
 MAX_UNITS: int
 
 @disjoint_base

@@ -1,11 +1,10 @@
 from collections.abc import Sequence
-from typing import Any, Self, final
+from typing import Self, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 TILE_ROWS: int
-CPU_FEATURES: dict[str, bool]
 
 @final
 class Table:
@@ -22,7 +21,7 @@ class Table:
     def level(self) -> str: ...
     def copy(self) -> Table: ...
     def take(self, tiles: Sequence[int]) -> Table: ...
-    def unpack(self, rows: NDArray[Any] | None = None) -> NDArray[np.float32]: ...
+    def unpack(self, rows: NDArray[np.intp] | None = None) -> NDArray[np.float32]: ...
 
 @final
 class Rows:

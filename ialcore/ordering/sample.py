@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ialcore.core import Table
 from ialcore.core.columns import Columns
-from ialcore.core.measures import class_moments
+from ialcore.core.statistics import class_moments
 from ialcore.data.encoding import Survey
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from ialcore.core import pack
-from ialcore.core.measures import joint_counts
+from ialcore.core.statistics import joint_counts
 from ialcore.data.splitting import Indices
 from ialcore.ordering.sample import Floats, Sample
 from ialcore.ordering.searches import Order, SetFunction, first_best

@@ -7,23 +7,15 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport expf
 
-from ialcore.core.common cimport (
-    CROSS_ENTROPY, SOFTMAX, SQUARED, TILE, Activation, Loss, Sum, Term, padded,
-)
+from ialcore.core.common cimport SOFTMAX, TILE, Activation, LossKernel, Sum, Term, padded
+from ialcore.core.losses cimport Loss, find_loss
 
 import numpy as np
 
 cnp.import_array()
 
 ACTIVATIONS = ("linear", "logistic", "tanh", "relu", "softmax")
-LOSSES = ("squared", "cross_entropy")
 MAX_UNITS = 1_000_000
-
-
-cdef int choice(str what, name, tuple names) except -1:
-    if name not in names:
-        raise ValueError(f"unknown {what} {name!r}; choose from {', '.join(names)}")
-    return names.index(name)
 
 
 cdef class Base_Node:
@@ -121,14 +113,14 @@ cdef class Feed_Forward_Node(Base_Node):
         if slot.output >= 0 and tile.base != NULL:
             base = tile.base + <Py_ssize_t>slot.output * TILE
         cdef Sum terms = self.sum_of(slot.inputs, slot.n_inputs, slot.shared_inputs, tile.active)
-        tile.kernels.weigh(slot.values, terms, base, tile.rows)
+        tile.kernels.sum_forward(slot.values, terms, base, tile.rows)
 
     cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t u
         cdef bint based = slot.output >= 0 and tile.base != NULL
         for u in range(self.width if based else 0):
             slot.values[u] = tile.base[(slot.output + u) * TILE]
-        tile.kernels.weigh_row(slot.values, slot.inputs, slot.n_inputs, self.width, based)
+        tile.kernels.sum_forward_row(slot.values, slot.inputs, slot.n_inputs, self.width, based)
 
 
 cdef class BP_Node(Feed_Forward_Node):
@@ -138,9 +130,12 @@ cdef class BP_Node(Feed_Forward_Node):
     """
 
     def __init__(self, width=1, activation="logistic", *, candidates=1, rescale=None, name=None):
-        cdef int kind = choice("activation", activation, ACTIVATIONS)
+        if activation not in ACTIVATIONS:
+            raise ValueError(
+                f"unknown activation {activation!r}; choose from {', '.join(ACTIVATIONS)}"
+            )
         Base_Node.__init__(self, width, candidates=candidates, name=name)
-        self.kind = <Activation>kind
+        self.kind = <Activation><int>ACTIVATIONS.index(activation)
         if rescale is not None:
             self.rescaling = np.array(rescale, np.float32, order="C")
             if np.shape(self.rescaling) != (2, width) or candidates > 1:
@@ -157,10 +152,10 @@ cdef class BP_Node(Feed_Forward_Node):
         if tile.raw and slot.output >= 0:
             return
         if self.kind != SOFTMAX:
-            tile.kernels.activate(self.kind, slot.values, self.width * active, tile.rows)
+            tile.kernels.activation_forward(self.kind, slot.values, self.width * active, tile.rows)
         else:
             for c in range(active):
-                tile.kernels.activate(
+                tile.kernels.activation_forward(
                     SOFTMAX, slot.values + c * self.width * TILE, self.width, tile.rows
                 )
         if self.scale != NULL:
@@ -176,7 +171,7 @@ cdef class BP_Node(Feed_Forward_Node):
         if self.kind == SOFTMAX:
             softmax_across_units(slot.values, self.width)
         else:
-            tile.kernels.activate(self.kind, slot.values, 1, padded(self.width))
+            tile.kernels.activation_forward(self.kind, slot.values, 1, padded(self.width))
         if self.scale != NULL:
             for u in range(self.width):
                 slot.values[u] = slot.values[u] * self.scale[u] + self.scale[self.width + u]
@@ -201,17 +196,18 @@ cdef class BP_Output_Node(BP_Node):
     """
 
     def __init__(self, width=1, activation="logistic", loss="squared", *, candidates=1, name=None):
-        cdef int kind = choice("loss", loss, LOSSES)
-        if kind == CROSS_ENTROPY and activation not in ("logistic", "softmax"):
-            raise ValueError(f"cross_entropy needs logistic or softmax units, not {activation!r}")
-        if kind == SQUARED and activation == "softmax":
-            raise ValueError("softmax units can only be outputs with loss='cross_entropy'")
+        cdef Loss function = find_loss(loss)
+        if activation in ACTIVATIONS and activation not in function.activations:
+            raise ValueError(
+                f"the loss {loss} needs {' or '.join(function.activations)} units, not "
+                f"{activation!r}; softmax units can only be outputs with loss='cross_entropy'"
+            )
         BP_Node.__init__(self, width, activation, candidates=candidates, name=name)
-        self.loss_kind = <Loss>kind
+        self.loss_function = function
 
     @property
     def loss(self):
-        return LOSSES[self.loss_kind]
+        return self.loss_function.name
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         if tile.targets == NULL:
@@ -219,10 +215,15 @@ cdef class BP_Output_Node(BP_Node):
             return
         # Activation, loss and delta in one pass; an output's deltas share its values' memory.
         Feed_Forward_Node.forward(self, slot, tile)
-        tile.kernels.error(
-            self.kind, self.loss_kind, slot.values, tile.targets + <Py_ssize_t>slot.output * TILE,
-            tile.weights, self.width, tile.active, tile.rows, tile.losses,
-        )
+        cdef LossKernel kernel = self.loss_function.kernel(tile.kernels)
+        cdef const float* targets = tile.targets + <Py_ssize_t>slot.output * TILE
+        cdef Py_ssize_t c
+        cdef float loss
+        for c in range(tile.active):
+            loss = kernel(self.kind, slot.values + c * self.width * TILE, targets, tile.weights,
+                          self.width, tile.rows, tile.losses != NULL)
+            if tile.losses != NULL:
+                tile.losses[c] += loss
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Sum terms = self.sum_of(
@@ -245,8 +246,10 @@ cdef class BP_Output_Node(BP_Node):
             slot.deltas[u] = (
                 (slot.values[u] - tile.targets[(slot.output + u) * TILE]) * tile.weights[0]
             )
-        if self.loss_kind == SQUARED:  # cross-entropy cancels the slope
-            tile.kernels.slope(self.kind, slot.deltas, slot.values, 1, padded(self.width))
+        if not self.loss_function.cancels_activation:
+            tile.kernels.activation_backward(
+                self.kind, slot.deltas, slot.values, 1, padded(self.width)
+            )
 
 
 cdef class Rprop_Output_Node(BP_Output_Node):
@@ -264,8 +267,8 @@ cdef class BP_Middle_Node(BP_Output_Node):
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Sum terms = self.sum_of(slot.downstream, slot.n_downstream, False, tile.active)
-        tile.kernels.weigh_back(slot.deltas, terms, tile.rows)
-        tile.kernels.slope(
+        tile.kernels.sum_backward(slot.deltas, terms, tile.rows)
+        tile.kernels.activation_backward(
             self.kind, slot.deltas, slot.values, terms.units * terms.candidates, tile.rows
         )
         BP_Output_Node.backward(self, slot, tile)
@@ -279,7 +282,7 @@ cdef class BP_Middle_Node(BP_Output_Node):
             for t in range(slot.n_downstream):
                 error += terms[t].x[0][0] * terms[t].w[u * terms[t].unit_step]
             slot.deltas[u] = error
-        tile.kernels.slope(self.kind, slot.deltas, slot.values, 1, padded(self.width))
+        tile.kernels.activation_backward(self.kind, slot.deltas, slot.values, 1, padded(self.width))
 
 
 cdef class Rprop_Middle_Node(BP_Middle_Node):

@@ -1,8 +1,10 @@
 """Choosing the kernels that this processor can run."""
+from ialcore.core.common cimport RUNS_AVX2, RUNS_AVX512
 
 import os
 from functools import cache
 from importlib import import_module
+from itertools import compress
 
 LEVELS = ("baseline", "avx2", "avx512")
 # The 16-lane code in portable C: slow, but it lets any machine test that width.
@@ -10,25 +12,24 @@ EMULATED = "emulated16"
 
 
 @cache
-def available_levels() -> tuple[str, ...]:
+def available_levels():
     """The CPU levels that this machine runs, slowest first."""
-    features = import_module("ialcore.core.table").CPU_FEATURES
-    return tuple(level for level in LEVELS if features.get(level, True))
+    return tuple(compress(LEVELS, (True, RUNS_AVX2, RUNS_AVX512)))
 
 
 @cache
-def default_level() -> str:
+def default_level():
     """The best level, or the one that IALCORE_CPU lowers it to."""
-    wanted = os.environ.get("IALCORE_CPU", "").strip().lower() or LEVELS[-1]
+    wanted = os.environ.get("IALCORE_CPU", "").strip().lower() or "avx512"
     if wanted == EMULATED:
         return wanted
     if wanted not in LEVELS:
         raise ValueError(f"IALCORE_CPU is {wanted!r}; choose from {', '.join(LEVELS)}")
-    return available_levels()[: LEVELS.index(wanted) + 1][-1]
+    return LEVELS[min(LEVELS.index(wanted), len(available_levels()) - 1)]
 
 
 @cache
-def load_level(level: str | None) -> tuple[str, object]:
+def load_level(level):
     """A level's name and kernels. Its module is imported only once it is known to run here."""
     level = level or default_level()
     if level not in (*available_levels(), EMULATED):

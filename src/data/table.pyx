@@ -7,7 +7,7 @@ from cpython.time cimport perf_counter
 from libc.math cimport isfinite
 from libc.string cimport memcpy, memset
 
-from ialcore.core.common cimport BRIEF, RUNS_AVX2, RUNS_AVX512, TILE, Kernels, padded
+from ialcore.core.common cimport BRIEF, TILE, Kernels, padded
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from ialcore.core.cpu import load_level
 cnp.import_array()
 
 TILE_ROWS = TILE
-CPU_FEATURES = {"avx2": RUNS_AVX2, "avx512": RUNS_AVX512}
 
 
 cdef cnp.ndarray aligned_zeros(Py_ssize_t planes, Py_ssize_t rows, Py_ssize_t columns):

@@ -1,6 +1,6 @@
 # Weighted sums and their gradients. Part of kernels.pyx.
 
-cdef inline void weigh_block(
+cdef inline void sum_block(
     vec* out, const Sum* s, const vec* base, Py_ssize_t candidate, Py_ssize_t unit, Py_ssize_t at,
     bint transposed, int units, int depth,
 ) noexcept nogil:
@@ -31,66 +31,66 @@ cdef inline void weigh_block(
             out[u * COLUMN + v] = sums[u][v]
 
 
-cdef inline void weigh_candidate(
+cdef inline void sum_candidate(
     vec* out, const Sum* s, const vec* base, Py_ssize_t candidate, Py_ssize_t unit,
     Py_ssize_t vectors, bint transposed, int units,
 ) noexcept nogil:
     """Whole blocks, even past the last row: the tile has room, and nothing reads the surplus."""
     cdef Py_ssize_t at = 0
     while units <= 3 and at + DEPTH < vectors:  # few units leave registers for more rows
-        weigh_block(out, s, base, candidate, unit, at, transposed, units, 2 * DEPTH)
+        sum_block(out, s, base, candidate, unit, at, transposed, units, 2 * DEPTH)
         at += 2 * DEPTH
     while at < vectors:
-        weigh_block(out, s, base, candidate, unit, at, transposed, units, DEPTH)
+        sum_block(out, s, base, candidate, unit, at, transposed, units, DEPTH)
         at += DEPTH
 
 
-cdef inline void weigh_units(
+cdef inline void sum_units(
     vec* out, const Sum* s, const vec* base, Py_ssize_t unit, Py_ssize_t vectors,
     bint transposed, int units,
 ) noexcept nogil:
     cdef Py_ssize_t candidate
     if s.candidates == 1:  # spares the innermost loop the steps between candidates
-        weigh_candidate(out, s, base, 0, unit, vectors, transposed, units)
+        sum_candidate(out, s, base, 0, unit, vectors, transposed, units)
     else:
         for candidate in range(s.candidates):
-            weigh_candidate(out, s, base, candidate, unit, vectors, transposed, units)
+            sum_candidate(out, s, base, candidate, unit, vectors, transposed, units)
 
 
-cdef inline void weigh_all(
+cdef inline void sum_all(
     vec* out, const Sum* s, const vec* base, Py_ssize_t vectors, bint transposed,
 ) noexcept nogil:
     cdef Py_ssize_t left, unit = 0
     while unit < s.units:
         left = s.units - unit
         if left >= 6 and left != 7 and left != 8:  # blocks of 1 or 2 would wait on latency
-            weigh_units(out, s, base, unit, vectors, transposed, 6)
+            sum_units(out, s, base, unit, vectors, transposed, 6)
             unit += 6
         elif left >= 4 and left != 5:
-            weigh_units(out, s, base, unit, vectors, transposed, 4)
+            sum_units(out, s, base, unit, vectors, transposed, 4)
             unit += 4
         elif left >= 3:
-            weigh_units(out, s, base, unit, vectors, transposed, 3)
+            sum_units(out, s, base, unit, vectors, transposed, 3)
             unit += 3
         elif left == 2:
-            weigh_units(out, s, base, unit, vectors, transposed, 2)
+            sum_units(out, s, base, unit, vectors, transposed, 2)
             unit += 2
         else:
-            weigh_units(out, s, base, unit, vectors, transposed, 1)
+            sum_units(out, s, base, unit, vectors, transposed, 1)
             unit += 1
 
 
-cdef void weigh(float* out, Sum s, const float* base, int rows) noexcept nogil:
+cdef void sum_forward(float* out, Sum s, const float* base, int rows) noexcept nogil:
     """out[candidates][units][TILE] = base[units][TILE], if any, + the terms in their order."""
-    weigh_all(<vec*>out, &s, <const vec*>base, rows // LANES, False)
+    sum_all(<vec*>out, &s, <const vec*>base, rows // LANES, False)
 
 
-cdef void weigh_back(float* out, Sum s, int rows) noexcept nogil:
-    """As weigh, for terms that read a link's weights from target to source."""
-    weigh_all(<vec*>out, &s, NULL, rows // LANES, True)
+cdef void sum_backward(float* out, Sum s, int rows) noexcept nogil:
+    """out[candidates][units][TILE] = the deltas downstream, through their weights transposed."""
+    sum_all(<vec*>out, &s, NULL, rows // LANES, True)
 
 
-cdef inline void weigh_row_block(
+cdef inline void sum_row_block(
     vec* out, const Term* terms, int count, bint based, Py_ssize_t at, int depth,
 ) noexcept nogil:
     cdef vec[4] sums
@@ -104,17 +104,19 @@ cdef inline void weigh_row_block(
         out[at + v] = sums[v]
 
 
-cdef void weigh_row(float* out, const Term* terms, int count, int units, bint based) noexcept nogil:
-    """out[units] = itself if `based` + the terms of one row, across units; the bits of weigh."""
+cdef void sum_forward_row(
+    float* out, const Term* terms, int count, int units, bint based,
+) noexcept nogil:
+    """out[units] = itself if `based` + the terms of one row, with the bits of sum_forward."""
     cdef Py_ssize_t at = 0, vectors = (units + LANES - 1) // LANES
     while at + 4 <= vectors:
-        weigh_row_block(<vec*>out, terms, count, based, at, 4)
+        sum_row_block(<vec*>out, terms, count, based, at, 4)
         at += 4
     if at + 2 <= vectors:
-        weigh_row_block(<vec*>out, terms, count, based, at, 2)
+        sum_row_block(<vec*>out, terms, count, based, at, 2)
         at += 2
     if at < vectors:
-        weigh_row_block(<vec*>out, terms, count, based, at, 1)
+        sum_row_block(<vec*>out, terms, count, based, at, 1)
 
 
 cdef inline void by_rows_block(

@@ -8,9 +8,8 @@ cdef enum:
 cdef enum Activation:
     LINEAR, LOGISTIC, TANH, RELU, SOFTMAX
 
-cdef enum Loss:
-    SQUARED, CROSS_ENTROPY
-
+ctypedef float (*LossKernel)(
+    Activation, float*, const float*, const float*, int, int, bint) noexcept nogil
 
 cdef struct Term:
     # One column of a weighted sum, with its row of weights.
@@ -40,16 +39,15 @@ cdef struct Span:
     Py_ssize_t size
 
 cdef struct Kernels:
-    void (*weigh)(float*, Sum, const float*, int) noexcept nogil
-    void (*weigh_back)(float*, Sum, int) noexcept nogil
-    void (*weigh_row)(float*, const Term*, int, int, bint) noexcept nogil
+    void (*sum_forward)(float*, Sum, const float*, int) noexcept nogil
+    void (*sum_backward)(float*, Sum, int) noexcept nogil
+    void (*sum_forward_row)(float*, const Term*, int, int, bint) noexcept nogil
     void (*gradient_by_rows)(float*, Sum, const float*, int) noexcept nogil
     void (*fold)(float*, Sum) noexcept nogil
     void (*gradient_by_units)(Sum, const float*, float*, int, Span) noexcept nogil
-    void (*activate)(Activation, float*, int, int) noexcept nogil
-    void (*slope)(Activation, float*, const float*, int, int) noexcept nogil
-    void (*error)(Activation, Loss, float*, const float*, const float*, int, int, int,
-                  double*) noexcept nogil
+    void (*activation_forward)(Activation, float*, int, int) noexcept nogil
+    void (*activation_backward)(Activation, float*, const float*, int, int) noexcept nogil
+    LossKernel squared_error, cross_entropy
     void (*rescale)(float*, const float*, const float*, int, int) noexcept nogil
     void (*bend)(float*, float, float, int) noexcept nogil
     void (*soft_clip)(float*, float, int) noexcept nogil

@@ -7,8 +7,8 @@ constants, which lets the compiler unroll them and keep their sums in registers.
 from cpython.pycapsule cimport PyCapsule_New
 
 from ialcore.core.common cimport (
-    CROSS_ENTROPY, LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE,
-    Activation, Block, Kernels, Loss, Span, Sum, Term, prefetch,
+    LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE, Activation, Block, Kernels, Span, Sum, Term,
+    prefetch,
 )
 
 cdef extern from "simd.h" nogil:
@@ -33,9 +33,10 @@ cdef enum:
     COLUMN = TILE // LANES       # vectors in a column
     DEPTH = 2 + 2 * (LANES // 16)  # vectors in a block: AVX-512 has twice the registers
 
-include "kernels_sums.pxi"
-include "kernels_units.pxi"
-include "kernels_updates.pxi"
+include "sums.pxi"
+include "activations.pxi"
+include "losses.pxi"
+include "updates.pxi"
 
 
 cdef float multiply_add(Py_ssize_t repeats, float x, double* flops) noexcept nogil:
@@ -55,9 +56,10 @@ cdef float multiply_add(Py_ssize_t repeats, float x, double* flops) noexcept nog
 
 
 cdef Kernels kernels = Kernels(
-    weigh=weigh, weigh_back=weigh_back, weigh_row=weigh_row,
+    sum_forward=sum_forward, sum_backward=sum_backward, sum_forward_row=sum_forward_row,
     gradient_by_rows=gradient_by_rows, fold=fold, gradient_by_units=gradient_by_units,
-    activate=activate, slope=slope, error=error, rescale=rescale, bend=bend,
+    activation_forward=activation_forward, activation_backward=activation_backward,
+    squared_error=squared_error, cross_entropy=cross_entropy, rescale=rescale, bend=bend,
     soft_clip=soft_clip, rprop=rprop, descend=descend, descend_row=descend_row, adam=adam,
     multiply_add=multiply_add,
 )

@@ -4,10 +4,10 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.string cimport memset
 
-from ialcore.core.common cimport SQUARED, TILE, Span
+from ialcore.core.common cimport TILE, Span
 from ialcore.core.links cimport BP_Link, Base_Link, Epoch_BP_Link, Update
 from ialcore.core.network cimport Network
-from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Base_Node, loss_unit
+from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Base_Node
 from ialcore.core.random cimport derive, key_of, shuffle
 from ialcore.core.table cimport Data, Part, Rows, Table
 from ialcore.core.watch cimport Watch, begin, end, poll
@@ -111,7 +111,9 @@ cdef class Trainer:
             )
         self.network, self.data, self.base, self.watch = network, data, data.base, watch
         self.key = key_of(seed)
-        self.unit = loss_unit((<BP_Output_Node>network.outputs[0]).loss_kind, network.n_outputs)
+        cdef BP_Output_Node output = network.outputs[0]
+        self.unit = output.loss_function.unit(network.n_outputs)
+        self.slope = output.loss_function.slope
         self.tiles = network.workspace(False, True)
         self.tiles.bind(data.inputs)
         if per_pattern:
@@ -183,8 +185,6 @@ cdef class Trainer:
             if given.ndim != 1 or given.shape[0] != size:
                 raise ValueError(f"expected a vector of {size} weights")
         cdef double loss = 0, mean = self.unit / self.data.train.total
-        # The deltas are those of half the squared error.
-        cdef bint squared = (<BP_Output_Node>self.network.outputs[0]).loss_kind == SQUARED
         cdef Py_ssize_t at = 0
         self.claim()
         try:
@@ -196,7 +196,7 @@ cdef class Trainer:
             at = 0
             for learner in self.tiles.learners[:self.tiles.n_learners]:
                 at += (<BP_Link>learner.link).write_gradient(
-                    <double*>gradient.data + at, mean * (1 + squared)
+                    <double*>gradient.data + at, mean * self.slope
                 )
             for at in range(self.network.candidates):
                 loss += self.losses[at] * mean

@@ -29,7 +29,7 @@ cdef class Trainer:
     cdef Workspace tiles, patterns
     cdef Poller poller
     cdef uint64_t key
-    cdef double unit
+    cdef double unit, slope  # of the loss
     cdef Py_ssize_t* order
     cdef double* losses
     cdef Candidate* bank      # by position

@@ -1,6 +1,7 @@
 cimport numpy as cnp
 
-from ialcore.core.common cimport Activation, Kernels, Loss, Span, Sum, Term
+from ialcore.core.common cimport Activation, Kernels, Span, Sum, Term
+from ialcore.core.losses cimport Loss
 
 
 cdef struct Tile:
@@ -61,7 +62,7 @@ cdef class BP_Node(Feed_Forward_Node):
     cdef const float* scale
 
 cdef class BP_Output_Node(BP_Node):
-    cdef Loss loss_kind
+    cdef Loss loss_function
 
 cdef class Rprop_Output_Node(BP_Output_Node):
     pass
@@ -71,8 +72,3 @@ cdef class BP_Middle_Node(BP_Output_Node):
 
 cdef class Rprop_Middle_Node(BP_Middle_Node):
     pass
-
-
-cdef inline double loss_unit(Loss loss, int outputs) noexcept nogil:
-    # Squared error is reported as the error percentage E.
-    return 100.0 / outputs if loss == Loss.SQUARED else 1.0

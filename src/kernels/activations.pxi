@@ -1,0 +1,146 @@
+# Activations, and the curves that encode inputs. Part of kernels.pyx.
+
+cdef struct Ratio:
+    vec above, below
+
+
+cdef inline Ratio exp_times(vec x, float factor) noexcept nogil:
+    """exp(factor * x) within 1e-6, as a ratio: the logistic function has to divide anyway."""
+    cdef vec t = in_range(x * splat(factor * 1.44269504))
+    cdef vec odd = t - nearest(t)
+    cdef vec even = odd * odd * splat(0.115236035) + splat(2.88540813)
+    return Ratio(scale_by(even + odd, t), even - odd)
+
+
+cdef inline vec log(vec x) noexcept nogil:
+    cdef vec m = mantissa(x)
+    cdef vec s = (m - splat(1)) / (m + splat(1))
+    cdef vec square = s * s
+    cdef vec p = splat(2.0 / 7) * square + splat(2.0 / 5)
+    p = p * square + splat(2.0 / 3)
+    return (p * square + splat(2)) * s + exponent(x) * splat(0.693147181)
+
+
+cdef inline vec unit_forward(Activation kind, vec net) noexcept nogil:
+    cdef Ratio e
+    if kind == LOGISTIC:
+        e = exp_times(net, -1)
+        return e.below / (e.below + e.above)
+    if kind == TANH:
+        e = exp_times(net, -2)
+        return e.below / (e.below + e.above) * splat(2) - splat(1)
+    if kind == RELU:
+        return vmax(splat(0), net)
+    return net
+
+
+cdef inline vec unit_backward(Activation kind, vec delta, vec value) noexcept nogil:
+    if kind == LOGISTIC:
+        return delta * (value - value * value)
+    if kind == TANH:
+        return delta * (splat(1) - value * value)
+    if kind == RELU:
+        return if_positive(value, delta, splat(0))
+    return delta
+
+
+cdef inline vec largest(const vec* net, int units) noexcept nogil:
+    cdef vec top = net[0]
+    cdef Py_ssize_t u
+    for u in range(1, units):
+        top = vmax(top, net[u * COLUMN])
+    return top
+
+
+cdef inline vec exponentiate(vec* net, vec top, int units) noexcept nogil:
+    """The softmax before its division; returns the divisor."""
+    cdef vec total = splat(0)
+    cdef Ratio e
+    cdef Py_ssize_t u
+    for u in range(units):
+        e = exp_times(net[u * COLUMN] - top, 1)
+        net[u * COLUMN] = e.above / e.below
+        total += net[u * COLUMN]
+    return total
+
+
+cdef inline void forward_each(Activation kind, vec* net, int units, int vectors) noexcept nogil:
+    cdef Py_ssize_t u, v
+    if vectors == COLUMN:  # a full tile is one run
+        units, vectors = 1, units * COLUMN
+    for u in range(units):
+        for v in range(u * COLUMN, u * COLUMN + vectors):
+            net[v] = unit_forward(kind, net[v])
+
+
+cdef void activation_forward(Activation kind, float* values, int units, int rows) noexcept nogil:
+    """From net inputs to values[units][TILE], in place."""
+    cdef vec* net = <vec*>values
+    cdef vec share
+    cdef Py_ssize_t u, v
+    cdef int vectors = rows // LANES
+    if kind == LOGISTIC:
+        forward_each(LOGISTIC, net, units, vectors)
+    elif kind == TANH:
+        forward_each(TANH, net, units, vectors)
+    elif kind == RELU:
+        forward_each(RELU, net, units, vectors)
+    elif kind == SOFTMAX:
+        for v in range(vectors):
+            share = splat(1) / exponentiate(net + v, largest(net + v, units), units)
+            for u in range(units):
+                net[u * COLUMN + v] *= share
+
+
+cdef inline void backward_each(
+    Activation kind, vec* deltas, const vec* values, int units, int vectors,
+) noexcept nogil:
+    cdef Py_ssize_t u, v
+    if vectors == COLUMN:
+        units, vectors = 1, units * COLUMN
+    for u in range(units):
+        for v in range(u * COLUMN, u * COLUMN + vectors):
+            deltas[v] = unit_backward(kind, deltas[v], values[v])
+
+
+cdef void activation_backward(
+    Activation kind, float* deltas, const float* values, int units, int rows,
+) noexcept nogil:
+    """deltas[units][TILE] *= the activation's slope where it gave values[units][TILE]."""
+    if kind == LOGISTIC:
+        backward_each(LOGISTIC, <vec*>deltas, <const vec*>values, units, rows // LANES)
+    elif kind == TANH:
+        backward_each(TANH, <vec*>deltas, <const vec*>values, units, rows // LANES)
+    elif kind == RELU:
+        backward_each(RELU, <vec*>deltas, <const vec*>values, units, rows // LANES)
+
+
+cdef void rescale(
+    float* values, const float* scale, const float* shift, int units, int rows,
+) noexcept nogil:
+    """values[units][TILE] = values * scale[units] + shift[units]."""
+    cdef vec* x = <vec*>values
+    cdef vec a, b
+    cdef Py_ssize_t u, v
+    for u in range(units):
+        a, b = splat(scale[u]), splat(shift[u])
+        for v in range(u * COLUMN, u * COLUMN + rows // LANES):
+            x[v] = x[v] * a + b
+
+
+cdef void bend(float* column, float gain, float shift, int rows) noexcept nogil:
+    """column[rows] = asinh(column) * gain + shift."""
+    cdef vec* z = <vec*>column
+    cdef vec size
+    cdef Py_ssize_t v
+    for v in range(rows // LANES):
+        size = log(vmax(-z[v], z[v]) + vsqrt(z[v] * z[v] + splat(1)))
+        z[v] = if_positive(z[v], size, -size) * splat(gain) + splat(shift)
+
+
+cdef void soft_clip(float* column, float limit, int rows) noexcept nogil:
+    cdef vec* z = <vec*>column
+    cdef vec curve = splat(1 / (limit * limit))
+    cdef Py_ssize_t v
+    for v in range(rows // LANES):
+        z[v] /= vsqrt(z[v] * z[v] * curve + splat(1))

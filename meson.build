@@ -11,13 +11,15 @@ cc = meson.get_compiler('c')
 
 subdir('ialcore/core')
 
+caches = ['__pycache__']
+foreach package : ['_utils', 'cli', 'compose', 'core', 'data', 'estimators', 'ial', 'io', 'io/models',
+                   'io/tables', 'mlp', 'model', 'ordering', 'plotting', 'study']
+  caches += package / '__pycache__'
+endforeach
+
 install_subdir(
   'ialcore',
   install_dir: py.get_install_dir(),
   exclude_files: ['core/meson.build'],
-  exclude_directories: [
-    '__pycache__', 'cli/__pycache__', 'core/__pycache__', 'data/__pycache__',
-    'estimators/__pycache__', 'ordering/__pycache__', 'storage/__pycache__', 'data/readers/__pycache__',
-    'study/__pycache__',
-  ],
+  exclude_directories: caches,
 )

@@ -1,6 +1,5 @@
 from . import core as core
 from .data.dataset import Dataset as Dataset
-from .data.loading import load_dataset as load_dataset
 from .estimators.ial import IALClassifier as IALClassifier
 from .estimators.ial import IALRegressor as IALRegressor
 from .estimators.inclusive import InclusiveClassifier as InclusiveClassifier
@@ -8,17 +7,18 @@ from .estimators.multinet import MultiNetworkClassifier as MultiNetworkClassifie
 from .estimators.multinet import MultiNetworkRegressor as MultiNetworkRegressor
 from .estimators.network import NetworkClassifier as NetworkClassifier
 from .estimators.network import NetworkRegressor as NetworkRegressor
-from .ordering import Ranking as Ranking
-from .ordering import SetScore as SetScore
-from .ordering import order_features as order_features
-from .recipes import MODERN as MODERN
-from .recipes import THESIS as THESIS
-from .recipes import Pace as Pace
-from .recipes import Recipe as Recipe
-from .storage import load as load
-from .storage import save as save
-from .study import Study as Study
-from .study import open_study as open_study
-from .study import run_study as run_study
+from .ial.orders import order_features as order_features
+from .ial.recipes import MODERN as MODERN
+from .ial.recipes import THESIS as THESIS
+from .io.loading import load_dataset as load_dataset
+from .io.models.archive import load as load
+from .io.models.archive import save as save
+from .model.recipe import Pace as Pace
+from .model.recipe import Recipe as Recipe
+from .ordering.ranking import Ranking as Ranking
+from .ordering.ranking import SetScore as SetScore
+from .study.running import Study as Study
+from .study.running import open_study as open_study
+from .study.running import run_study as run_study
 
 __version__: str

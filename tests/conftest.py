@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ialcore import core
+from ialcore.data.packing import Packed
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile(
@@ -60,10 +61,9 @@ def python(tmp_path):
     return run
 
 
-@pytest.fixture
-def numbers():
+def numeric_rows(seed):
     """400 rows of 8 columns, labels, and a numeric target. Columns 4 and 7 are noise."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = rng.normal(size=(400, 8))
     signal = X[:, 0] + np.abs(X[:, 1]) + X[:, 2] * X[:, 3] + 1.5 * X[:, 5] + np.sin(2 * X[:, 6])
     target = signal + 0.2 * rng.normal(size=400)
@@ -71,9 +71,19 @@ def numbers():
 
 
 @pytest.fixture
-def customers():
+def numbers():
+    return numeric_rows(0)
+
+
+@pytest.fixture
+def unseen():
+    """Rows like `numbers`, to score on."""
+    return numeric_rows(1)
+
+
+def customer_rows(seed):
     """A table with text, gaps, dates and an identifier; `churn` is its last column."""
-    rng, n = np.random.default_rng(1), 240
+    rng, n = np.random.default_rng(seed), 240
     table = pd.DataFrame(
         {
             "customer_id": np.arange(n) + 100,
@@ -86,3 +96,26 @@ def customers():
     )
     risk = 2.0 * (table["city"] == "Malmö") + (table["income"] - 4000) / 1000 - table["visits"] / 15
     return table.assign(churn=np.where(risk + 0.3 * rng.normal(size=n) > 0, "yes", "no"))
+
+
+@pytest.fixture
+def customers():
+    return customer_rows(1)
+
+
+@pytest.fixture
+def new_customers():
+    return customer_rows(2)
+
+
+@pytest.fixture
+def roles(monkeypatch):
+    """Collects the roles [members, rows] of every set of rows that is packed."""
+    seen, pack = [], Packed.__init__
+
+    def recorded(self, data, roles, *more, **options):
+        seen.append(roles)
+        pack(self, data, roles, *more, **options)
+
+    monkeypatch.setattr(Packed, "__init__", recorded)
+    return seen

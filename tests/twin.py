@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import expit, softmax
 
+from ialcore import core
+
 VALUE = {
     "linear": lambda z: z,
     "logistic": expit,
@@ -85,3 +87,29 @@ class Twin:
                 means[i], squares[i] = 0.85 * means[i] + 0.15 * g, 0.97 * squares[i] + 0.03 * g * g
                 move = means[i] / (1 - 0.85**t) / np.sqrt(squares[i] / (1 - 0.97**t))
                 self.weights[i] = self.weights[i] * (1 - now * decay) - now * move
+
+
+OBJECTIVES = [
+    ("logistic", "squared"),
+    ("linear", "squared"),
+    ("tanh", "squared"),
+    ("logistic", "cross_entropy"),
+    ("softmax", "cross_entropy"),
+]
+
+
+def layered(sizes, hidden="logistic", objective=OBJECTIVES[0], link=core.Rprop_Link):
+    node, bias = core.Input_Node(sizes[0]), core.Bias_Node()
+    for units in sizes[1:-1]:
+        source, node = node, core.BP_Middle_Node(units, hidden)
+        link([source, bias], node)
+    output = core.BP_Output_Node(sizes[-1], *objective)
+    link([node, bias], output)
+    network = core.Network(output).randomise(1, spread=1.5 / max(sizes[:-1]) ** 0.5)
+    return network, Twin([each.weights for each in network.links], hidden, *objective)
+
+
+def problem(rows, inputs, outputs):
+    rng = np.random.default_rng(rows)
+    X = rng.normal(size=(rows, inputs)).astype(np.float32).astype(float)
+    return X, np.eye(outputs)[rng.integers(outputs, size=rows)]

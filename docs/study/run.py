@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib import pyplot as plt
 
 import ialcore
-from ialcore.ordering import METHODS
+from ialcore.ordering.ranking import METHODS
 
 # The pivot networks' mean test errors in L. Prechelt's PROBEN1 report (1994).
 PROBEN1 = {

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
@@ -16,10 +17,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from ialcore.messages import optional
+        from ialcore._utils.messages import optional
 
-        optional("ialcore.data.readers.formats")
-        import_module(f"ialcore.cli.{args.command}").run(args)
+        optional("ialcore.io.tables.formats")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"  {message}", file=sys.stderr)
+            import_module(f"ialcore.cli.{args.command}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("ialcore: interrupted", file=sys.stderr)

@@ -1,22 +1,22 @@
 """ialcore add"""
 
 from argparse import Namespace
-from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
-from ialcore.cli.matching import Matched, dates_in
+from ialcore._utils.messages import listed
+from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.options import feature_groups
 from ialcore.cli.output import check_output, say_columns, show, show_json
-from ialcore.data.readers.roles import Roles, Split, read_features
-from ialcore.messages import listed
-from ialcore.storage import write_file
+from ialcore.io.models.archive import write_file
+from ialcore.io.tables.roles import Roles, Split, read_features
 
 
 def run(args: Namespace) -> None:
     check_output(args.output, [args.model, args.data, args.join], args.overwrite, "model")
-    matched = Matched(args, may_be_wider=True)
+    matched = ModelAndFile(args, may_be_wider=True)
     model, notes, raw = matched.estimator, matched.notes, matched.raw
     if not hasattr(model, "add_features"):
         raise ValueError(
@@ -25,12 +25,8 @@ def run(args: Namespace) -> None:
     old = matched.model_columns(all_needed=True)
     table, y, kept = matched.labelled_rows(raw.read())
     split_by = matched.find([args.split_by])[0] if args.split_by else notes.split_by
-    taken = {
-        *old,
-        *matched.targets,
-        split_by,
-        *matched.find([*args.drop, *[args.key] * bool(args.key)]),
-    }
+    not_features = matched.find([*args.drop, args.key] if args.key else args.drop)
+    taken = {*old, *matched.targets, split_by, *not_features}
     offered = matched.find(args.columns) or [
         name for name in raw.names if name not in notes.columns
     ]
@@ -38,7 +34,7 @@ def run(args: Namespace) -> None:
     new = read_features(
         table, [name for name in offered if name not in taken], matched.reader, roles
     )
-    matched.say_understood(old, len(table))
+    matched.say_contents(old, len(table))
     if not new.values:
         aside = f"; set aside: {listed(new.set_aside)}" * bool(new.set_aside)
         raise ValueError(f"{raw.name} has no new columns to add{aside}")
@@ -49,40 +45,29 @@ def run(args: Namespace) -> None:
     rows, options = Split.of(raw, table, kept, split_by).training(X, y)
     groups = feature_groups(args, raw.names, list(new.values))
     model.set_params(n_jobs=args.jobs)
-    model.add_features(X[rows], y[rows], feature_groups=groups, force=args.force, **options)
+    frame = matched.reader.frame(X[rows])
+    model.add_features(frame, y[rows], feature_groups=groups, force=args.force, **options)
     addition = model.additions_[-1]
     if addition.accepted:
-        columns = (
-            raw.names if set(notes.columns) <= set(raw.names) else [*notes.columns, *new.values]
-        )
-        notes = replace(
-            notes,
-            columns=[
-                name
-                for name in columns
-                if name in notes.columns or name in X or name in new.set_aside or not raw.has_header
-            ],
-            missing=list(dict.fromkeys(matched.dialect.missing)),
-            dates=None if notes.dates is None else dates_in(X),
-            date_orders=matched.reader.date_orders,
-        )
-    write_file(args.output, model, asdict(notes))
+        columns = raw.names
+        if not set(notes.columns) <= set(columns):
+            columns = list(dict.fromkeys([*notes.columns, *new.values]))
+        if raw.has_header:  # a column that was not offered can still be offered later
+            met = {*notes.columns, *X, *new.set_aside}
+            columns = [name for name in columns if name in met]
+        missing = tuple(dict.fromkeys(matched.dialect.missing))
+        notes = replace(notes, columns=tuple(columns), missing=missing)
+    write_file(args.output, model, notes)
 
     if args.json:
         show_json({"model": args.output, **addition._asdict()})
         return
-    verdict = (
-        "Kept, without a test" if args.force else "Accepted" if addition.accepted else "Rejected"
-    )
+    verdict = "Accepted" if addition.accepted else "Rejected"
+    verdict = "Kept, without a test" if args.force else verdict
     show(f"{verdict}: {listed(addition.columns)}, on {addition.n_rows:,} rows")
     show(f"Validation loss: {addition.loss_before:.4g} before, {addition.loss:.4g} with them")
     if not args.force:
-        show(
-            "Gain over a shuffled control: {:.3g} (from {:.3g} to {:.3g})".format(
-                addition.gain, *addition.interval
-            )
-        )
-    show(
-        f"Wrote {args.output}"
-        + ", which predicts as before; --force keeps the columns" * (not addition.accepted)
-    )
+        low, high = addition.interval
+        show(f"Gain over a shuffled control: {addition.gain:.3g} (from {low:.3g} to {high:.3g})")
+    remark = "" if addition.accepted else ", which predicts as before; --force keeps the columns"
+    show(f"Wrote {args.output}{remark}")

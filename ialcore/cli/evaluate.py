@@ -1,17 +1,15 @@
 """ialcore evaluate"""
 
 from argparse import Namespace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ialcore.cli.matching import Matched
+from ialcore._utils.messages import listed
+from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.output import check_output, say, show, show_json
-from ialcore.data.readers.roles import Split
-from ialcore.drawing import figure_format
-from ialcore.evaluation import classification_scores, plot_confusion, regression_scores
-from ialcore.messages import listed
+from ialcore.cli.scores import Scores, classification_scores, regression_scores
+from ialcore.io.tables.roles import Split
 
 WORDS = {
     "error": "error (% wrong)",
@@ -26,11 +24,11 @@ WORDS = {
 MOST_CLASSES_SHOWN = 30
 
 
-def figure(value: Any) -> Any:
+def figure(value: object) -> object:
     return value if not isinstance(value, float) else "" if np.isnan(value) else f"{value + 0:.4g}"
 
 
-def beside_baseline(scores: dict[str, Any], title: str = "") -> pd.DataFrame:
+def beside_baseline(scores: Scores, title: str = "") -> pd.DataFrame:
     table = pd.DataFrame({"model": scores["model"], "constant baseline": scores["baseline"]})
     return table.map(figure).rename(index=WORDS).rename_axis(title or " ").reset_index()
 
@@ -38,18 +36,19 @@ def beside_baseline(scores: dict[str, Any], title: str = "") -> pd.DataFrame:
 def run(args: Namespace) -> None:
     check_output(args.plot, [args.model, args.data, args.join])
     if args.plot:
+        from ialcore.plotting.canvas import figure_format
+        from ialcore.plotting.errors import plot_confusion
+
         figure_format(args.plot)
-    matched = Matched(args)
+    matched = ModelAndFile(args)
     model, names = matched.estimator, matched.model_columns()
     classify = hasattr(model, "classes_")
     if args.plot and not classify:
         raise ValueError("--plot draws a confusion matrix, and this model predicts numbers")
     table, y, kept = matched.labelled_rows(matched.raw.read())
-    X, parts = (
-        matched.features(table, names),
-        Split.of(matched.raw, table, kept, matched.notes.split_by).parts,
-    )
-    matched.say_understood(names, len(X))
+    X = matched.features(table, names)
+    parts = Split.of(matched.raw, table, kept, matched.notes.split_by).parts
+    matched.say_contents(names, len(X))
     say(f"  target: {listed(matched.targets, 3)}; {'classification' if classify else 'regression'}")
     if parts is not None and (parts == 2).any():
         X, y = X[parts == 2], y[parts == 2]
@@ -68,16 +67,15 @@ def run(args: Namespace) -> None:
     order = np.arange(len(model.classes_))
     if hasattr(model, "labels"):  # none of these comes last
         y, order = model.labels(y), np.argsort(model.classes_ == model.other, kind="stable")
-    scores = classification_scores(y, model.predict_proba(X)[:, order], model.classes_[order])
-    matrix = scores["confusion"]
+    chances, classes = model.predict_proba(X)[:, order], model.classes_[order]
+    scores, by_class, matrix = classification_scores(y, chances, classes)
     if args.plot:
         plot_confusion(matrix, args.plot)
         say(f"Wrote {args.plot}")
     if args.json:
-        show_json(
-            {"task": "classification", "rows": len(y), **scores, "confusion": matrix.to_numpy()}
-        )
+        tables = {"classes": by_class, "confusion": matrix.to_numpy()}
+        show_json({"task": "classification", "rows": len(y), **scores, **tables})
         return
-    show(beside_baseline(scores), "", scores["classes"].map(figure).rename(columns=WORDS))
+    show(beside_baseline(scores), "", by_class.map(figure).rename(columns=WORDS))
     if len(matrix) <= MOST_CLASSES_SHOWN:
         show("", matrix.rename_axis("true \\ predicted").reset_index())

@@ -3,33 +3,30 @@
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
-from dataclasses import asdict, replace
+from dataclasses import replace
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import ialcore
-from ialcore.cli.matching import Notes, dates_in
-from ialcore.cli.options import (
-    commas,
-    dialect_of,
-    feature_groups,
-    named_columns,
-    own_order,
-    roles_of,
-)
-from ialcore.cli.output import check_output, say_understood, show, show_json
-from ialcore.data.frames import spelled
-from ialcore.data.readers.cells import CellReader, loose_key
-from ialcore.data.readers.formats import open_table
-from ialcore.data.readers.roles import Understood, target_values, understand
-from ialcore.data.readers.table import Dialect, Expected, by_name
+from ialcore._utils.messages import unknown
+from ialcore.cli import options
+from ialcore.cli.options import commas, feature_groups
+from ialcore.cli.output import check_output, say_contents, show, show_json
+from ialcore.data.spelling import level_key, spelled
 from ialcore.data.targets import is_classification
-from ialcore.messages import unknown
-from ialcore.ordering import METHODS, REVERSED
-from ialcore.storage import write_file
+from ialcore.estimators.base import Estimator
+from ialcore.estimators.ial import IALClassifier, IALRegressor
+from ialcore.estimators.inclusive import InclusiveClassifier
+from ialcore.estimators.multinet import MultiNetworkClassifier, MultiNetworkRegressor
+from ialcore.estimators.network import NetworkClassifier, NetworkRegressor
+from ialcore.io.models.archive import write_file
+from ialcore.io.models.format import Notes
+from ialcore.io.tables.columns import ColumnReader
+from ialcore.io.tables.formats import open_table
+from ialcore.io.tables.roles import Contents, interpret, target_values
+from ialcore.io.tables.table import Dialect, Expected, by_name
+from ialcore.ordering.ranking import METHODS, REVERSED
 
 IAL_OPTIONS = ("variant", "recipe", "order", "balanced")
 PLAIN_OPTIONS = ("hidden", "solver")
@@ -46,70 +43,68 @@ def given(args: Namespace, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if getattr(args, name) not in (None, [], False)]
 
 
-def ial(args: Namespace, found: Understood, classify: bool) -> Any:
+def ial(args: Namespace, found: Contents, classify: bool) -> Estimator:
     groups = feature_groups(args, found.raw.names, list(found.features.values))
     order = args.order or "auto"
     if order.removesuffix(REVERSED) not in (*METHODS, "auto"):
         if "," not in order and "-" not in order:
             raise unknown("ordering", order, METHODS)
-        order = own_order(order, found, groups)
+        order = options.own_order(order, found, groups)
     if args.balanced and not classify:
         raise ValueError("--balanced is for classification")
-    kind = ialcore.IALClassifier if classify else ialcore.IALRegressor
+    kind = IALClassifier if classify else IALRegressor
     model = kind(args.variant or "ilia5", args.recipe or "modern", order, groups)
     model.set_params(n_jobs=args.jobs, random_state=args.seed)
     return model.set_params(class_weight="balanced") if args.balanced else model
 
 
-def plain(args: Namespace, classify: bool) -> Any:
+def plain(args: Namespace, classify: bool) -> Estimator:
     sizes = commas(args.hidden or "16")
     if not all(size.isdecimal() for size in sizes):
         raise ValueError(f"--hidden takes numbers of units, as in 32,16; got {args.hidden!r}")
-    network = ialcore.NetworkClassifier if classify else ialcore.NetworkRegressor
+    network = NetworkClassifier if classify else NetworkRegressor
     return network(
         tuple(int(n) for n in sizes if int(n)), args.solver or "rprop", random_state=args.seed
     )
 
 
-def inclusive(args: Namespace, found: Understood, other: str) -> Any:
+def inclusive(args: Namespace, found: Contents, other: str) -> Estimator:
     is_plain = bool(given(args, (*PLAIN_OPTIONS, "threshold")))
     if is_plain and (unused := given(args, (*IAL_OPTIONS, "group"))):
         raise ValueError(f"--{unused[0]} is not for a plain network")
     assert found.y is not None
     found.y = np.array(list(map(spelled, found.y.tolist())), dtype=object)
-    labels = {loose_key(label): label for label in pd.unique(found.y)}
+    labels = {level_key(label): label for label in pd.unique(found.y)}
     classes = []
     for name in commas(args.classes or ""):
-        if loose_key(name) not in labels:
+        if level_key(name) not in labels:
             raise unknown("class", name, labels.values())
-        classes.append(name if name in found.y else labels[loose_key(name)])
+        classes.append(name if name in found.y else labels[level_key(name)])
     if not classes and other not in labels.values() and args.threshold is None:
         raise ValueError(f"no row is labelled {other!r}; name the real classes with --classes")
     inner = plain(args, True) if is_plain else ial(args, found, True)
-    return ialcore.InclusiveClassifier(inner, classes or None, other, args.threshold)
+    return InclusiveClassifier(inner, classes or None, other, args.threshold)
 
 
-def read_rules(path: str, targets: dict[str, Any], task: str | None) -> pd.DataFrame:
+def read_rules(path: str, targets: dict[str, np.ndarray], task: str | None) -> pd.DataFrame:
     """Its cells are matched to the specialists' classes; the remaining column is the answer."""
     raw = open_table(path, Dialect(header=True), Expected(list(targets)))
-    table, reader, columns = raw.read(), CellReader(Dialect(), raw.decimal), {}
+    table, reader, columns = raw.read(), ColumnReader(Dialect(), raw.decimal), {}
     for column in raw.names:
+        cells = reader.cells(table, column)
         if (name := by_name(column, list(targets))) is None:
-            values = reader.read(table[column], column, numeric=task == "regression")
             columns[column] = np.asarray(
-                values, dtype=object if isinstance(values, pd.Categorical) else None
+                reader.target(cells, task if task == "regression" else None)
             )
         else:
             known = list(map(spelled, pd.unique(targets[name])))
-            columns[name] = np.asarray(
-                reader.categories(reader.cells(table[column], column), known)
-            )
+            columns[name] = np.asarray(reader.categories(cells, known))
     return pd.DataFrame(columns)
 
 
 def multi(
-    args: Namespace, found: Understood, own: dict[str, list[str]]
-) -> tuple[Any, dict[str, Any]]:
+    args: Namespace, found: Contents, own: dict[str, list[str]]
+) -> tuple[Estimator, dict[str, np.ndarray]]:
     """The estimator, and the specialists' own targets."""
     groups = feature_groups(args, found.raw.names, list(found.features.values))
     if not groups:
@@ -119,7 +114,7 @@ def multi(
         found.features.set_aside[name] = "in no group"
     targets = {}
     for name, columns in own.items():
-        values = {c: found.reader.read(found.table[c], c) for c in columns}
+        values = {c: found.reader.target(found.reader.cells(found.table, c), None) for c in columns}
         targets[name], known, _ = target_values(values, "classification" if args.rules else None)
         if not known.all():
             raise ValueError(f"the specialist's target {columns[0]!r} is missing in some rows")
@@ -132,12 +127,15 @@ def multi(
         found.task = (
             "classification" if answers.dtype == object or not (answers % 1).any() else "regression"
         )
-    classify, specialists = found.task == "classification", "ial"
+    classify, specialists = found.task == "classification", {}
     if given(args, PLAIN_OPTIONS):
         kinds = {n: is_classification(targets[n]) if n in targets else classify for n in groups}
-        specialists = {name: plain(args, kind) for name, kind in kinds.items()}  # type: ignore[assignment]
-    kind = ialcore.MultiNetworkClassifier if classify else ialcore.MultiNetworkRegressor
-    return kind(groups, specialists, rules=rules, n_jobs=args.jobs, random_state=args.seed), targets
+        specialists = {name: plain(args, kind) for name, kind in kinds.items()}
+    kind = MultiNetworkClassifier if classify else MultiNetworkRegressor
+    model = kind(
+        groups, specialists or "ial", rules=rules, n_jobs=args.jobs, random_state=args.seed
+    )
+    return model, targets
 
 
 def run(args: Namespace) -> None:
@@ -145,13 +143,13 @@ def run(args: Namespace) -> None:
     for name in set(given(args, every)) - set(OPTIONS[args.model]):
         raise ValueError(f"--{name.replace('_', '-')} is not for --model {args.model}")
     check_output(args.output, [args.data, args.rules], args.overwrite, "model")
-    dialect, roles, other = dialect_of(args), roles_of(args), args.other or "other"
+    dialect, roles, other = options.dialect_of(args), options.roles_of(args), args.other or "other"
     raw = open_table(args.data, dialect)
-    own = named_columns(args.specialist_target, "--specialist-target", raw.names)
-    roles = replace(roles, drop=[*roles.drop, *(c for columns in own.values() for c in columns)])
+    own = options.named_columns(args.specialist_target, "--specialist-target", raw.names)
+    roles = replace(roles, drop=[*args.drop, *(c for columns in own.values() for c in columns)])
     if args.model == "inclusive":
         roles = replace(roles, task="classification")
-    found = understand(
+    found = interpret(
         raw, dialect, roles, not args.rules, other if args.model == "inclusive" else None
     )
 
@@ -162,28 +160,27 @@ def run(args: Namespace) -> None:
         model = inclusive(args, found, other)
     else:
         model = ial(args, found, classify) if args.model == "ial" else plain(args, classify)
-    say_understood(found)
+    say_contents(found)
 
     X, start = found.X, perf_counter()
-    rows, options = found.split.training(X, None if args.model == "multi" else found.y)
+    rows, further = found.split.training(X, None if args.model == "multi" else found.y)
     if targets:
-        options["targets"] = {name: values[rows] for name, values in targets.items()}
+        further["targets"] = {name: values[rows] for name, values in targets.items()}
     if args.model == "ial":
         model.set_params(verbose=X.size > CELLS_WORTH_PROGRESS)
     with redirect_stdout(sys.stderr):
-        model.fit(X[rows], None if found.y is None else found.y[rows], **options)
+        y = None if found.y is None else found.y[rows]
+        model.fit(found.reader.frame(X[rows]), y, **further)
     if args.model == "ial":
         model.set_params(verbose=False)
     seconds = perf_counter() - start
-    notes = Notes(
-        *(raw.names, raw.has_header, found.targets, found.split_by),
-        *(list(dialect.missing), dates_in(X), found.reader.date_orders),
-    )
-    write_file(args.output, model, asdict(notes))
-    report(args, found, getattr(model, "estimator_", model), seconds)
+    names = tuple(raw.names), raw.has_header, tuple(found.targets)
+    write_file(args.output, model, Notes(*names, found.split_by, tuple(dialect.missing)))
+    report(args, found, model, seconds)
 
 
-def report(args: Namespace, found: Understood, model: Any, seconds: float) -> None:
+def report(args: Namespace, found: Contents, model: object, seconds: float) -> None:
+    model = getattr(model, "estimator_", model)
     figures = {
         name: getattr(model, f"{name}_", None) for name in ("validation_loss", "validation_error")
     }

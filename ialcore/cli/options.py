@@ -4,10 +4,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields
 
-from ialcore.cli.output import say_understood
-from ialcore.data.readers.formats import open_table
-from ialcore.data.readers.roles import Roles, Understood, understand
-from ialcore.data.readers.table import Dialect, find_columns
+from ialcore.cli.output import say_contents
+from ialcore.io.tables.formats import open_table
+from ialcore.io.tables.roles import Contents, Roles, interpret
+from ialcore.io.tables.table import Dialect, find_columns
 
 
 def dialect_of(args: Namespace) -> Dialect:
@@ -19,10 +19,10 @@ def roles_of(args: Namespace) -> Roles:
     return Roles(args.target or None, task, args.drop, args.keep, args.text, args.split_by)
 
 
-def read_data(source: str, args: Namespace) -> Understood:
+def read_data(source: str, args: Namespace) -> Contents:
     dialect = dialect_of(args)
-    found = understand(open_table(source, dialect), dialect, roles_of(args))
-    say_understood(found)
+    found = interpret(open_table(source, dialect), dialect, roles_of(args))
+    say_contents(found)
     return found
 
 
@@ -49,7 +49,7 @@ def feature_groups(
     return {name: [c for c in columns if c in used] for name, columns in groups.items()} or None
 
 
-def own_order(text: str, found: Understood, groups: dict[str, list[str]] | None) -> list[str]:
+def own_order(text: str, found: Contents, groups: dict[str, list[str]] | None) -> list[str]:
     order = []
     for item in commas(text):
         is_group = item in (groups or ())

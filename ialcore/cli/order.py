@@ -6,7 +6,8 @@ import pandas as pd
 
 from ialcore.cli.options import feature_groups, read_data
 from ialcore.cli.output import say, show, show_json
-from ialcore.ordering import check_method, order_features
+from ialcore.ial.orders import order_features
+from ialcore.ordering.ranking import check_method
 
 
 def run(args: Namespace) -> None:

@@ -4,13 +4,15 @@ import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ialcore.data.readers.roles import Columns, Understood
-from ialcore.messages import listed
+from ialcore._utils.messages import listed
+from ialcore.data.cells import by_dtype
+from ialcore.io.tables.roles import Contents, Features
+
+KIND_WORDS = {"number": "numeric", "category": "categorical", "moment": "date"}
 
 
 def say(line: str) -> None:
@@ -38,7 +40,7 @@ def aligned(table: pd.DataFrame) -> str:
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """As JSON can hold it: NaN becomes null, and infinity text."""
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
@@ -53,15 +55,15 @@ def plain(value: Any) -> Any:
     return value
 
 
-def show_json(result: Any) -> None:
+def show_json(result: object) -> None:
     print(json.dumps(plain(result), allow_nan=False))
 
 
-def say_columns(columns: Columns, title: str = "features") -> None:
+def say_columns(columns: Features, title: str = "features") -> None:
     kinds: dict[str, list[str]] = {}
     for name, values in columns.values.items():
-        kind = {"f": "numeric", "O": "categorical"}.get(values.dtype.kind, "date")
-        kinds.setdefault(kind, []).append(name)
+        holds = by_dtype(pd.Series(values[:1]))[0] if values.dtype != float else "number"
+        kinds.setdefault(KIND_WORDS.get(holds, holds), []).append(name)
     shown = [f"{len(names)} {kind} ({listed(names, 4)})" for kind, names in kinds.items()]
     gaps = sum(int(pd.isna(values).sum()) for values in columns.values.values())
     say(f"  {title}: {', '.join(shown)}" + f"; {gaps:,} missing cells" * bool(gaps))
@@ -70,7 +72,7 @@ def say_columns(columns: Columns, title: str = "features") -> None:
         say(f"  set aside, {reason}: {listed(names)}")
 
 
-def say_understood(found: Understood) -> None:
+def say_contents(found: Contents) -> None:
     raw = found.raw
     say(
         f"{raw.name}: {len(found.table):,} rows, {len(raw.names)} columns"

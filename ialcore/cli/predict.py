@@ -2,18 +2,21 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from ialcore.cli.matching import Matched
+from ialcore._utils.files import replacing, write_csv
+from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.output import check_output, say, show_json
-from ialcore.files import replacing, write_csv
+from ialcore.estimators.base import Estimator
 
 
-def answers(model: Any, X: pd.DataFrame, args: Namespace, targets: list[str]) -> list[Any]:
+def answers(
+    model: Estimator, X: pd.DataFrame, args: Namespace, targets: Sequence[str]
+) -> list[pd.DataFrame]:
     predicted = pd.DataFrame(model.predict(X))
     names = targets if len(targets) == predicted.shape[1] else range(1, predicted.shape[1] + 1)
     predicted.columns = (
@@ -33,7 +36,7 @@ def run(args: Namespace) -> None:
     if Path(args.output or "").suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json"):
         raise ValueError(f"predict writes CSV, so {args.output} should end in .csv")
     check_output(args.output, [args.model, args.data, args.join], args.overwrite, "prediction")
-    matched = Matched(args)
+    matched = ModelAndFile(args)
     model, names, carried = matched.estimator, matched.model_columns(), matched.find(args.id)
     if args.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("--probabilities is for classification, and this model predicts numbers")
@@ -49,12 +52,12 @@ def run(args: Namespace) -> None:
             pieces.append(
                 pd.concat([*ids, *answers(model, X, args, matched.notes.targets)], axis=1)
             )
-            matched.reader.rows = matched.reader.rows[len(table) :]
+            matched.reader.move_to(matched.reader.file.rows[len(table) :])
     if not pieces:
         raise ValueError(f"{matched.raw.name} has no rows of data")
     result = pd.concat(pieces, ignore_index=True)
     del pieces
-    matched.say_understood(names, len(result))
+    matched.say_contents(names, len(result))
     if args.output:
         with replacing(args.output) as file:
             write_csv(result, file)

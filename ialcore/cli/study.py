@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from ialcore.cli.options import commas, feature_groups, own_order, read_data
 from ialcore.cli.output import check_output, say, show, show_json
 from ialcore.data.dataset import Dataset
-from ialcore.study import run_study
+from ialcore.study.running import run_study
 from ialcore.study.tables import part_of, readable, sheets
 
 DEFAULT_ORDERINGS = "original,random,sd,ad"
@@ -32,8 +31,8 @@ def run(args: Namespace) -> None:
         found = read_data(source, args)
         datasets.append(found.dataset())
     groups = feature_groups(args, found.raw.names, list(found.features.values))
-    orderings: list[Any] = commas(args.orderings or ("" if args.order else DEFAULT_ORDERINGS))
-    orderings += [own_order(text, found, groups) for text in args.order]
+    methods = commas(args.orderings or ("" if args.order else DEFAULT_ORDERINGS))
+    orderings = [*methods, *(own_order(text, found, groups) for text in args.order)]
     study = run_study(
         *(datasets, orderings, commas(args.variants) + ["batch"] * args.batch),
         *(args.seeds, args.recipe, args.jobs, args.store),

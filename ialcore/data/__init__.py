@@ -1,1 +1,1 @@
-"""Reading, splitting and encoding data."""
+"""From the caller's table to tiles: the schema, targets and folds."""

@@ -1,23 +1,25 @@
 """A data set with its task and, if it comes with one, its split."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ialcore.data.examples import checked_groups
+from ialcore.data.examples import group_hashes
+from ialcore.data.folds import group_numbers
 from ialcore.data.frames import Frame
 from ialcore.data.splitting import Indices, split_three_ways, strata_of, subsample
 from ialcore.data.targets import checked_y, is_classification
 
 
 class Part(NamedTuple):
-    X: Any
-    y: Any
+    X: np.ndarray | pd.DataFrame
+    y: np.ndarray
 
 
-def take(rows: Any, positions: Indices) -> Any:
+def take(rows: np.ndarray | pd.DataFrame, positions: Indices) -> np.ndarray | pd.DataFrame:
     return rows.iloc[positions] if hasattr(rows, "iloc") else rows[positions]
 
 
@@ -30,12 +32,12 @@ class Dataset:
     in `groups` are never split apart.
     """
 
-    X: Any
-    y: Any
+    X: np.ndarray | pd.DataFrame
+    y: np.ndarray
     name: str = "data"
     task: str | None = None
     sizes: tuple[int, int, int] | None = None
-    groups: Any = None
+    groups: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         classify = is_classification(self.y, self.task)
@@ -54,12 +56,14 @@ class Dataset:
 
     @property
     def feature_names(self) -> list[str]:
-        return list(Frame.of(self.X).column_names)
+        return list(Frame.of(self.X).header.names)
 
     def split_rows(self, random_state: int = 0, resample: bool = False) -> list[Indices]:
         if self.sizes and not resample:
             return np.split(np.arange(len(self.y)), np.cumsum(self.sizes)[:2])
-        groups = None if self.groups is None else checked_groups(self.groups, len(self.y))
+        groups = None
+        if self.groups is not None:
+            groups = group_numbers(group_hashes(self.groups, len(self.y)))
         return split_three_ways(strata_of(self.y, self.classify), random_state, groups)
 
     def split(self, random_state: int = 0, resample: bool = False) -> tuple[Part, Part, Part]:

@@ -1,22 +1,25 @@
-"""The rows of one call to fit: checked, weighted, and dealt to the members."""
+"""The rows of one call to fit, checked and weighted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ialcore.data.encoding import Encoding
-from ialcore.data.frames import Frame, Numbers
-from ialcore.data.packing import Source
-from ialcore.data.splitting import TRAIN, VALIDATE, Indices, Roles, cv_roles, fold_roles, strata_of
-from ialcore.data.targets import Target, checked_y
-from ialcore.messages import listed
+from ialcore._utils.messages import listed, warn
+from ialcore.data.cells import Mask
+from ialcore.data.folds import Hashes, Roles, Splitter, cv_roles
+from ialcore.data.frames import Frame, TableLike
+from ialcore.data.spelling import spelled
+from ialcore.data.splitting import Indices, strata_of
+from ialcore.data.targets import checked_y
+
+ClassWeight: TypeAlias = str | Mapping[object, float] | None
 
 
-def checked_weights(weights: Any, n_rows: int) -> NDArray[np.float64]:
+def checked_weights(weights: ArrayLike, n_rows: int) -> NDArray[np.float64]:
     values = np.asarray(weights, np.float64)
     if values.ndim == 0:
         values = np.full(n_rows, values)
@@ -29,22 +32,34 @@ def checked_weights(weights: Any, n_rows: int) -> NDArray[np.float64]:
     return values
 
 
-def checked_groups(groups: Any, n_rows: int) -> Indices:
+def group_hashes(groups: ArrayLike, n_rows: int) -> Hashes:
+    """The same for a group in every table; 0 for a row without one."""
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise ValueError(f"groups has shape {values.shape}, but X has {n_rows} rows")
-    codes = pd.factorize(values)[0]
-    return np.where(codes < 0, n_rows + np.arange(n_rows), codes)  # no group: a group of its own
+    positions, distinct = pd.factorize(values)
+    texts = np.array([spelled(value) for value in distinct.tolist()], dtype=object)
+    return np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))[positions]
+
+
+def check_index(X: object, other: object, name: str) -> None:
+    """Rows go by position, which is a mistake if the two were meant to go by their index."""
+    if not isinstance(X, pd.DataFrame) or not isinstance(other, pd.Series | pd.DataFrame):
+        return
+    if not X.index.equals(other.index) and X.index.isin(other.index).all():
+        warn(
+            f"X and {name} have the same index in another order, but rows are paired by position; "
+            f"pass {name}.loc[X.index] to pair them by the index"
+        )
 
 
 def aligned(frame: Frame, like: Frame) -> Frame:
     """Further rows, with their columns in the order of the first."""
-    if frame.names and like.names:
-        if set(frame.names) != set(like.names):
-            odd = sorted(set(frame.names) ^ set(like.names))
+    labels = like.header.labels or ()
+    if places := like.header.places_in(frame.given_header):
+        if odd := sorted(places.keys() ^ set(labels)):
             raise ValueError(f"X and X_val differ in these columns: {listed(odd)}")
-        position = {name: j for j, name in enumerate(frame.names)}
-        return frame.select([position[name] for name in like.names])
+        return frame.select([places[label] for label in labels])
     if frame.n_columns != like.n_columns:
         raise ValueError(f"X has {like.n_columns} columns, but X_val has {frame.n_columns}")
     return frame
@@ -54,31 +69,41 @@ class Examples(NamedTuple):
     """Rows with their targets. `roles` is set when the caller's `cv` has already dealt them."""
 
     frame: Frame
-    y: NDArray[Any]
+    y: np.ndarray
     classify: bool
     weights: NDArray[np.float64] | None = None
-    groups: Indices | None = None
+    groups: Hashes | None = None
     roles: Roles | None = None
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, classify: bool, weights: Any = None, groups: Any = None, cv: Any = None
+        cls,
+        X: TableLike,
+        y: ArrayLike | None,
+        classify: bool,
+        weights: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        cv: Splitter = None,
     ) -> "Examples":
         """Rows of weight zero are dropped."""
         frame = Frame.of(X)
-        n_rows = frame.n_rows
-        y = checked_y(y, n_rows, classify)
-        examples = cls(
-            frame,
-            y,
-            classify,
-            None if weights is None else checked_weights(weights, n_rows),
-            None if groups is None else checked_groups(groups, n_rows),
-            None if cv is None or isinstance(cv, Integral) else cv_roles(cv, X, y, groups),
-        )
-        return examples if examples.weights is None else examples.only(examples.weights > 0)
+        examples = cls(frame, checked_y(y, frame.n_rows, classify), classify)
+        for name, other in (("y", y), ("sample_weight", weights), ("groups", groups)):
+            check_index(X, other, name)
+        if groups is not None:
+            examples = examples._replace(groups=group_hashes(groups, frame.n_rows))
+        if cv is not None and not isinstance(cv, Integral):
+            examples = examples._replace(roles=cv_roles(cv, frame.as_given(), examples.y, groups))
+        if weights is not None:
+            checked = checked_weights(weights, frame.n_rows)
+            examples = examples._replace(weights=checked).only(checked > 0)
+        return examples
 
-    def only(self, keep: NDArray[np.bool_]) -> "Examples":
+    @property
+    def strata(self) -> Indices:
+        return strata_of(self.y, self.classify)
+
+    def only(self, keep: Mask) -> "Examples":
         if keep.all():
             return self
         return Examples(
@@ -90,7 +115,7 @@ class Examples(NamedTuple):
             None if self.roles is None else self.roles[:, keep],
         )
 
-    def further(self, X_val: Any, y_val: Any) -> "Examples | None":
+    def validation(self, X_val: "TableLike | None", y_val: ArrayLike | None) -> "Examples | None":
         if X_val is None and y_val is None:
             return None
         if X_val is None or y_val is None:
@@ -98,24 +123,8 @@ class Examples(NamedTuple):
         rows = Examples.of(X_val, y_val, self.classify)
         return rows._replace(frame=aligned(rows.frame, self.frame))
 
-    def source(self, encoding: Encoding, target: Target, numbers: Numbers | None = None) -> Source:
-        numbers = self.frame.numbers(encoding.categories) if numbers is None else numbers
-        return Source(numbers, target.numbers(self.y))
 
-    def deal(self, members: int, folds: int, seed: int, held_out: "Examples | None") -> Roles:
-        """Which member trains and validates on which row, of these and then of `held_out`."""
-        if held_out is not None:
-            roles = np.full((members, len(self.y) + len(held_out.y)), TRAIN, np.int8)
-            roles[:, len(self.y) :] = VALIDATE
-            return roles
-        if self.roles is not None:
-            return self.roles
-        if folds < 2:
-            raise ValueError(f"cv needs at least 2 folds, got {folds}")
-        return fold_roles(strata_of(self.y, self.classify), members, folds, seed, self.groups)
-
-
-def joint_weights(parts: Sequence[Examples], class_weight: Any = None) -> NDArray[Any] | None:
+def joint_weights(parts: Sequence[Examples], class_weight: ClassWeight = None) -> np.ndarray | None:
     """The weights of all parts' rows. They average 1 in the first part, which L2 relies on."""
     if class_weight is None and all(part.weights is None for part in parts):
         return None

@@ -2,34 +2,38 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from ialcore.data.encoding import Encoding
-from ialcore.messages import unknown
+from ialcore._utils.messages import unknown
+from ialcore.data.schema import Schema
+from ialcore.data.spelling import spelled
+
+ColumnList: TypeAlias = Iterable[str | int]  # names, or positions from 0
+FeatureGroups: TypeAlias = Mapping[str, ColumnList] | Iterable[ColumnList] | None
 
 
 class Group(NamedTuple):
     name: str
     columns: tuple[int, ...]
 
-    def inputs(self, encoding: Encoding) -> list[int]:
-        return [i for column in self.columns for i in encoding.inputs[column]]
+    def inputs(self, schema: Schema) -> list[int]:
+        return [i for column in self.columns for i in schema.inputs[column]]
 
 
-def position_of(column: Any, positions: Mapping[str, int]) -> int:
-    """A column's position, from its name or its position."""
-    if isinstance(column, Integral) and not isinstance(column, bool):
-        if not 0 <= int(column) < len(positions):
-            raise ValueError(
-                f"there is no column {column}: positions run from 0 to {len(positions) - 1}"
-            )
-        return int(column)
-    if not isinstance(column, str) or column not in positions:
-        raise unknown("column", column, positions)
-    return positions[column]
+def position_of(column: object, positions: Mapping[str, int]) -> int:
+    """From a name or a position. A whole number that is no position may be a label, as 2023 is."""
+    is_whole = isinstance(column, Integral) and not isinstance(column, bool)
+    if is_whole and column in range(len(positions)):
+        return int(spelled(column))
+    if spelled(column) in positions:
+        return positions[spelled(column)]
+    if is_whole:
+        last = len(positions) - 1
+        raise ValueError(f"there is no column {column}: positions run from 0 to {last}")
+    raise unknown("column", column, positions)
 
 
-def named_groups(wanted: Any, names: Sequence[str]) -> list[Group]:
+def named_groups(wanted: FeatureGroups, names: Sequence[str]) -> list[Group]:
     """The groups of a mapping from names to columns, or of a list of lists of columns."""
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):
         raise ValueError("feature_groups must map names to columns, or be a list of column lists")
@@ -53,7 +57,7 @@ def named_groups(wanted: Any, names: Sequence[str]) -> list[Group]:
     return groups
 
 
-def find_groups(wanted: Any, names: Sequence[str]) -> list[Group]:
+def find_groups(wanted: FeatureGroups, names: Sequence[str]) -> list[Group]:
     """All groups, by their first column; a column that no group names is a group of its own."""
     groups = [] if wanted is None else named_groups(wanted, names)
     taken = {column for group in groups for column in group.columns}

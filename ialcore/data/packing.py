@@ -3,100 +3,133 @@
 from collections.abc import Sequence
 from copy import copy
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS, Data, Layout, Rows, Table
-from ialcore.core.columns import Columns, InfiniteValue, permutation
-from ialcore.data.encoding import Encoding
-from ialcore.data.frames import Numbers, check_size
-from ialcore.data.splitting import TRAIN, VALIDATE, Indices, Roles
+from ialcore.core import TILE_ROWS, Data, Layout, Rows
+from ialcore.core.columns import Columns, permutation
+from ialcore.data.cells import Mask
+from ialcore.data.encoding import Numbers
+from ialcore.data.examples import ClassWeight, Examples, joint_weights
+from ialcore.data.folds import TRAIN, VALIDATE, Folds, Roles, RowValues, hashed_roles
+from ialcore.data.frames import check_size
+from ialcore.data.schema import Schema
+from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 
 SHUFFLE = (0, 0)  # a seed that no caller's equals
 
 
-class Source(NamedTuple):
-    """One of the caller's tables (X, X_val, ...) as numbers, with its target's numbers."""
+class TrainingSet:
+    """The caller's tables (X, then any X_val and test rows), converted by one schema and target.
 
-    inputs: Numbers
-    targets: NDArray[Any]
-
-
-class Packed:
-    """Several sources in one table. Row numbers run through the sources, one after the other.
-
-    Rows that the same member validates lie together, so a member's views are whole tiles. Within
-    such a part they are shuffled, always alike, so that any tile is a fair batch.
+    `numbers` are the first table's, if they are already at hand.
     """
 
     def __init__(
         self,
-        sources: Sequence[Source],
-        encoding: Encoding,
+        schema: Schema,
         target: Target,
+        tables: Sequence[Examples | None],
+        numbers: Numbers | None = None,
+    ) -> None:
+        self.schema, self.target = schema, target
+        self.tables = [table for table in tables if table is not None]
+        self.inputs = [] if numbers is None else [Columns(numbers)]
+        for table in self.tables[len(self.inputs) :]:
+            self.inputs.append(Columns(schema.convert(table.frame)))
+        self.targets = [Columns(target.numbers(table.y)) for table in self.tables]
+
+    def row_values(self, n_columns: int) -> RowValues:
+        codes = self.schema.codes[: self.schema.inputs[n_columns - 1].stop]
+        groups = self.tables[0].groups
+        return RowValues(self.inputs[0], codes, self.targets[0], self.target.codes, groups)
+
+    def roles(self, members: int, folds: int, seed: int) -> tuple[Roles, Folds | None]:
+        """Of the rows of all tables: by X_val, by the caller's `cv`, or else by hashed folds."""
+        first = self.tables[0]
+        if len(self.tables) > 1:
+            sizes = [len(table.y) for table in self.tables]
+            by_table = np.array([TRAIN, VALIDATE, 0], np.int8)[: len(sizes)]
+            return np.tile(by_table.repeat(sizes), (members, 1)), None
+        if first.roles is not None:
+            return first.roles, None
+        rows = self.row_values(len(self.schema.kinds))
+        return hashed_roles(rows, first.strata, members, folds, seed)
+
+
+class Part(NamedTuple):
+    """Rows of one table that the same member validates on."""
+
+    table: int
+    first: int  # the table's first row among the rows of all tables
+    rows: Indices
+
+
+class Packed:
+    """A training set in tiles. Row numbers run through its tables, one after the other.
+
+    Each part begins a tile, so a member's views are whole tiles. Within a part rows are shuffled,
+    always alike, so that any tile is a fair batch.
+    """
+
+    def __init__(
+        self,
+        data: TrainingSet,
         roles: Roles,
-        weights: NDArray[np.float64] | None = None,
+        class_weight: ClassWeight = None,
         level: str | None = None,
     ) -> None:
-        check_size(roles.shape[1], len(encoding.codes) + len(target.codes))
-        self.roles, self.weights = roles, weights
+        schema, target = data.schema, data.target
+        check_size(roles.shape[1], len(schema.codes) + len(target.codes))
+        self.roles, self.weights = roles, joint_weights(data.tables, class_weight)
         validator = np.zeros(roles.shape[1], np.min_scalar_type(len(roles)))
         for member, role in enumerate(roles):
             validator[role == VALIDATE] = member + 1
-        self.parts: list[tuple[int, int, Indices]] = []  # source, its first row, rows within it
+        self.parts: list[Part] = []
         first = 0
-        for index, source in enumerate(sources):
-            order = permutation(len(source.targets), SHUFFLE)
+        for position, table in enumerate(data.tables):
+            order = permutation(len(table.y), SHUFFLE)
             owners = validator[first : first + len(order)][order]
             for owner in np.bincount(owners).nonzero()[0]:
-                self.parts.append((index, first, order[owners == owner]))
+                self.parts.append(Part(position, first, order[owners == owner]))
             first += len(order)
-        self.layout = Layout([len(rows) for _, _, rows in self.parts], level)
-        try:
-            self.inputs = self.encode([source.inputs for source in sources], encoding.codes)
-        except InfiniteValue as error:
-            raise encoding.infinite(error) from None
-        self.targets = self.encode([source.targets for source in sources], target.codes)
+        self.layout = Layout([len(part.rows) for part in self.parts], level)
+        self.inputs = self.layout.table(len(schema.codes))
+        self.targets = self.layout.table(len(target.codes))
+        for part, start in zip(self.parts, self.layout.starts, strict=False):
+            schema.encode(data.inputs[part.table], part.rows, self.inputs, start)
+            data.targets[part.table].encode(target.codes, self.targets, start, part.rows)
         self.members = self.member_views()
         self.shared = len(roles) == 1 or bool(((roles == VALIDATE) == (roles[0] == VALIDATE)).all())
 
     def member_views(self) -> tuple[Data, ...]:
-        return tuple(
-            Data(self.inputs, self.targets, self.view(role == TRAIN), self.held_out(role))
-            for role in self.roles
-        )
+        views = []
+        for role in self.roles:
+            validation = self.view(role == VALIDATE) if (role == VALIDATE).any() else None
+            views.append(Data(self.inputs, self.targets, self.view(role == TRAIN), validation))
+        return tuple(views)
+
+    def view(self, chosen: Mask) -> Rows:
+        weights = chosen if self.weights is None else chosen * self.weights
+        return Rows(self.layout.weights([weights[first:][rows] for _, first, rows in self.parts]))
 
     def sample(self, train_rows: int) -> "Packed":
         """The first rows of each part, about `train_rows` to train a member on (0: all)."""
-        n_tiles = -(-train_rows // (1 if self.shared else len(self.roles) - 1) // TILE_ROWS)
+        training_parts = 1 if self.shared else len(self.roles) - 1
+        n_tiles = -(-train_rows // training_parts // TILE_ROWS)
         if not train_rows or max(self.layout.sizes) <= n_tiles * TILE_ROWS:
             return self
         sample = copy(self)
-        sample.parts = [(*part[:2], part[2][: n_tiles * TILE_ROWS]) for part in self.parts]
-        sample.layout = Layout([len(rows) for _, _, rows in sample.parts], self.layout.level)
+        sample.parts = [part._replace(rows=part.rows[: n_tiles * TILE_ROWS]) for part in self.parts]
+        sample.layout = Layout([len(part.rows) for part in sample.parts], self.layout.level)
         edges = [start // TILE_ROWS for start in self.layout.starts]
         tiles = [tile for span in pairwise(edges) for tile in range(*span)[:n_tiles]]
         sample.inputs, sample.targets = self.inputs.take(tiles), self.targets.take(tiles)
         sample.members = sample.member_views()
         return sample
-
-    def encode(self, sources: Sequence[Numbers], codes: NDArray[Any]) -> Table:
-        table = self.layout.table(len(codes))
-        columns = [Columns(source) for source in sources]
-        for (source, _, rows), start in zip(self.parts, self.layout.starts, strict=False):
-            columns[source].encode(codes, table, start, rows)
-        return table
-
-    def view(self, chosen: NDArray[np.bool_]) -> Rows:
-        weights = chosen if self.weights is None else chosen * self.weights
-        return Rows(self.layout.weights([weights[first:][rows] for _, first, rows in self.parts]))
-
-    def held_out(self, role: NDArray[np.int8]) -> Rows | None:
-        chosen = role == VALIDATE
-        return self.view(chosen) if chosen.any() else None
 
     def some_inputs(self, first: int, n_rows: int) -> NDArray[np.float32]:
         """[inputs from `first`, rows] of about `n_rows` rows; the parts' first, so random."""
@@ -107,8 +140,8 @@ class Packed:
         return np.concatenate(pieces, axis=1)
 
     def positions(self) -> Indices:
-        """Where each row lies in the tables."""
+        """Where each row lies in the tiles."""
         positions = np.empty(self.roles.shape[1], np.intp)
-        for part, (_, first, rows) in enumerate(self.parts):
-            positions[first:][rows] = self.layout.positions(part)
+        for k, part in enumerate(self.parts):
+            positions[part.first :][part.rows] = self.layout.positions(k)
         return positions

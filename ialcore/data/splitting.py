@@ -1,7 +1,7 @@
-"""Stratified folds, splits and subsamples."""
+"""Dealing rows at random, by strata, into splits and subsamples."""
 
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,10 @@ from numpy.typing import NDArray
 from ialcore.core.columns import permutation
 
 Indices: TypeAlias = NDArray[np.intp]
-Roles: TypeAlias = NDArray[np.int8]  # [members, rows] of UNUSED, TRAIN and VALIDATE
-
-UNUSED, TRAIN, VALIDATE = 0, 1, 2
-ROWS_PER_FOLD = 4  # fewer than this, and the folds shrink in number
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
-def seed_of(random_state: Any) -> int:
+def seed_of(random_state: RandomState) -> int:
     """From anything that scikit-learn takes as a `random_state`."""
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
@@ -27,7 +24,7 @@ def seed_of(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-def strata_of(y: NDArray[Any], classify: bool) -> Indices:
+def strata_of(y: np.ndarray, classify: bool) -> Indices:
     """Classes, or tenths of the first target's ranks."""
     if classify and y.dtype.kind == "i" and y.min() >= 0 and y.max() < len(y):
         return np.asarray((np.bincount(y) > 0).cumsum()[y] - 1)  # far quicker on small data
@@ -63,36 +60,6 @@ def deal_folds(strata: Indices, n_folds: int, seed: int, groups: Indices | None 
     folds = np.full(len(strata), -1, np.intp)
     folds[order] = np.arange(len(order)) % n_folds
     return folds
-
-
-def fold_roles(strata: Indices, members: int, folds: int, seed: int, groups: Any = None) -> Roles:
-    """Each member validates on a fold of its own and trains on the rest."""
-    folds = min(folds, max(2, len(strata) // ROWS_PER_FOLD))
-    fold = deal_folds(strata, folds, seed, groups)
-    if fold.max() < 1:
-        raise ValueError(
-            f"cannot hold rows out for validation from {len(strata)} sample(s) with these classes "
-            "and groups; give more rows, or validation rows of your own"
-        )
-    validates = fold == np.arange(min(members, fold.max() + 1))[:, None]
-    return validates + np.int8(TRAIN)
-
-
-def cv_roles(cv: Any, X: Any, y: NDArray[Any], groups: Any) -> Roles:
-    """One member for each (train, validation) pair of a scikit-learn splitter or a list."""
-    from sklearn.model_selection import check_cv
-
-    members = []
-    for train, validation in check_cv(cv).split(X, y, groups):
-        roles = np.full(len(y), UNUSED, np.int8)
-        roles[validation] = VALIDATE
-        if roles[train].any():
-            raise ValueError("cv gave a split whose training and validation rows overlap")
-        roles[train] = TRAIN
-        members.append(roles)
-    if not members:
-        raise ValueError("cv gave no splits")
-    return np.array(members)
 
 
 def split_three_ways(strata: Indices, seed: int, groups: Indices | None = None) -> list[Indices]:

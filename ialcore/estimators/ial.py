@@ -1,28 +1,33 @@
 """IALClassifier and IALRegressor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ialcore import inspection
-from ialcore.adding import add_columns
-from ialcore.crew import Crew
-from ialcore.data.examples import Examples
-from ialcore.data.frames import Frame, default_names
-from ialcore.data.groups import position_of
-from ialcore.data.splitting import seed_of
-from ialcore.estimators.base import Classifier, Estimator, Regressor, names_error
-from ialcore.estimators.guard import training
-from ialcore.fitting import Request, fit_model
-from ialcore.itid import Score
-from ialcore.messages import listed
-from ialcore.model import Addition, Model
-from ialcore.recipes import Recipe, find_recipe
+from ialcore.core.threads import ThreadPool
+from ialcore.data.examples import ClassWeight, Examples
+from ialcore.data.folds import Splitter
+from ialcore.data.frames import Frame, TableLike
+from ialcore.data.groups import ColumnList, FeatureGroups, position_of
+from ialcore.data.splitting import RandomState, seed_of
+from ialcore.estimators.base import Classifier, Estimator, Regressor
+from ialcore.estimators.matching import among_new, to_add, to_predict
+from ialcore.ial.adding import add_columns
+from ialcore.ial.fitting import FitOptions, fit_model
+from ialcore.ial.recipes import find_recipe
+from ialcore.model import inspection
+from ialcore.model.history import Addition, Score
+from ialcore.model.recipe import Recipe
+from ialcore.model.versions import Model
+from ialcore.ordering.ranking import Ordering
+
+if TYPE_CHECKING:
+    from ialcore.plotting.canvas import Axes, Figure
 
 
 def show(name: str, score: Score) -> None:
@@ -47,17 +52,16 @@ class IAL(Estimator):
     """
 
     model_: Model
-    _classify: bool
 
     def __init__(
         self,
         variant: str = "ilia5",
         recipe: str | Recipe = "modern",
-        order: Any = "auto",
-        feature_groups: Any = None,
-        cv: Any = None,
+        order: Ordering = "auto",
+        feature_groups: FeatureGroups = None,
+        cv: Splitter = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: bool = False,
     ) -> None:
         self.variant = variant
@@ -69,44 +73,43 @@ class IAL(Estimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _request(
-        self, examples: Examples, held_out: Examples | None, order: Any, groups: Any, crew: Crew
-    ) -> Request:
+    def _options(self, order: Ordering, groups: FeatureGroups, threads: ThreadPool) -> FitOptions:
         folds = int(self.cv) if isinstance(self.cv, Integral) else None
-        class_weight, progress = getattr(self, "class_weight", None), show if self.verbose else None
-        return Request(examples, held_out, order, groups, class_weight, folds, crew, progress)
+        progress = show if self.verbose else None
+        class_weight = getattr(self, "class_weight", None)
+        return FitOptions(order, groups, class_weight, folds, threads, progress)
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        groups: Any = None,
+        X_val: "TableLike | None" = None,
+        y_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Train on X and validate on X_val, or hold rows out by `cv` and the rows' `groups`."""
         cv = self.cv if X_val is None else None
-        with training(self), Crew(self.n_jobs) as crew:
+        with self._training(), ThreadPool(self.n_jobs) as threads:
             examples = Examples.of(X, y, self._classify, sample_weight, groups, cv)
-            held_out = examples.further(X_val, y_val)
-            request = self._request(examples, held_out, self.order, self.feature_groups, crew)
+            validation = examples.validation(X_val, y_val)
+            options = self._options(self.order, self.feature_groups, threads)
             recipe, seed = find_recipe(self.recipe), seed_of(self.random_state)
-            self.model_ = fit_model(request, self.variant, recipe, seed)
+            self.model_ = fit_model(examples, validation, options, self.variant, recipe, seed)
         return self
 
     def add_features(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        groups: Any = None,
-        order: Any = None,
-        feature_groups: Any = None,
+        X_val: "TableLike | None" = None,
+        y_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        order: Ordering | None = None,
+        feature_groups: FeatureGroups = None,
         force: bool = False,
     ) -> Self:
         """Learn new columns on top of the trained model; no old weight changes.
@@ -115,61 +118,39 @@ class IAL(Estimator):
         old or new. The columns are kept if they beat a shuffled control (see `additions_`), or,
         with `force`, without that test. `order` and `feature_groups` speak of the new columns.
         """
-        with training(self), Crew(self.n_jobs) as crew:
-            model = self._model
-            frame, names = old_then_new(model, Frame.of(X))
-            self._warn_of_positions(model, frame)
-            examples = Examples.of(frame, y, self._classify, sample_weight, groups)
-            X_val = X_val if X_val is None else old_then_new(model, Frame.of(X_val))[0]
+        with self._training(), ThreadPool(self.n_jobs) as threads:
+            model, name = self._model, type(self).__name__
+            frame, new = to_add(model.header, Frame.of(X), name)
+            cv = self.cv if X_val is None and model.method.fits_rows(frame, groups) else None
+            examples = Examples.of(frame, y, self._classify, sample_weight, groups, cv)
+            if X_val is not None:
+                X_val, _ = to_add(model.header, Frame.of(X_val), name)
+            validation = examples.validation(X_val, y_val)
             if order is None:
                 order = self.order if isinstance(self.order, str) else "original"
-            n_old = len(model.encoding.names)
-            order, feature_groups = among_new(order, n_old), among_new(feature_groups, n_old)
-            held_out = examples.further(X_val, y_val)
-            request = self._request(examples, held_out, order, feature_groups, crew)
-            self.model_ = add_columns(model, request, names, verdict=not force)
+            order = among_new(order, len(model.kinds), new)
+            feature_groups = among_new(feature_groups, len(model.kinds), new)
+            options = self._options(order, feature_groups, threads)
+            self.model_ = add_columns(model, examples, validation, new, options, force)
         return self
 
-    def restrict(self, columns: Any) -> Self:
+    def restrict(self, columns: int | ColumnList) -> Self:
         """A new estimator: the model as it was when it had just these columns, or this many."""
         model = self._model
-        positions = {name: j for j, name in enumerate(model.encoding.names)}
-        columns = range(int(columns)) if isinstance(columns, Integral) else columns
+        positions = {name: j for j, name in enumerate(model.header.names)}
+        columns = columns if isinstance(columns, Iterable) else range(columns)
         wanted = {position_of(column, positions) for column in columns}
-        for count, layer in enumerate(model.layers, 1):
-            if wanted == set(range(layer.n_columns)):
+        for number, version in enumerate(model.versions):
+            if wanted == set(range(version.n_columns)):
                 earlier = copy(self)
-                earlier.model_ = model.first_layers(count)
+                earlier.model_ = model.as_of(number)
                 return earlier
-        sizes = " or ".join(str(layer.n_columns) for layer in model.layers)
+        sizes = " or ".join(str(version.n_columns) for version in model.versions)
         raise ValueError(f"no fit or addition left just these columns, only the first {sizes}")
 
-    def _matched(self, model: Model, frame: Frame) -> tuple[Model, Frame]:
-        """After additions, X may also have an earlier model's columns, or rejected ones as well."""
-        names = model.encoding.names
-        if not model.additions or frame.names == names:
-            return super()._matched(model, frame)
-        widths = [layer.n_columns for layer in model.layers]
-        rejected = [each.columns for each in model.additions if not each.accepted]
-        if frame.names and model.encoding.named:
-            position = {name: j for j, name in enumerate(frame.names)}
-            present = sum(name in position for name in names)
-            if (
-                present not in widths
-                or not position.keys() >= set(names[:present])
-                or (position.keys() - set(names).union(*rejected))
-            ):
-                raise names_error(frame.names, names)
-            frame = frame.select([position[name] for name in names[:present]])
-        elif not model.additions[-1].accepted and frame.n_columns == len(names) + len(rejected[-1]):
-            frame = frame.select(range(len(names)))
-        while frame.n_columns in widths and frame.n_columns < len(model.encoding.names):
-            model = model.earlier
-        return super()._matched(model, frame)
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+    def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """The chain's answer after each group, then the top's. The last equals `predict`."""
-        model, frame = self._matched(self._model, Frame.of(X))
+        model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
         return map(model.target.predictions, model.staged_nets(frame))
 
     @property
@@ -180,24 +161,16 @@ class IAL(Estimator):
     @property
     def order_(self) -> list[int]:
         """Column positions in the order in which they were learned."""
-        return [j for layer in self._model.layers for group in layer.groups for j in group.columns]
-
-    @property
-    def ignored_columns_(self) -> list[str]:
-        """Text columns that were taken for identifiers or free text."""
-        encoding = self._model.encoding
-        return [
-            n for n, known in zip(encoding.names, encoding.categories, strict=True) if known == ()
-        ]
+        return [column for group in self._model.groups for column in group.columns]
 
     @property
     def validation_loss_(self) -> float:
-        return float(self._model.layers[-1].score.loss)
+        return float(self._model.versions[-1].score.loss)
 
     @property
     def validation_error_(self) -> float:
         """The percentage wrong, or E for regression."""
-        return float(self._model.layers[-1].score.error)
+        return float(self._model.versions[-1].score.error)
 
     @property
     def stages_(self) -> pd.DataFrame:
@@ -209,46 +182,17 @@ class IAL(Estimator):
         """How much the whole model's outputs move when a column is redrawn; they sum to 1."""
         return inspection.importances(self._model)
 
-    def plot_stages(self, ax: Any = None) -> Any:
+    def plot_stages(self, ax: "Axes | None" = None) -> "Figure":
         """Validation error after each group. Returns the Matplotlib figure."""
-        from ialcore import plots
+        from ialcore.plotting import stages
 
-        return plots.plot_stages(self._model, ax)
+        return stages.plot_stages(self._model, ax)
 
-    def plot_features(self, features: Any = None) -> Any:
+    def plot_features(self, features: ColumnList | int | None = None) -> "Figure":
         """What each feature's sub-network adds to the outputs; by default the first 12 learned."""
-        from ialcore import plots
+        from ialcore.plotting import stages
 
-        return plots.plot_features(self._model, features)
-
-
-def old_then_new(model: Model, frame: Frame) -> tuple[Frame, tuple[str, ...]]:
-    """The frame with the model's columns first, and the names of the others."""
-    old = model.encoding.names
-    if frame.names and model.encoding.named:
-        position = {name: j for j, name in enumerate(frame.names)}
-        if missing := [name for name in old if name not in position]:
-            raise ValueError(f"X lacks columns that the model has: {listed(missing)}")
-        first = [position.pop(name) for name in old]
-        frame, names = frame.select(first + list(position.values())), tuple(position)
-    else:
-        names = default_names(len(old), frame.n_columns)
-    if not names:
-        raise ValueError(f"X has no new columns: it has {frame.n_columns}, the model {len(old)}")
-    return frame, names
-
-
-def among_new(columns: Any, n_old: int) -> Any:
-    """Positions in the whole table, at any depth of lists, as positions among the new columns."""
-    if isinstance(columns, Integral):
-        if int(columns) < n_old:
-            raise ValueError(f"column {columns} is not one of the new columns")
-        return int(columns) - n_old
-    if isinstance(columns, dict):
-        return {name: among_new(each, n_old) for name, each in columns.items()}
-    if isinstance(columns, list | tuple | range | np.ndarray):
-        return [among_new(each, n_old) for each in columns]
-    return columns
+        return stages.plot_features(self._model, features)
 
 
 class IALClassifier(Classifier, IAL):
@@ -258,13 +202,13 @@ class IALClassifier(Classifier, IAL):
         self,
         variant: str = "ilia5",
         recipe: str | Recipe = "modern",
-        order: Any = "auto",
-        feature_groups: Any = None,
-        cv: Any = None,
+        order: Ordering = "auto",
+        feature_groups: FeatureGroups = None,
+        cv: Splitter = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         verbose: bool = False,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         super().__init__(variant, recipe, order, feature_groups, cv, n_jobs, random_state, verbose)
         self.class_weight = class_weight

@@ -1,33 +1,31 @@
 """MultiNetworkClassifier and MultiNetworkRegressor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from ialcore import multinet, rules
-from ialcore.crew import Crew
-from ialcore.data.examples import Examples
-from ialcore.data.frames import Frame
-from ialcore.data.groups import named_groups
-from ialcore.data.splitting import seed_of
+from ialcore._utils.messages import unknown
+from ialcore.compose.multinet import Composer, Lessons, MultiModel, Specialist, for_specialists
+from ialcore.compose.rules import Rules, outputs_for
+from ialcore.data.folds import Splitter
+from ialcore.data.frames import Frame, TableLike
+from ialcore.data.groups import ColumnList, FeatureGroups, named_groups
+from ialcore.data.splitting import RandomState, seed_of
 from ialcore.data.targets import is_classification
-from ialcore.estimators.base import Classifier, Estimator, Regressor, names_error
-from ialcore.estimators.guard import training
+from ialcore.estimators.base import Classifier, Estimator, Regressor
 from ialcore.estimators.ial import IAL, IALClassifier, IALRegressor
+from ialcore.estimators.matching import names_error, to_predict
 from ialcore.estimators.network import NetworkClassifier, NetworkRegressor, PlainNetwork
-from ialcore.messages import unknown
-from ialcore.multinet import Inputs, MultiModel, Specialist
 
 KINDS = ("ial", "rprop", "backprop")
 
 
-def network_of(kind: Any, classify: bool) -> Any:
+def network_of(kind: object, classify: bool) -> Estimator:
     if isinstance(kind, IAL | PlainNetwork):
         return kind
     if not isinstance(kind, str) or kind not in KINDS:
@@ -55,17 +53,16 @@ class MultiNetwork(Estimator):
     """
 
     model_: MultiModel
-    _classify: bool
 
     def __init__(
         self,
-        feature_groups: Any = None,
-        specialists: Any = "ial",
-        integrator: Any = None,
-        rules: Any = None,
-        cv: Any = 5,
+        feature_groups: FeatureGroups = None,
+        specialists: str | Estimator | Mapping[str, str | Estimator] = "ial",
+        integrator: Estimator | None = None,
+        rules: Rules | None = None,
+        cv: Splitter = 5,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.feature_groups = feature_groups
         self.specialists = specialists
@@ -76,201 +73,173 @@ class MultiNetwork(Estimator):
         self.random_state = random_state
 
     def _untrained(
-        self, name: str, columns: tuple[int, ...], kind: Any, targets: Any
+        self, name: str, columns: tuple[int, ...], kind: object, lessons: Lessons
     ) -> Specialist:
+        targets, default = lessons.targets, self.specialists
         if targets is not None and not hasattr(targets, "keys"):
             raise ValueError("targets must be a dict or a DataFrame, by the specialists' names")
         if kind is None:
-            by_name = isinstance(self.specialists, Mapping)
-            kind = self.specialists.get(name, "ial") if by_name else self.specialists
-        has_own = targets is not None and name in targets
-        classify = is_classification(targets[name]) if has_own else self._classify
-        return Specialist(name, columns, network_of(kind, classify), own_target=has_own)
+            kind = default.get(name, "ial") if isinstance(default, Mapping) else default
+        if targets is None or name not in targets:
+            return Specialist(name, columns, network_of(kind, self._classify))
+        return Specialist(
+            name, columns, network_of(kind, is_classification(targets[name])), None, True
+        )
 
-    def _compose(
-        self,
-        frame: Frame,
-        specialists: Sequence[Specialist],
-        to_train: Sequence[str],
-        seed: int,
-        table: Any,
-        y: Any,
-        sample_weight: Any = None,
-        targets: Any = None,
-        groups: Any = None,
-    ) -> MultiModel:
-        """Train the named specialists, then the integrator."""
-        names = [specialist.name for specialist in specialists]
-        for name in () if targets is None else set(targets) - set(names):
-            raise unknown("specialist in targets", name, names)
-
-        def examples_of(specialist: Specialist) -> Examples:
-            has_own = targets is not None and specialist.name in targets
-            if (table is not None or specialist.own_target) and not has_own:
-                raise ValueError(f"targets must give {specialist.name!r} its own target")
-            own = targets[specialist.name] if has_own else y
-            return Examples.of(frame, own, specialist.estimator._classify, sample_weight, groups)
-
-        def trained(specialist: Specialist) -> Specialist:
-            if specialist.name not in to_train:
-                return specialist
-            return specialist.trained(examples_of(specialist), seed)
-
-        template = self.integrator and network_of(self.integrator, self._classify)
-        with Crew(self.n_jobs) as crew:
-            specialists = crew.map(trained, specialists)
-            if table is not None:
-                integrator = multinet.from_rules(template, table, specialists, self._classify, seed)
-            else:
-                examples = Examples.of(
-                    frame.as_given(), y, self._classify, sample_weight, groups, self.cv
-                )
-                folds = int(self.cv) if isinstance(self.cv, Integral) else 5
-                roles, own = (
-                    examples.deal(folds, folds, seed, None),
-                    list(map(examples_of, specialists)),
-                )
-                outputs = multinet.out_of_fold(specialists, own, roles, seed, crew)
-                integrator = multinet.from_data(template, outputs, examples, seed)
-        inputs = Inputs(frame.column_names, frame.names is not None)
-        return MultiModel(inputs, specialists, integrator, table is not None, seed)
+    def _composer(self, seed: int) -> Composer:
+        network = NetworkClassifier if self._classify else NetworkRegressor
+        integrator = self.integrator and network_of(self.integrator, self._classify)
+        return Composer(network, integrator, self.cv, seed, self.n_jobs)
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
         *,
-        targets: Any = None,
-        groups: Any = None,
+        targets: Mapping[str, ArrayLike] | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """`targets` gives specialists targets of their own, by name; the others learn y.
 
         With rules, every specialist needs one, and y is not used.
         """
-        with training(self):
-            frame = Frame.of(X)
-            names = frame.column_names
-            wanted = {"all": names} if self.feature_groups is None else self.feature_groups
-            found = named_groups(wanted, names)
-            labels = [group.name for group in found]
+        with self._training():
+            lessons = Lessons(Frame.of(X), y, self.rules, sample_weight, targets, groups)
+            columns = lessons.frame.header.names
+            wanted = {"all": columns} if self.feature_groups is None else self.feature_groups
+            found = named_groups(wanted, columns)
+            names = [group.name for group in found]
             if not found:
                 raise ValueError("feature_groups is empty")
-            for name in (
-                set(self.specialists) - set(labels) if isinstance(self.specialists, Mapping) else ()
-            ):
-                raise unknown("feature group in specialists", name, labels)
-            specialists = [self._untrained(*group, None, targets) for group in found]
-            seed = seed_of(self.random_state)
-            self.model_ = self._compose(
-                frame, specialists, labels, seed, self.rules, y, sample_weight, targets, groups
-            )
+            if isinstance(self.specialists, Mapping):
+                for name in set(self.specialists) - set(names):
+                    raise unknown("feature group in specialists", name, names)
+            specialists = [self._untrained(*group, None, lessons) for group in found]
+            composer = self._composer(seed_of(self.random_state))
+            self.model_ = composer.compose(specialists, names, lessons)
         return self
 
     def _change(
-        self, name: str, estimator: Any, columns: Any, X: Any, y: Any, table: Any, **options: Any
+        self, name: str, estimator: object, columns: ColumnList | None, lessons: Lessons
     ) -> Self:
         """A fitted `estimator` is kept as it is. `columns` is None for a specialist that exists."""
-        with training(self):
-            model, frame = self._model, Frame.of(X)
-            old, names = model.encoding.names, frame.column_names
-            if not set(names) >= set(old):
-                raise names_error(names, old)
-            position = {label: j for j, label in enumerate(names)}
+        with self._training():
+            model, header = self._model, lessons.frame.header
+            old, places = model.header.labels, model.header.places_in(header)
+            if places is None:
+                old, places = model.header.names, {n: j for j, n in enumerate(header.names)}
+            if not places.keys() >= set(old):
+                raise names_error(places, old)
             kept = {
-                s.name: s._replace(columns=tuple(position[old[j]] for j in s.columns))
+                s.name: s._replace(columns=tuple(places[old[j]] for j in s.columns))
                 for s in model.specialists
             }
             if columns is None and name not in kept:
                 raise unknown("specialist", name, kept)
             if columns is not None and name in kept:
                 raise ValueError(f"there is already a specialist {name!r}")
-            wanted = {key: s.columns for key, s in kept.items()}
-            wanted.setdefault(name, columns)
-            own = {group.name: group.columns for group in named_groups(wanted, names)}[name]
-            new = self._untrained(name, own, estimator, options.get("targets"))
+            wanted = {name: columns or (), **{key: s.columns for key, s in kept.items()}}
+            own = named_groups(wanted, header.names)[0].columns
+            new = self._untrained(name, own, estimator, lessons)
             is_fitted = estimator is not None and hasattr(new.estimator, "model_")
             if is_fitted:
                 new = new._replace(estimator=copy(estimator), limits=kept.get(name, new).limits)
-                new.outputs(frame.rows(slice(1)))  # fails now if it reads other columns
-            table = self.rules if table is None else table
-            if model.by_rules and table is None:
+                # This fails now if it reads other columns.
+                new.outputs(for_specialists(lessons.frame, header).rows(slice(1)))
+            if lessons.table is None:
+                lessons = lessons._replace(table=self.rules)
+            if model.by_rules and lessons.table is None:
                 raise ValueError(
                     "the rules were a function, which is not saved; pass them as rules"
                 )
             specialists = list({**kept, name: new}.values())
             to_train = [] if is_fitted else [name]
-            self.model_ = self._compose(
-                frame, specialists, to_train, model.seed, table, y, **options
-            )
-            self.rules = table
+            self.model_ = self._composer(model.seed).compose(specialists, to_train, lessons)
+            self.rules = lessons.table
             if columns is not None:  # so that a clone has the new specialist too
+                names = header.names
                 self.feature_groups = {s.name: [names[j] for j in s.columns] for s in specialists}
         return self
 
     def retrain_specialist(
-        self, name: str, X: Any, y: Any = None, *, rules: Any = None, **options: Any
+        self,
+        name: str,
+        X: TableLike,
+        y: ArrayLike | None = None,
+        *,
+        rules: Rules | None = None,
+        **options: Any,
     ) -> Self:
         """Train one specialist anew, then the integrator. `options` are those of `fit`."""
         old = self.specialists_.get(name)
-        return self._change(name, old and clone(old), None, X, y, rules, **options)
+        return self._change(
+            name, old and clone(old), None, Lessons(Frame.of(X), y, rules, **options)
+        )
 
     def replace_specialist(
-        self, name: str, estimator: Any, X: Any, y: Any = None, *, rules: Any = None, **options: Any
+        self,
+        name: str,
+        estimator: str | Estimator,
+        X: TableLike,
+        y: ArrayLike | None = None,
+        *,
+        rules: Rules | None = None,
+        **options: Any,
     ) -> Self:
         """Put another network in one's place, trained on X unless it is fitted already.
 
         Out-of-fold copies of it learn y, or its entry in `targets`: give what it was fitted to.
         """
-        return self._change(name, estimator, None, X, y, rules, **options)
+        return self._change(name, estimator, None, Lessons(Frame.of(X), y, rules, **options))
 
     def add_specialist(
         self,
         name: str,
-        columns: Any,
-        X: Any,
-        y: Any = None,
+        columns: ColumnList,
+        X: TableLike,
+        y: ArrayLike | None = None,
         *,
-        estimator: Any = None,
-        rules: Any = None,
+        estimator: str | Estimator | None = None,
+        rules: Rules | None = None,
         **options: Any,
     ) -> Self:
         """Add one for further columns of X. A model trained by rules needs new `rules`."""
-        return self._change(name, estimator, list(columns), X, y, rules, **options)
+        return self._change(
+            name, estimator, list(columns), Lessons(Frame.of(X), y, rules, **options)
+        )
 
     @property
-    def specialists_(self) -> dict[str, Any]:
+    def specialists_(self) -> dict[str, Estimator]:
         """The trained specialists by name: estimators that can be saved and used alone."""
         return {s.name: copy(s.estimator) for s in self._model.specialists}
 
     @property
-    def integrator_(self) -> Any:
+    def integrator_(self) -> Estimator:
         return copy(self._model.integrator)
 
-    def integrate(self, combinations: Any) -> NDArray[Any]:
+    def integrate(self, combinations: Iterable[Sequence[object]]) -> np.ndarray:
         """The final answer for rows of the specialists' answers, in the groups' order."""
         scales = [specialist.scale for specialist in self._model.specialists]
         if isinstance(combinations, pd.DataFrame):
             combinations = combinations[[scale.name for scale in scales]].itertuples(index=False)
-        return np.asarray(
-            self._model.integrator.predict(rules.outputs_for(scales, list(combinations)))
-        )
+        return self._model.integrator.predict(outputs_for(scales, list(combinations)))
 
-    def report(self, X: Any) -> pd.DataFrame:
+    def report(self, X: TableLike) -> pd.DataFrame:
         """Each row's specialist answers, with their probabilities, beside the final answer."""
-        model, frame = self._matched(self._model, Frame.of(X))
-        answering = [(s.name, s.estimator, s.own(frame)) for s in model.specialists]
+        model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
+        frame = for_specialists(frame, model.header)
+        answering = [(s.name, s.estimator, frame.select(s.columns)) for s in model.specialists]
         parts = []
         for name, estimator, own in (*answering, ("answer", self, frame)):
             answers = pd.DataFrame(estimator.predict(own))
-            many = answers.shape[1] > 1
-            parts.append(
-                answers.set_axis([f"{name} {k + 1}" for k in answers] if many else [name], axis=1)
+            answers.columns = (
+                [f"{name} {k + 1}" for k in answers] if answers.shape[1] > 1 else [name]
             )
+            parts.append(answers)
             if estimator._classify:
-                parts.append(
-                    pd.Series(estimator.predict_proba(own).max(axis=1), name=f"{name} probability")
-                )
+                chances = estimator.predict_proba(own).max(axis=1)
+                parts.append(pd.Series(chances, name=f"{name} probability"))
         table = pd.concat(parts, axis=1)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 from ialcore.core import Table
 from ialcore.core.columns import Columns
 from ialcore.core.statistics import class_moments
-from ialcore.data.encoding import Survey
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group
-from ialcore.data.splitting import Indices, strata_of
+from ialcore.data.schema import Schema, TypedColumns
+from ialcore.data.splitting import Indices
 
 Floats = NDArray[np.float64]
 
@@ -21,7 +20,7 @@ TARGET_BINS = 5
 COLUMN_BINS = 10
 
 
-def quantile_bins(values: NDArray[Any], n_bins: int) -> NDArray[np.uint8]:
+def quantile_bins(values: np.ndarray, n_bins: int) -> NDArray[np.uint8]:
     """Bins of about equal size. Equal values go by their middle rank, so ties never fill all."""
     ranked = np.sort(values)
     starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
@@ -37,27 +36,30 @@ def quantile_bins(values: NDArray[Any], n_bins: int) -> NDArray[np.uint8]:
 class Sample:
     """Inputs scaled as in the thesis recipe; each view is computed when a rule first asks."""
 
-    def __init__(self, examples: Examples, survey: Survey, groups: Sequence[Group]) -> None:
-        self.examples, self.survey, self.groups = examples, survey, groups
-        self.encoding = survey.encoding("range")
+    def __init__(self, examples: Examples, columns: TypedColumns, groups: Sequence[Group]) -> None:
+        self.examples, self.columns, self.groups = examples, columns, groups
+
+    @cached_property
+    def schema(self) -> Schema:
+        return self.columns.schema("range")
 
     @cached_property
     def table(self) -> Table:
-        return Columns(self.survey.numbers).encode(self.encoding.codes)
+        return self.schema.encode(Columns(self.columns.numbers))
 
     @cached_property
     def labels(self) -> list[Indices]:
         """The classes; for regression, quantile bins of each target."""
         y = self.examples.y
         if self.examples.classify:
-            return [strata_of(y, True)]
+            return [self.examples.strata]
         columns = y.reshape(len(y), -1).T
         return [quantile_bins(column, TARGET_BINS).astype(np.intp) for column in columns]
 
     @cached_property
     def moments(self) -> list[tuple[Floats, Floats, Floats]]:
         """For each set of labels: class sizes [classes], means and variances [classes, inputs]."""
-        columns, codes = Columns(self.survey.numbers), self.encoding.codes
+        columns, codes = Columns(self.columns.numbers), self.schema.codes
         return [class_moments(columns, codes, labels, labels.max() + 1) for labels in self.labels]
 
     @cached_property
@@ -69,7 +71,7 @@ class Sample:
 
     @cached_property
     def inputs(self) -> list[list[int]]:
-        return [group.inputs(self.encoding) for group in self.groups]
+        return [group.inputs(self.schema) for group in self.groups]
 
     def group_sums(self, values: Floats) -> Floats:
         """From [..., inputs] to [..., groups]."""

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ialcore.drawing import save_figure
-from ialcore.files import FilePath, replacing, write_csv, write_text
+from ialcore._utils.files import FilePath, replacing, write_csv, write_text
+from ialcore.plotting.canvas import save_figure
 from ialcore.study.figures import pictures
-from ialcore.study.results import Study
+from ialcore.study.results import Results
 from ialcore.study.tables import Sheet, order_in_words, readable, sheets
 
 LATEX = str.maketrans(
@@ -29,36 +29,26 @@ LATEX = str.maketrans(
 )
 
 
+def escaped(text: str) -> str:
+    """pandas' own escaping leaves out brackets, bars and the signs that these tables use."""
+    return text.translate(LATEX)
+
+
 def latex(sheet: Sheet, conditions: str) -> str:
     table = readable(sheet.table)
-    rows = [
-        " & ".join(cell.translate(LATEX) for cell in row) + r" \\"
-        for row in (table.columns, *table.to_numpy())
-    ]
     align = "".join("l" if re.search("[a-zA-Z]{2}", "".join(table[c])) else "r" for c in table)
-    caption = f"{sheet.title.rstrip('?')}. {sheet.note} {conditions}.".translate(LATEX)
-    lines = [
-        *(
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{{align}}}",
-        ),
-        *(
-            r"\hline",
-            rows[0],
-            r"\hline",
-            *rows[1:],
-            r"\hline",
-            r"\end{tabular}",
-            r"\end{table}",
-            "",
-        ),
+    caption = f"{sheet.title.rstrip('?')}. {sheet.note} {conditions}."
+    styled = table.style.hide().format(escaped).format_index(escaped, axis="columns")
+    rules = [
+        {"selector": name, "props": ":hline;"} for name in ("toprule", "midrule", "bottomrule")
     ]
-    return "\n".join(lines)
+    styled.set_table_styles(rules)  # these need no package
+    return styled.to_latex(
+        column_format=align, caption=escaped(caption), position_float="centering"
+    )
 
 
-def with_conditions(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+def with_conditions(study: Results, table: pd.DataFrame) -> pd.DataFrame:
     """With the recipe, the metric and the split in every row."""
     conditions = pd.DataFrame({name: study.conditions(name) for name in study.datasets}).T
     conditions = conditions.rename(columns={"split": "splits"})
@@ -67,7 +57,7 @@ def with_conditions(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: "; ".join(each.unique()) for name, each in conditions.items()})
 
 
-def export_all(study: Study, folder: FilePath) -> list[Path]:
+def export_all(study: Results, folder: FilePath) -> list[Path]:
     folder = Path(folder).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     written = []

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ialcore.drawing import colour, new_figure, plain, tidy
+from ialcore.plotting.canvas import Figure, colour, new_figure, plain, tidy
 from ialcore.study import statistics
 from ialcore.study.plan import CONVENTIONAL, POOLS
-from ialcore.study.results import Study
+from ialcore.study.results import Results
 
 WIDTH = 9.0
 MOST_FEATURES = 24
@@ -19,15 +19,15 @@ class Picture(NamedTuple):
     name: str
     title: str
     note: str
-    figure: Any
+    figure: Figure
 
 
-def panels(count: int, height: float, **shared: Any) -> tuple[Any, Any]:
+def panels(count: int, height: float, **shared: Any) -> tuple[Figure, np.ndarray]:
     figure = new_figure(WIDTH, height)
     return figure, figure.subplots(1, count, squeeze=False, **shared)[0]
 
 
-def distribution(runs: pd.DataFrame) -> Any:
+def distribution(runs: pd.DataFrame) -> Figure:
     """A row of dots for each rule, under the histogram of all or sampled orders."""
     conventional = runs.loc[runs["ordering"] == CONVENTIONAL, "test_error"]
     variants = [v for v in runs["variant"].unique() if v != "batch"] or ["batch"]
@@ -64,7 +64,7 @@ def distribution(runs: pd.DataFrame) -> Any:
     return figure
 
 
-def even_bins(errors: pd.Series) -> Any:
+def even_bins(errors: pd.Series) -> np.ndarray:
     """Percentages of one test set lie on a grid; other bins would show a false comb."""
     values = np.unique(errors.round(6))
     step = np.diff(values).min() if len(values) > 1 else 1.0
@@ -72,7 +72,7 @@ def even_bins(errors: pd.Series) -> Any:
     return np.arange(values[0] - 1e-5 - step / 2, values[-1] + step, step)
 
 
-def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Any:
+def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Figure:
     chains = list(stages["chain"].unique())
     figure, axes = panels(len(chains), 3.8, sharey=True)
     for ax, chain in zip(axes, chains, strict=True):
@@ -96,7 +96,7 @@ def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Any:
     return figure
 
 
-def position_effects(table: pd.DataFrame, features: list[str]) -> Any:
+def position_effects(table: pd.DataFrame, features: list[str]) -> Figure:
     gains = table.groupby("feature")["gain"].mean()
     strongest = set(gains.reindex(features).fillna(0).nlargest(MOST_FEATURES).index)
     shown = [name for name in features if name in strongest]
@@ -129,7 +129,7 @@ def position_effects(table: pd.DataFrame, features: list[str]) -> Any:
     return figure
 
 
-def time_profile(profile: pd.DataFrame) -> Any:
+def time_profile(profile: pd.DataFrame) -> Figure:
     in_chain = profile["part"].str.endswith("chain")
     figure, axes = panels(2, 3.2, width_ratios=[3, 1.3])
     for ax, rows, key in (
@@ -152,7 +152,7 @@ def time_profile(profile: pd.DataFrame) -> Any:
     return figure
 
 
-def pictures(study: Study) -> Iterator[tuple[str, Picture]]:
+def pictures(study: Results) -> Iterator[tuple[str, Picture]]:
     """Each data set's name with each of its pictures."""
     tables = study.runs, study.by_stage(), study.by_position(), study.profile()
     for name, data in study.datasets.items():

@@ -5,16 +5,16 @@ from decimal import Decimal
 from itertools import count, permutations
 from math import factorial
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ialcore.core.columns import permutation
-from ialcore.crew import Crew
-from ialcore.data.encoding import Survey
-from ialcore.ilia import VARIANTS
-from ialcore.ordering import Ranking, SetScore, check_method, rank
+from ialcore.core.threads import ThreadPool
+from ialcore.data.schema import TypedColumns
+from ialcore.ial.ilia import VARIANTS
+from ialcore.model.recipe import Recipe
+from ialcore.ordering.ranking import Ordering, SetScore, check_method, rank
 from ialcore.ordering.sample import Sample
-from ialcore.recipes import Recipe
-from ialcore.study.bench import Subject
+from ialcore.study.splits import GroupedData
 from ialcore.study.tasks import Order, Task, order_text
 
 ALL, SAMPLED, CONVENTIONAL = "all", "sampled", "conventional"
@@ -42,7 +42,10 @@ class Pool(NamedTuple):
         return list(found)
 
 
-def as_pool(item: Any) -> Pool | None:
+Orderings: TypeAlias = Ordering | int | Iterable[Ordering | int] | Mapping[str, Ordering | int]
+
+
+def as_pool(item: object) -> Pool | None:
     if isinstance(item, str) and item.startswith("random:"):
         item = int(item[7:]) if item[7:].isdecimal() else 0
     if isinstance(item, Integral):
@@ -52,16 +55,16 @@ def as_pool(item: Any) -> Pool | None:
     return Pool(None) if isinstance(item, str) and item == ALL else None
 
 
-def labelled(orderings: Any) -> dict[str, Any]:
+def labelled(orderings: Orderings) -> dict[str, Pool | Ordering]:
     """Each ordering by its label: a Pool, or anything that `rank` takes."""
-    if isinstance(orderings, str | Integral | SetScore | Ranking) or callable(orderings):
-        orderings = [orderings]
-    pairs = list(
-        orderings.items() if isinstance(orderings, Mapping) else ((None, o) for o in orderings)
-    )
+    pairs: list[tuple[str | None, Any]] = [(None, orderings)]
+    if isinstance(orderings, Mapping):
+        pairs = list(orderings.items())
+    elif isinstance(orderings, Iterable) and not isinstance(orderings, str):
+        pairs = [(None, each) for each in orderings]
     if sum(isinstance(item, Integral) for _, item in pairs) > 1:
         raise ValueError("put an explicit order in a list of its own, as in orderings=[[2, 0, 1]]")
-    result: dict[str, Any] = {}
+    result: dict[str, Pool | Ordering] = {}
     for label, item in pairs:
         if pool := as_pool(item):
             label, item = SAMPLED if pool.size else ALL, pool
@@ -85,12 +88,15 @@ def labelled(orderings: Any) -> dict[str, Any]:
 
 
 def check_size(
-    subjects: Iterable[Subject], orderings: Mapping[str, Any], repeats: int, variants: int
+    sources: Iterable[GroupedData],
+    orderings: Mapping[str, Pool | Ordering],
+    repeats: int,
+    variants: int,
 ) -> None:
     """`repeats` is splits times seeds."""
     runs = stages = 0
-    for subject in subjects:
-        n = len(subject.groups)
+    for source in sources:
+        n = len(source.groups)
         orders = sum(o.count(n) if isinstance(o, Pool) else 1 for o in orderings.values())
         runs, stages = runs + orders * repeats * variants, stages + orders * repeats * n
         if runs > MAX_RUNS or stages > MAX_STAGES:
@@ -98,7 +104,7 @@ def check_size(
             advice = f"a random sample of orderings, as in random:{fits}; or " if fits else ""
             size = [f"{x:,}" if x < 10**12 else f"{Decimal(x):.1e}" for x in (orders, runs, stages)]
             raise ValueError(
-                f"this study is too large: {size[0]} orderings of {subject.data.name}'s {n} "
+                f"this study is too large: {size[0]} orderings of {source.data.name}'s {n} "
                 f"features make {size[1]} runs of {size[2]} stages, and the limits are "
                 f"{MAX_RUNS:,} and {MAX_STAGES:,}. Ask for {advice}fewer seeds, splits or "
                 "variants, or group the features"
@@ -106,22 +112,26 @@ def check_size(
 
 
 def resolve(
-    subject: Subject,
+    source: GroupedData,
     split: int,
     seeds: Sequence[int],
-    orderings: Mapping[str, Any],
+    orderings: Mapping[str, Pool | Ordering],
     recipe: Recipe,
-    crew: Crew,
+    threads: ThreadPool,
 ) -> dict[int, dict[str, list[Order]]]:
     """By seed and label, the orders that the split's training rows give."""
-    train = subject.parts(split)[0]
-    sample = Sample(train, Survey(train.frame), subject.groups)
-    position = {group: g for g, group in enumerate(subject.groups)}
+    train = source.parts(split)[0]
+    columns = TypedColumns.of(train.frame)
+    columns.announce()
+    sample = Sample(train, columns, source.groups)
+    position = {group: g for g, group in enumerate(source.groups)}
 
-    def orders_of(item: Any, seed: int) -> list[Order]:
+    def orders_of(item: Pool | Ordering, seed: int) -> list[Order]:
         if isinstance(item, Pool):
             return item.orders(len(position))
-        return [tuple(position[group] for group in rank(item, sample, recipe, seed, crew).groups)]
+        return [
+            tuple(position[group] for group in rank(item, sample, recipe, seed, threads).groups)
+        ]
 
     by_seed: dict[int, dict[str, list[Order]]] = {seed: {} for seed in seeds}
     for label, item in orderings.items():

@@ -6,15 +6,18 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from ialcore.files import FilePath, write_text
-from ialcore.messages import optional
+import pandas as pd
+
+from ialcore._utils.files import FilePath, write_text
+from ialcore._utils.messages import optional
+from ialcore.plotting.canvas import Figure
 from ialcore.study.figures import pictures
 from ialcore.study.plan import CONVENTIONAL, POOLS
-from ialcore.study.results import Study
+from ialcore.study.results import Results
 from ialcore.study.tables import part_of, readable, sheets
 
 
-def embedded(figure: Any) -> str:
+def embedded(figure: Figure) -> str:
     """As an image, an SVG can run nothing and load nothing."""
     buffer = BytesIO()
     with optional("matplotlib").rc_context({"svg.fonttype": "none", "svg.hashsalt": "ialcore"}):
@@ -22,7 +25,7 @@ def embedded(figure: Any) -> str:
     return "data:image/svg+xml;base64," + b64encode(buffer.getvalue()).decode()
 
 
-def findings(tables: dict[str, Any]) -> list[str]:
+def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
     """What one data set's tables say, in a few sentences."""
     said, summary = [], tables["summary"]
     rules = summary[~summary["ordering"].isin((*POOLS, CONVENTIONAL))]
@@ -57,7 +60,7 @@ def findings(tables: dict[str, Any]) -> list[str]:
     return said
 
 
-def write_report(study: Study, path: FilePath) -> Path:
+def write_report(study: Results, path: FilePath) -> Path:
     jinja2 = optional("jinja2")
     every = {sheet.name: sheet for sheet in sheets(study)}
     ranks = every.pop("ranks", None)
@@ -73,7 +76,10 @@ def write_report(study: Study, path: FilePath) -> Path:
             "pictures": {},
         }
     for name, picture in pictures(study):
-        sections[name]["pictures"][picture.name] = picture._replace(figure=embedded(picture.figure))
+        sections[name]["pictures"][picture.name] = {
+            **picture._asdict(),
+            "figure": embedded(picture.figure),
+        }
     source = files(__package__).joinpath("report.html").read_text("utf-8")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         study=study, sections=sections, ranks=ranks and ranks._replace(table=readable(ranks.table))

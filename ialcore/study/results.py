@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ialcore.files import FilePath
-from ialcore.ilia import VARIANTS
-from ialcore.messages import unknown
+from ialcore._utils.messages import unknown
+from ialcore.ial.ilia import VARIANTS
 from ialcore.study import statistics
-from ialcore.study.bench import OWN_SPLIT
+from ialcore.study.splits import OWN_SPLIT
 from ialcore.study.statistics import grouped
 from ialcore.study.store import Store
 from ialcore.study.tasks import next_path
+
+Groups = Sequence[tuple[str, Sequence[int]]]  # names and columns
 
 KEY = ["dataset", "split", "seed"]
 EFFORTS = ["seconds", "epochs", "candidates"]
@@ -29,7 +29,7 @@ ORDER BY orderings.rowid, variant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Results:
     """`runs` has a row for each data set, split, seed, ordering and variant; its `order` holds
     column positions from 0, and split -1 is a data set's own. `stages` has a row for each trained
     prefix, and `tops` for each trained top. `settings` and `datasets` say how to repeat it all.
@@ -176,29 +176,11 @@ class Study:
             dataset, **self.conditions(dataset)
         )
 
-    def figures(self) -> dict[tuple[str, str], Any]:
-        """The report's Matplotlib figures, by data set and name."""
-        from ialcore.study.figures import pictures
-
-        return {(dataset, picture.name): picture.figure for dataset, picture in pictures(self)}
-
-    def report(self, path: FilePath) -> Path:
-        """Write a self-contained HTML report."""
-        from ialcore.study.report import write_report
-
-        return write_report(self, path)
-
-    def export(self, folder: FilePath) -> list[Path]:
-        """Write every table as CSV and LaTeX, and every figure as SVG and PDF."""
-        from ialcore.study.export import export_all
-
-        return export_all(self, folder)
-
 
 CHAINS = {name: variant.chain for name, variant in VARIANTS.items()}
 
 
-def group_orders(orders: Any, groups: Sequence[Any]) -> Any:
+def group_orders(orders: pd.Series, groups: Groups) -> np.ndarray:
     """[orders, groups] of group positions, from orders of column positions."""
     columns = np.array(list(orders))
     leads = np.full(columns.shape[1], -1)
@@ -206,7 +188,7 @@ def group_orders(orders: Any, groups: Sequence[Any]) -> Any:
     return leads[columns][leads[columns] >= 0].reshape(len(columns), -1)
 
 
-def visited(runs: pd.DataFrame, groups: Sequence[Any]) -> pd.DataFrame:
+def visited(runs: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     """The split, seed and path of each stage of each run."""
     paths = group_orders(runs["order"], groups).astype(np.uint64)
     for stage in range(paths.shape[1]):
@@ -215,12 +197,12 @@ def visited(runs: pd.DataFrame, groups: Sequence[Any]) -> pd.DataFrame:
     return pd.DataFrame({**repeated, "path": paths.ravel().astype(np.int64)})
 
 
-def read_study(
+def read_results(
     store: Store,
     keys: Sequence[tuple[str, int, int]] = (),
     labels: Sequence[str] = (),
     variants: Sequence[str] = (),
-) -> Study:
+) -> Results:
     """The runs that were asked for; without `keys`, all of them."""
     runs, datasets = store.table(RUNS_QUERY), store.datasets()
     if keys:
@@ -259,4 +241,4 @@ def read_study(
     tops = runs[runs["direct_candidates"] + runs["pool_candidates"] > 0]
     tops = tops.drop_duplicates([*KEY, "groups", "variant"])[[*KEY, "order", "variant", *COSTS]]
     columns = ["dataset", "split", "ordering", "order", "variant", "seed", *FIGURES]
-    return Study(runs[columns], table, tops.reset_index(drop=True), store.settings(), datasets)
+    return Results(runs[columns], table, tops.reset_index(drop=True), store.settings(), datasets)

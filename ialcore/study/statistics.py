@@ -1,7 +1,6 @@
 """Statistics of a study's runs. Each function takes the runs and returns a table."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ CONFIDENCE = 0.95
 TEST_TO_TRAINING = 1 / 3  # a quarter of the rows is tested, three quarters shape the model
 
 
-def grouped(runs: pd.DataFrame, *keys: str) -> Any:
+def grouped(runs: pd.DataFrame, *keys: str) -> pd.api.typing.DataFrameGroupBy:
     return runs.groupby(list(keys), sort=False, observed=True)
 
 
@@ -78,7 +77,7 @@ def thesis_table(runs: pd.DataFrame) -> pd.DataFrame:
     return table[["dataset", "ordering", *columns]]
 
 
-def holm(p_values: Any) -> Any:
+def holm(p_values: np.ndarray) -> np.ndarray:
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)[np.argsort(order)]

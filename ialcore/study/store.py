@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-import ialcore
+from ialcore._utils import __version__
+from ialcore._utils.files import FilePath
 from ialcore.core.cpu import load_level
-from ialcore.files import FilePath
-from ialcore.recipes import Recipe
-from ialcore.study.bench import Subject
+from ialcore.data.frames import Frame
+from ialcore.model.recipe import Recipe
+from ialcore.study.splits import GroupedData
 from ialcore.study.tasks import Done, Order, order_text
 
 APPLICATION_ID = 0x49414C53  # "IALS"
@@ -45,19 +45,19 @@ COMMIT;
 """
 
 
-def describe(subject: Subject) -> dict[str, Any]:
-    data = subject.data
+def describe(source: GroupedData) -> dict[str, Any]:
+    data = source.data
     return {
         "task": data.task,
         "rows": len(data.y),
         "sizes": data.sizes and list(map(int, data.sizes)),
-        "groups": [[group.name, list(group.columns)] for group in subject.groups],
+        "groups": [[group.name, list(group.columns)] for group in source.groups],
     }
 
 
-def data_hash(subject: Subject) -> str:
-    data, digest = subject.data, hashlib.sha256(json.dumps(describe(subject)).encode())
-    X = data.X.toarray() if sparse.issparse(data.X) else data.X
+def data_hash(source: GroupedData) -> str:
+    data, digest = source.data, hashlib.sha256(json.dumps(describe(source)).encode())
+    X = data.X if isinstance(data.X, pd.DataFrame) else Frame.of(data.X).dense()
     for table in (X, data.y, np.asarray([] if data.groups is None else data.groups)):
         for _, column in pd.DataFrame(table, copy=False).items():
             if column.dtype.kind in "biuf":
@@ -88,9 +88,9 @@ class Store:
         rows = self.db.execute("SELECT * FROM datasets ORDER BY rowid")
         return {name: {**json.loads(text), "hash": digest} for name, digest, text in rows}
 
-    def admit(self, subjects: Mapping[str, Subject], recipe: Recipe, best_level: str) -> str:
+    def admit(self, sources: Mapping[str, GroupedData], recipe: Recipe, best_level: str) -> str:
         """Record a study's settings, or check them against the stored ones. Returns the level."""
-        settings = {"recipe": asdict(recipe), "level": best_level, "ialcore": ialcore.__version__}
+        settings = {"recipe": asdict(recipe), "level": best_level, "ialcore": __version__}
         libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "scikit-learn")}
         settings["libraries"] = {**libraries, "python": python_version()}
         advice = "; its runs cannot be mixed with these, so use another store"
@@ -106,8 +106,8 @@ class Store:
                 name = stored["recipe"]["name"]
                 detail = f"the {name} recipe" if "name" in odd else f"another recipe.{odd[0]}"
                 raise ValueError(f"{self.name} was made with {detail}{advice}")
-            for name, subject in subjects.items():
-                row = name, data_hash(subject), json.dumps(describe(subject))
+            for name, source in sources.items():
+                row = name, data_hash(source), json.dumps(describe(source))
                 self.db.execute("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", row)
                 if self.datasets()[name]["hash"] != row[1]:
                     raise ValueError(

@@ -1,12 +1,12 @@
 """A study's tables as people read them: in the terminal, the report and LaTeX."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from ialcore.study.plan import CONVENTIONAL, POOLS
-from ialcore.study.results import Study
+from ialcore.study.results import Results
 
 MOST_NAMES = 12
 
@@ -18,7 +18,7 @@ class Sheet(NamedTuple):
     table: pd.DataFrame
 
 
-def number(value: Any) -> str:
+def number(value: object) -> str:
     if isinstance(value, float):
         return "" if pd.isna(value) else f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
@@ -37,12 +37,14 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells).rename(columns=heads)
 
 
-def order_in_words(study: Study, dataset: str, order: Any, most: int | None = MOST_NAMES) -> str:
+def order_in_words(
+    study: Results, dataset: str, order: Sequence[int], most: int | None = MOST_NAMES
+) -> str:
     names = study.order_names(dataset, order)
     return " → ".join(names[:most]) + " …" * (len(names) > len(names[:most]))
 
 
-def rule_orders(study: Study) -> pd.DataFrame:
+def rule_orders(study: Results) -> pd.DataFrame:
     rows = []
     for (dataset, ordering), each in study.runs.groupby(["dataset", "ordering"], sort=False):
         if ordering != CONVENTIONAL:
@@ -53,7 +55,7 @@ def rule_orders(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "ordering", "distinct_orders", "commonest_order"])
 
 
-def best_orders(study: Study) -> pd.DataFrame:
+def best_orders(study: Results) -> pd.DataFrame:
     best = study.best()
     pairs = zip(best["dataset"], best["order"], strict=True)
     return best.assign(
@@ -63,23 +65,23 @@ def best_orders(study: Study) -> pd.DataFrame:
 
 
 # name: (title, note, table). All but the ranks have a `dataset` column.
-SHEETS: dict[str, tuple[str, str, Callable[[Study], pd.DataFrame]]] = {
+SHEETS: dict[str, tuple[str, str, Callable[[Results], pd.DataFrame]]] = {
     "thesis": (
         "Test error by ordering",
         "Mean ± deviation over runs; the mean column is that of ILIA1 and ILIA2. The conventional "
         "network (batch) takes all features at once.",
-        Study.thesis_table,
+        Results.thesis_table,
     ),
     "variance": (
         "Does the order matter?",
         "Variance of test error that is due to the order, beside the variance between seeds of one "
         "order. A share near 0 means that apparent differences are mostly noise.",
-        Study.variance,
+        Results.variance,
     ),
     "percentiles": (
         "Each rule among other orders",
         "The percentage of all, or of the sampled, orders that the rule beats; 50 is chance.",
-        Study.percentiles,
+        Results.percentiles,
     ),
     "best": (
         "The best order",
@@ -92,15 +94,15 @@ SHEETS: dict[str, tuple[str, str, Callable[[Study], pd.DataFrame]]] = {
         "Intervals",
         "95% intervals of the mean test error. On one split they cover the luck of the seed only; "
         "over resampled splits they have the Nadeau-Bengio correction.",
-        Study.summary,
+        Results.summary,
     ),
     "comparisons": (
         "Paired comparisons",
         "Differences in test error, with 95% Bonferroni intervals. P-values (Holm, Nadeau-Bengio) "
         "are given only over resampled splits.",
-        Study.compare,
+        Results.compare,
     ),
-    "profile": ("Time profile", "A shared stage counts once.", Study.profile),
+    "profile": ("Time profile", "A shared stage counts once.", Results.profile),
     "ranks": (
         "Ranks across data sets",
         "Mean rank by test error; 1 is best. Friedman's test needs resampled splits.",
@@ -109,7 +111,7 @@ SHEETS: dict[str, tuple[str, str, Callable[[Study], pd.DataFrame]]] = {
 }
 
 
-def sheets(study: Study, names: Iterable[str] = SHEETS) -> Iterator[Sheet]:
+def sheets(study: Results, names: Iterable[str] = SHEETS) -> Iterator[Sheet]:
     """Those that have rows."""
     for name in names:
         title, note, make = SHEETS[name]

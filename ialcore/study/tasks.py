@@ -5,11 +5,10 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 from ialcore.core import Stage, Subnetwork, Table, Watch, assess
-from ialcore.crew import Crew
-from ialcore.fitting import finish, new_committee, resumed
-from ialcore.ilia import VARIANTS
-from ialcore.itid import Committee, mean_net
-from ialcore.study.bench import Bench
+from ialcore.core.threads import ThreadPool
+from ialcore.ial.ilia import VARIANTS, Learner, Variant
+from ialcore.ial.itid import Ensemble, mean_net
+from ialcore.study.splits import SplitCache
 
 Order: TypeAlias = tuple[int, ...]
 Wanted: TypeAlias = tuple[Order, tuple[str, ...]]  # an order, and its variants that are missing
@@ -46,12 +45,12 @@ class Task(NamedTuple):
 class Done(NamedTuple):
     """Rows for the store's tables, and the tasks that are left of a large one."""
 
-    stages: list[tuple[Any, ...]]
-    runs: list[tuple[Any, ...]]
+    stages: list[tuple[object, ...]]
+    runs: list[tuple[object, ...]]
     children: list[Task]
 
 
-def effort(grown: Sequence[Subnetwork]) -> list[Any]:
+def effort(grown: Sequence[Subnetwork]) -> list[float]:
     """Units, then seconds, epochs and candidates of the direct and the pool phase."""
     each = [(s.n_units, *s.report.direct, *s.report.pool) for s in grown]
     return list(map(sum, zip(*each, strict=True))) if each else [0] * 7
@@ -62,24 +61,26 @@ def branches(wanted: Sequence[Wanted], depth: int) -> Iterator[tuple[int, list[W
 
 
 class Walk:
-    def __init__(self, bench: Bench, task: Task, watch: Watch | None) -> None:
-        self.task, self.crew = task, Crew(watch=watch)
-        self.split = bench.prepared(task.dataset, task.split)
+    def __init__(self, cache: SplitCache, task: Task, watch: Watch | None) -> None:
+        self.task, self.threads = task, ThreadPool(watch=watch)
+        self.split = cache.prepared(task.dataset, task.split)
         self.variant = VARIANTS[task.wanted[0][1][0]]
         self.done = Done([], [], [])
+
+    def learner(self, variant: Variant) -> Learner:
+        split = self.split
+        return Learner(variant, split.recipe, split.packed, split.target, self.threads)
 
     def test_error(self, nets: Sequence[Table]) -> float:
         targets, rows = self.split.tests[nets[0].n_rows]
         return assess(mean_net(nets), targets, rows, self.split.target.objective)[1]
 
     def extend(
-        self, committee: Committee, group: int, path: int, loss: float | None
-    ) -> tuple[Committee, int, float]:
-        committee, path = (
-            committee.extend(self.split.steps[group], self.crew),
-            next_path(path, group),
-        )
-        chains, score = committee.chains, committee.scores[-1]
+        self, ensemble: Ensemble, group: int, path: int, loss: float | None
+    ) -> tuple[Ensemble, int, float]:
+        ensemble = ensemble.extend(self.split.plans[group], self.threads)
+        path = next_path(path, group)
+        chains, score = ensemble.chains, ensemble.scores[-1]
         self.done.stages.append(
             (
                 *self.task[:3],
@@ -90,36 +91,35 @@ class Walk:
                 *effort([chain.stages[-1].subnetwork for chain in chains]),
             )
         )
-        return committee, path, score.loss
+        return ensemble, path, score.loss
 
-    def finish(self, committee: Committee, order: Order, variants: Sequence[str]) -> None:
+    def finish(self, ensemble: Ensemble, order: Order, variants: Sequence[str]) -> None:
         for name in variants:
-            _, tops, nets, score = finish(VARIANTS[name], committee, self.split.recipe, self.crew)
-            figures = *score, self.test_error(nets), *effort([top.subnetwork for top in tops])
+            _, tops, nets, score = self.learner(VARIANTS[name]).finish(ensemble)
+            figures = *score, self.test_error(nets), *effort(tops)
             self.done.runs.append((*self.task[:3], order_text(order), name, *figures))
 
     def run(self) -> Done:
         """Depth first, so that few net inputs are alive at a time."""
-        task, (packed, target, recipe, _, _) = self.task, self.split
-        committee = new_committee(self.variant, packed, target, recipe, task.seed)
-        committee = resumed(committee, task.trained)
+        task, packed, recipe = self.task, self.split.packed, self.split.recipe
+        ensemble = self.learner(self.variant).start(task.seed).resumed(task.trained)
         budget = TASK_CELLS // (packed.targets.n_rows * packed.targets.n_columns * recipe.members)
-        stack: list[Any] = [(committee, task.path, task.loss, task.depth, None, task.wanted)]
+        stack: list[Any] = [(ensemble, task.path, task.loss, task.depth, None, task.wanted)]
         while stack:
-            committee, path, loss, depth, group, wanted = stack.pop()
+            ensemble, path, loss, depth, group, wanted = stack.pop()
             if group is not None:
-                committee, path, loss = self.extend(committee, group, path, loss)
+                ensemble, path, loss = self.extend(ensemble, group, path, loss)
             left = len(wanted[0][0]) - depth
             if not left:
-                self.finish(committee, *wanted[0])
+                self.finish(ensemble, *wanted[0])
                 continue
             onward = list(branches(wanted, depth))
             if len(onward) > 1 and len(wanted) * left > budget:
-                trained = tuple(chain.stages for chain in committee.chains)
+                trained = tuple(chain.stages for chain in ensemble.chains)
                 for part in shares(onward, budget // left):
                     self.done.children.append(Task(*task[:3], part, trained, path, loss))
             else:
-                stack += [(committee, path, loss, depth + 1, *branch) for branch in onward]
+                stack += [(ensemble, path, loss, depth + 1, *branch) for branch in onward]
         return self.done
 
 
@@ -134,5 +134,5 @@ def shares(onward: Sequence[tuple[int, list[Wanted]]], most: int) -> list[list[W
     return parts
 
 
-def run_task(bench: Bench, task: Task, watch: Watch | None = None) -> Done:
-    return Walk(bench, task, watch).run()
+def run_task(cache: SplitCache, task: Task, watch: Watch | None = None) -> Done:
+    return Walk(cache, task, watch).run()

@@ -6,18 +6,18 @@ from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
+from ialcore._utils.cpus import count_workers
+from ialcore._utils.messages import optional
 from ialcore.core import Watch, default_level
 from ialcore.core.cpu import LEVELS
-from ialcore.crew import count_workers
-from ialcore.messages import optional
-from ialcore.study.bench import Bench
+from ialcore.study.splits import SplitCache
 from ialcore.study.tasks import Done, Task, run_task
 
 
 class Workers(Protocol):
     def capacity(self) -> int: ...
     def level(self) -> str: ...
-    def submit(self, bench: Bench, task: Task) -> Any: ...
+    def submit(self, cache: SplitCache, task: Task) -> Any: ...
     def close(self) -> None: ...
 
 
@@ -32,22 +32,22 @@ class Threads:
     def level(self) -> str:
         return default_level()
 
-    def submit(self, bench: Bench, task: Task) -> Any:
-        return self.pool.submit(run_task, bench, task, self.watch)
+    def submit(self, cache: SplitCache, task: Task) -> Any:
+        return self.pool.submit(run_task, cache, task, self.watch)
 
     def close(self) -> None:
         self.watch.cancel()
         self.pool.shutdown(cancel_futures=True)
 
 
-def keep(bench: Bench) -> Bench:
-    return bench
+def keep(cache: SplitCache) -> SplitCache:
+    return cache
 
 
 class Cluster:
     def __init__(self, scheduler: Any) -> None:
         self.exit = ExitStack()
-        self.client, self.bench = scheduler, None
+        self.client, self.cache = scheduler, None
         if isinstance(scheduler, str) or not hasattr(scheduler, "submit"):
             distributed = optional("distributed", "dask")
             self.client = self.exit.enter_context(
@@ -63,15 +63,15 @@ class Cluster:
         """The best level that every worker runs."""
         return str(min(self.client.run(default_level).values(), key=LEVELS.index))
 
-    def submit(self, bench: Bench, task: Task) -> Any:
+    def submit(self, cache: SplitCache, task: Task) -> Any:
         # As a task's result, the data reaches each worker once, and outlives the loss of any.
-        if self.bench is None:
-            self.bench = self.client.submit(keep, bench, pure=False)
-        return self.client.submit(run_sealed, self.bench, Sealed(task), pure=False)
+        if self.cache is None:
+            self.cache = self.client.submit(keep, cache, pure=False)
+        return self.client.submit(run_sealed, self.cache, Sealed(task), pure=False)
 
     def close(self) -> None:
-        if self.bench is not None:
-            self.client.cancel(self.bench)  # and with it all tasks, which depend on it
+        if self.cache is not None:
+            self.client.cancel(self.cache)  # and with it all tasks, which depend on it
         self.exit.close()
 
 
@@ -82,12 +82,12 @@ class Sealed:
         self.content = content
 
 
-def run_sealed(bench: Bench, sealed: Sealed) -> Sealed:
-    return Sealed(run_task(bench, sealed.content))
+def run_sealed(cache: SplitCache, sealed: Sealed) -> Sealed:
+    return Sealed(run_task(cache, sealed.content))
 
 
 @contextmanager
-def hired(n_jobs: int | None, scheduler: Any) -> Iterator[Workers]:
+def open_workers(n_jobs: int | None, scheduler: Any) -> Iterator[Workers]:
     workers: Workers = Threads(n_jobs) if scheduler is None else Cluster(scheduler)
     try:
         yield workers
@@ -96,7 +96,7 @@ def hired(n_jobs: int | None, scheduler: Any) -> Iterator[Workers]:
 
 
 def run_all(
-    workers: Workers, bench: Bench, tasks: Iterator[Task], record: Callable[[Done], None]
+    workers: Workers, cache: SplitCache, tasks: Iterator[Task], record: Callable[[Done], None]
 ) -> None:
     """Keep the workers supplied, children before new trees, and record each result as it comes."""
     finished: SimpleQueue[Any] = SimpleQueue()
@@ -107,7 +107,7 @@ def run_all(
             task = children.pop() if children else next(tasks, None)
             if task is None:
                 break
-            future = workers.submit(bench, task)
+            future = workers.submit(cache, task)
             running.add(future)
             future.add_done_callback(finished.put)
         if not running:

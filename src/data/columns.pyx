@@ -3,8 +3,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN, fabs, fabsf, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ialcore.core.common cimport TILE, padded, prefetch
 from ialcore.core.random cimport derive, key_of, shuffle
@@ -53,7 +52,7 @@ ctypedef fused stored:
     int32_t
     uint8_t
 
-cdef int COARSE_COLUMNS = 12
+cdef double STEPS = 32  # that a row's hash tells apart within one unit of an input
 cdef double LARGEST = 1e12  # encoded values stop here, so that sums stay finite in float32
 
 
@@ -142,14 +141,14 @@ cdef inline bint add_to_summary(Summary* s, double* x, int n, bint checked) noex
     return True
 
 
-cdef inline void add_to_hashes(uint64_t* hashes, const double* x, int n) noexcept nogil:
-    cdef float value
-    cdef uint32_t bits
+cdef inline void add_to_hashes(
+    uint64_t* hashes, const double* x, const Code* code, int n,
+) noexcept nogil:
+    cdef double z, scale = code.scale * STEPS
     cdef int i
     for i in range(n):
-        value = x[i] + 0.0  # makes -0 into 0
-        memcpy(&bits, &value, 4)
-        hashes[i] = derive(hashes[i], bits if value == value else 1)
+        z = (x[i] - code.offset) * scale + 1e9 + 0.37  # no round value lies on a step's edge
+        hashes[i] = derive(hashes[i], <int64_t>z if -LARGEST < z < LARGEST else 0)
 
 
 def permutation(Py_ssize_t n, seed):
@@ -281,39 +280,31 @@ cdef class Columns:
                     summaries[j] = Summary(0, NAN, NAN, NAN, NAN)
         return result.T
 
-    def fingerprints(self, cnp.ndarray codes not None, Columns targets not None):
-        """Two 64-bit hashes of each row's columns that the codes read.
+    def row_hashes(self, cnp.ndarray codes not None, bint scrambled=False):
+        """A hash of each row's columns that the codes read, coarse enough to survive rounding.
 
-        The first also covers the targets, and takes values as float32, whatever their storage. The
-        second takes a few columns, coarsely enough to survive rounding by an export.
+        If `scrambled`, each column but the first is read in random rows, as if it were independent.
         """
         codes = self.checked_codes(codes)
-        if targets.n_rows != self.n_rows:
-            raise ValueError("the targets have other rows")
-        cdef cnp.ndarray rows = self.checked(None), result = np.zeros((2, self.n_rows), np.uint64)
+        cdef cnp.ndarray result = np.zeros(self.n_rows, np.uint64)
         cdef const Code* code = <const Code*>codes.data
-        cdef const Py_ssize_t* row
-        cdef Py_ssize_t j, block, n_codes = len(codes)
-        cdef uint64_t* hashes
+        cdef Py_ssize_t j, first, block, n_codes = len(codes)
+        cdef Py_ssize_t[TILE] rows
         cdef double[TILE] x
         cdef int i, n
         with nogil:
             for block in range((self.n_rows + TILE - 1) // TILE):
-                n = min(self.n_rows - block * TILE, <Py_ssize_t>TILE)
-                row = <const Py_ssize_t*>rows.data + block * TILE
-                hashes = <uint64_t*>result.data + block * TILE
-                for j in range(targets.n_columns):
-                    gather(x, &targets.columns[j], row, n)
-                    add_to_hashes(hashes, x, n)
+                first = block * TILE
+                n = min(self.n_rows - first, <Py_ssize_t>TILE)
+                for i in range(n):
+                    rows[i] = first + i
                 for j in range(n_codes):
-                    if j and code[j].column == code[j - 1].column:
+                    if code[j].scale == 0 or (j and code[j].column == code[j - 1].column):
                         continue
-                    gather(x, &self.columns[code[j].column], row, n)
-                    add_to_hashes(hashes, x, n)
-                    if code[j].column < COARSE_COLUMNS:
-                        for i in range(n):  # a float32 this large has no fraction
-                            x[i] = (x[i] - code[j].offset) * code[j].scale * 32 + 12582912.37
-                        add_to_hashes(hashes + self.n_rows, x, n)
+                    gather(x, &self.columns[code[j].column], rows, n)
+                    add_to_hashes(<uint64_t*>result.data + first, x, &code[j], n)
+                    for i in range(n if scrambled else 0):
+                        rows[i] = derive(first + i, j) % <size_t>self.n_rows
         return result
 
     cdef cnp.ndarray checked_codes(self, cnp.ndarray codes):

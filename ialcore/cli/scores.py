@@ -1,0 +1,56 @@
+"""A model's figures on labelled rows, beside those of the best constant answer for these rows."""
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from ialcore.data.targets import positions_in
+
+Scores = dict[str, dict[str, float]]  # of "model" and "baseline"
+
+
+def judged(labels: np.ndarray, chances: np.ndarray) -> tuple[dict[str, float], pd.DataFrame]:
+    """Figures over all rows, and by class. Areas are each class's against the rest."""
+    classes, answers = list(range(chances.shape[1])), chances.argmax(axis=1)
+    precision, recall, _, rows = metrics.precision_recall_fscore_support(
+        labels, answers, labels=classes, zero_division=np.nan
+    )
+    by_class = pd.DataFrame({"rows": rows.astype(int), "recall": recall, "precision": precision})
+    by_class[["roc_area", "pr_area"]] = np.nan
+    for k in np.flatnonzero((rows > 0) & (rows < len(labels))):
+        by_class.loc[k, "roc_area"] = metrics.roc_auc_score(labels == k, chances[:, k])
+        by_class.loc[k, "pr_area"] = metrics.average_precision_score(labels == k, chances[:, k])
+    # With two classes the rarer one is what a PR area is about; otherwise all count alike.
+    counted = by_class.iloc[[rows.argmin()]] if len(classes) == 2 else by_class
+    figures = {
+        "error": 100 * metrics.zero_one_loss(labels, answers),
+        "balanced_error": 100 * (1 - by_class["recall"].mean()),
+        "log_loss": metrics.log_loss(labels, chances, labels=classes),
+        **counted[["roc_area", "pr_area"]].mean(),
+    }
+    return figures, by_class
+
+
+def classification_scores(
+    true: np.ndarray, chances: np.ndarray, known: np.ndarray
+) -> tuple[Scores, pd.DataFrame, pd.DataFrame]:
+    """With the table by class, and the confusion matrix. An unseen class counts as wrong."""
+    unseen = pd.unique(np.asarray(true, dtype=object)[positions_in(known, true) < 0])
+    classes = np.array([*known.tolist(), *unseen.tolist()], dtype=object)
+    chances, labels = np.pad(chances, ((0, 0), (0, len(unseen)))), positions_in(classes, true)
+    model, by_class = judged(labels, chances)
+    baseline, _ = judged(labels, np.tile(by_class["rows"] / len(labels), (len(labels), 1)))
+    by_class.insert(0, "class", classes)
+    counts = metrics.confusion_matrix(labels, chances.argmax(axis=1), labels=range(len(classes)))
+    return {"model": model, "baseline": baseline}, by_class, pd.DataFrame(counts, classes, classes)
+
+
+def regression_scores(true: np.ndarray, predicted: np.ndarray) -> Scores:
+    def figures(answers: np.ndarray) -> dict[str, float]:
+        return {
+            "rmse": metrics.root_mean_squared_error(true, answers),
+            "mae": metrics.mean_absolute_error(true, answers),
+            "r2": metrics.r2_score(true, answers) if np.ptp(true) else np.nan,
+        }
+
+    return {"model": figures(predicted), "baseline": figures(np.full(len(true), true.mean()))}

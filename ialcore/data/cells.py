@@ -1,0 +1,201 @@
+"""One column as it was given: what its type declares, and its distinct values as text."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import compute as pc
+
+from ialcore.data import spelling
+
+Mask = NDArray[np.bool_]
+
+GLANCE = 500  # values that show what a column plainly is
+NUMBER_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal")
+
+
+class Style(NamedTuple):
+    """How values are written: further marks for a gap, "." or ",", and "dmy" or "mdy"."""
+
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    dates: str | None = None
+
+
+class FileStyle(NamedTuple):
+    """What the user `told` of a file, and the `decimal` mark that its other columns prove.
+
+    That mark is ";" if the separator raises a doubt. `rows` says where the rows in hand lie.
+    """
+
+    told: Style
+    decimal: str | None
+    rows: range | np.ndarray
+
+
+class UnreadableColumn(TypeError, ValueError):
+    """Its cells are lists, dicts or the like."""
+
+
+def is_numeric(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def as_floats(values: pa.Array) -> NDArray[np.float64]:
+    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def as_seconds(values: pd.Series, unit: pa.DataType) -> NDArray[np.float64]:
+    return as_floats(pa.array(values).cast(unit, safe=False).cast(pa.int64())) / 1e6
+
+
+def matches(text: pa.Array, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(text, pattern))
+
+
+def by_dtype(values: pd.Series) -> tuple[str, np.ndarray | None]:
+    """The kind that a column's type declares, or "text"; and its numbers, if it has any."""
+    dtype = values.dtype
+    if is_numeric(dtype):
+        return "flag" if dtype.kind == "b" else "number", np.asarray(values)
+    arrow = getattr(dtype, "pyarrow_dtype", pa.null())
+    if isinstance(dtype, pd.CategoricalDtype) or pa.types.is_dictionary(arrow):
+        return "category", None
+    if dtype.kind == "M":
+        return "moment", as_seconds(values, pa.timestamp("us"))
+    if dtype.kind == "m":
+        return "duration", as_seconds(values, pa.duration("us"))
+    if pa.types.is_time(arrow):
+        return "time of day", as_seconds(values, pa.time64("us"))
+    are_objects = dtype == "O" and pd.api.types.infer_dtype(values) in NUMBER_OBJECTS
+    if dtype.kind in "biuf" or pa.types.is_decimal(arrow) or are_objects:
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        return "flag" if dtype.kind == "b" else "number", numbers
+    return "text", None
+
+
+class Cells:
+    """`style` is what is known of the column's spelling, and grows as its cells prove more.
+
+    `file` is None for a table in memory.
+    """
+
+    def __init__(
+        self,
+        values: pd.Series | np.ndarray,
+        name: str,
+        style: Style | None = None,
+        file: FileStyle | None = None,
+    ) -> None:
+        if values.dtype.kind == "c":
+            raise ValueError(f"Complex data not supported, in column {name!r}")
+        self.values, self.name, self.file = values, name, file
+        self.style = style or Style()
+        self.told = file.told if file else Style()
+        self.holds, self.native = by_dtype(values)
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """The user's own marks for a gap."""
+        return tuple(dict.fromkeys(self.style.missing + self.told.missing))
+
+    @cached_property
+    def factors(self) -> tuple[NDArray[np.intp], pd.Index]:
+        """Each row's position among the distinct values (-1 if it has none), and those."""
+        try:
+            return pd.factorize(self.values)
+        except (TypeError, NotImplementedError) as error:
+            raise UnreadableColumn(
+                f"column {self.name!r}: each argument must be a string or a number ({error}); "
+                + self.advice("--drop it", "leave it out")
+            ) from None
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        positions, distinct = self.factors
+        return np.bincount(positions + 1, minlength=len(distinct) + 1)[1:]
+
+    def spellings(self, which: slice | np.ndarray = slice(None)) -> list[str]:
+        return [spelling.spelled(value) for value in self.factors[1][which].tolist()]
+
+    @cached_property
+    def arrow_text(self) -> pa.ChunkedArray | None:
+        """All rows, if they are stored as Arrow's text and so can be read without a loop."""
+        dtype = self.values.dtype
+        if getattr(dtype, "storage", "") != "pyarrow" or dtype.type is not str:
+            return None
+        return pa.chunked_array(pa.array(self.values))
+
+    @cached_property
+    def text(self) -> pa.Array:
+        """The distinct values, trimmed."""
+        if self.arrow_text is not None:
+            return pc.utf8_trim_whitespace(self.factors[1].array.__arrow_array__().combine_chunks())
+        encoded = [text.strip().encode(errors="replace") for text in self.spellings()]
+        return pa.array(encoded, pa.large_string())
+
+    def is_among(self, words: tuple[str, ...], lower: bool = False) -> Mask:
+        text = pc.utf8_lower(self.text) if lower else self.text
+        return np.asarray(pc.is_in(text, pa.array(words, text.type)))
+
+    @cached_property
+    def is_marked(self) -> Mask:
+        return self.is_among(spelling.MISSING + self.marks)
+
+    @cached_property
+    def is_gap(self) -> Mask:
+        """Among numbers or times; a category may well be called "none"."""
+        return self.is_marked | self.is_among(spelling.MISSING_NUMBER, lower=True)
+
+    def by_row(self, values: np.ndarray, gap: float = np.nan) -> np.ndarray:
+        return np.append(values, values.dtype.type(gap))[self.factors[0]]
+
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        """Its rows, if they are numbers by their type, or text with nothing unusual in it."""
+        column = self.arrow_text
+        if column is None:
+            return self.native if self.holds in ("number", "flag") else None
+        mark = self.told.decimal or (self.file and self.file.decimal)
+        if mark in (",", ";") or (not mark and self.style.decimal == ","):
+            chunks = [with_points(chunk, mark == ",") for chunk in column.chunks]
+            column = pa.chunked_array(chunks, column.type)
+        gaps = pa.array(spelling.MISSING + self.marks, column.type)
+        with suppress(pa.ArrowInvalid):
+            glance = column[:GLANCE]
+            as_floats(pc.if_else(pc.is_in(glance, gaps), None, glance))  # fails early for words
+            with suppress(pa.ArrowInvalid):
+                as_floats(glance)  # and this, for gaps
+                return as_floats(column)
+            return as_floats(pc.if_else(pc.is_in(column, gaps), None, column))
+        return None
+
+    def advice(self, for_file: str, for_table: str) -> str:
+        return for_file if self.file else for_table
+
+    def fail(self, which: Mask, problem: str) -> NoReturn:
+        """Name the first of some distinct values, with its row."""
+        first = int(which.argmax())
+        row = int((self.factors[0] == first).argmax())
+        label = self.values.index[row] if isinstance(self.values, pd.Series) else row
+        where = f"data row {self.file.rows[row] + 1}" if self.file else f"row {label}"
+        value = self.spellings(slice(first, first + 1))[0][:40]
+        raise ValueError(f"column {self.name!r}, {where}: {value!r} {problem}")
+
+
+def with_points(text: pa.Array, from_commas: bool) -> pa.Array:
+    """Decimal commas become points. Points, which are in doubt, become "!" and so fail to parse.
+
+    Working on the bytes is many times faster than Arrow's own replacing.
+    """
+    valid, offsets, data = text.buffers()
+    codes = np.frombuffer(data or b"", np.uint8)
+    changed = codes - (codes == ord(".")).view(np.uint8) * np.uint8(ord(".") - ord("!"))
+    if from_commas:
+        changed += (codes == ord(",")).view(np.uint8) * np.uint8(ord(".") - ord(","))
+    buffers = [valid, offsets, pa.py_buffer(changed)]
+    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)

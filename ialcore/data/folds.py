@@ -1,0 +1,185 @@
+"""Which member of a model trains on which row. A row's fold is a keyed hash of the row, so a later
+step finds it again although the model stores nothing for any row."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from ialcore.core.columns import Columns
+from ialcore.data.encoding import Codes
+from ialcore.data.splitting import Indices, deal_folds
+
+Roles: TypeAlias = NDArray[np.int8]  # [members, rows] of UNUSED, TRAIN and VALIDATE
+Hashes: TypeAlias = NDArray[np.uint64]
+Splitter: TypeAlias = "int | Iterable[tuple[ArrayLike, ArrayLike]] | object"
+
+UNUSED, TRAIN, VALIDATE = 0, 1, 2
+ROWS_PER_FOLD = 4  # fewer than this, and the folds shrink in number
+COPIES = 10  # of one row that stay together; more than that are a kind of row, not an accident
+KEYS, KEY_WORK = 256, 16_384  # the most keys that are tried, and keys times rows
+
+
+class Folds(NamedTuple):
+    """The hash is of a row's first `n_columns` columns. In a `discrete` table, rows are equal by
+    chance, and equal ones are spread over the folds.
+    """
+
+    n_folds: int
+    key: int
+    n_columns: int
+    discrete: bool
+
+
+class RowValues(NamedTuple):
+    """What identifies rows: their groups' hashes if any, or else their values."""
+
+    inputs: Columns
+    input_codes: Codes
+    targets: Columns
+    target_codes: Codes
+    groups: Hashes | None
+
+    def is_discrete(self, hashes: Hashes) -> bool:
+        repeats = len(hashes) - len(pd.unique(hashes))
+        if 20 * repeats <= len(hashes):
+            return False
+        by_chance = len(hashes) - len(pd.unique(self.inputs.row_hashes(self.input_codes, True)))
+        return 3 * by_chance > repeats
+
+    def units(self, discrete: bool | None) -> tuple[Hashes, Indices, bool]:
+        """Each row's hash, and by how many folds it moves on from the first row of that hash."""
+        hashes = self.inputs.row_hashes(self.input_codes)
+        turns = np.zeros(len(hashes), np.intp)
+        if self.groups is not None:
+            return np.where(self.groups > 0, self.groups, hashes), turns, False
+        if discrete is None:
+            discrete = self.is_discrete(hashes)
+        if discrete:  # rows that agree in the target too can stand for each other
+            hashes += self.targets.row_hashes(self.target_codes) >> np.uint64(1)
+        kinds, distinct = pd.factorize(hashes)
+        if len(distinct) < len(hashes):
+            order = np.argsort(kinds, kind="stable")
+            counts = np.bincount(kinds)
+            turns[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
+        return hashes, turns if discrete else turns // COPIES, discrete
+
+
+def fold_of(hashes: Hashes, turns: Indices, count: int, keys: Hashes) -> Indices:
+    """[keys, rows]"""
+    mixed = (hashes ^ keys[:, None]) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    fold = ((mixed >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)).view(np.intp)
+    return (fold + turns) % count if turns.any() else fold
+
+
+def balanced_key(
+    hashes: Hashes, turns: Indices, strata: Indices, sizes: Indices | None, count: int, seed: int
+) -> tuple[int, bool]:
+    """Of a few keys, the one that shares each stratum most evenly; and if it fills every fold."""
+    n_keys, n_strata = min(KEYS, KEY_WORK // len(hashes) + 1), strata.max() + 1
+    keys = np.random.SeedSequence(seed).generate_state(n_keys, np.uint64) >> np.uint64(11)
+    cells = (np.arange(n_keys)[:, None] * count + fold_of(hashes, turns, count, keys)) * n_strata
+    weights = None if sizes is None else np.tile(sizes, n_keys)
+    table = np.bincount((cells + strata).ravel(), weights, n_keys * count * n_strata)
+    table = table.reshape(n_keys, count, n_strata)
+    chi_square = (np.square(table) / np.maximum(table[0].sum(axis=0), 1)).sum(axis=(1, 2))
+    is_full = table.sum(axis=2).min(axis=1) > 0
+    best = np.where(is_full, chi_square, np.inf).argmin()
+    return int(keys[best]), bool(is_full[best])
+
+
+def roles_of(fold: Indices, members: int) -> Roles:
+    """Each member validates on a fold of its own and trains on the rest, and on fold -1."""
+    return (fold == np.arange(members)[:, None]) + np.int8(TRAIN)
+
+
+def is_usable(roles: Roles) -> bool:
+    return bool(((roles == VALIDATE).any(axis=1) & (roles == TRAIN).any(axis=1)).all())
+
+
+def too_few(n_rows: int) -> ValueError:
+    return ValueError(
+        f"cannot hold rows out for validation from {n_rows} sample(s) with these classes and "
+        "groups; give more rows, or validation rows of your own"
+    )
+
+
+def sparing_lone_classes(fold: Indices, strata: Indices, count: int) -> Indices:
+    """A class that lies in one fold could not be learned by that fold's member, so all train on it.
+
+    That does not hold if most classes lie so, as when each group has a class of its own.
+    """
+    table = np.bincount(strata * count + fold, minlength=(strata.max() + 1) * count)
+    is_lone = np.count_nonzero(table.reshape(-1, count), axis=1) == 1
+    if not is_lone.any():
+        return fold
+    spared = np.where(is_lone[strata], -1, fold)
+    return spared if len(np.unique(spared)) > count else fold
+
+
+def hashed_roles(
+    rows: RowValues, strata: Indices, members: int, count: int, seed: int
+) -> tuple[Roles, Folds]:
+    """With fewer folds, and so fewer members, if there are too few rows or groups to fill them."""
+    if count < 2:
+        raise ValueError(f"cv needs at least 2 folds, got {count}")
+    hashes, turns, discrete = rows.units(None)
+    units = hashes, turns, strata, None
+    if rows.groups is not None:  # counted by group, so that a few large ones can try many keys
+        sizes = pd.DataFrame({"hash": hashes, "stratum": strata}).value_counts(sort=False)
+        group, stratum = (sizes.index.get_level_values(k).to_numpy() for k in (0, 1))
+        units = group, turns[: len(sizes)], stratum, sizes.to_numpy()
+    for fewer in range(min(count, max(2, len(strata) // ROWS_PER_FOLD)), 1, -1):
+        key, is_full = balanced_key(*units, fewer, seed)
+        if is_full:
+            (fold,) = fold_of(hashes, turns, fewer, np.array([key], np.uint64))
+            fold = sparing_lone_classes(fold, strata, fewer)
+            return roles_of(fold, min(members, fewer)), Folds(
+                fewer, key, rows.inputs.n_columns, discrete
+            )
+    raise too_few(len(strata))
+
+
+def recalled_roles(rows: RowValues, strata: Indices, members: int, folds: Folds) -> Roles:
+    """The roles that the fit gave these rows, or would have given them."""
+    hashes, turns, _ = rows.units(folds.discrete)
+    (fold,) = fold_of(hashes, turns, folds.n_folds, np.array([folds.key], np.uint64))
+    return roles_of(sparing_lone_classes(fold, strata, folds.n_folds), members)
+
+
+def dealt_roles(
+    strata: Indices, members: int, count: int, seed: int, groups: Hashes | None = None
+) -> Roles:
+    """Exactly stratified folds, for work that no later step goes on with."""
+    if count < 2:
+        raise ValueError(f"cv needs at least 2 folds, got {count}")
+    count = min(count, max(2, len(strata) // ROWS_PER_FOLD))
+    fold = deal_folds(strata, count, seed, None if groups is None else group_numbers(groups))
+    if fold.max() < 1:
+        raise too_few(len(strata))
+    return roles_of(fold, min(members, fold.max() + 1))
+
+
+def group_numbers(groups: Hashes) -> Indices:
+    """Numbered as they appear. A row without a group, whose hash is 0, is a group of its own."""
+    return np.where(groups > 0, pd.factorize(groups)[0], len(groups) + np.arange(len(groups)))
+
+
+def cv_roles(cv: Splitter, X: ArrayLike, y: np.ndarray, groups: ArrayLike | None) -> Roles:
+    """One member for each (train, validation) pair of a scikit-learn splitter or a list."""
+    from sklearn.model_selection import check_cv
+
+    members = []
+    for train, validation in check_cv(cv).split(X, y, groups):
+        roles = np.full(len(y), UNUSED, np.int8)
+        roles[validation] = VALIDATE
+        if roles[train].any():
+            raise ValueError("cv gave a split whose training and validation rows overlap")
+        roles[train] = TRAIN
+        members.append(roles)
+    if not members:
+        raise ValueError("cv gave no splits")
+    return np.array(members)

@@ -1,1 +1,0 @@
-"""Users' files: finding the table in them, and reading its cells as they were meant."""

@@ -1,0 +1,103 @@
+"""Settling a column's kind, once, from its type or else from its text."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from pyarrow import compute as pc
+
+from ialcore.data import spelling
+from ialcore.data.cells import GLANCE, Cells
+from ialcore.data.kinds import (
+    EMPTY,
+    IDENTIFIER,
+    Category,
+    Duration,
+    Flag,
+    Ignored,
+    Kind,
+    Measure,
+    Moment,
+    Number,
+    TimeOfDay,
+)
+
+MEASURES = {kind.name: kind for kind in (Number(), Moment(), TimeOfDay(), Duration(), Flag())}
+FEW_VALUES = 20
+# A mark for no data is at least this large, and lies this many times farther out than any value.
+LEAST_MARK, MARK_DISTANCE = 999, 1000
+
+
+def are_codes(cells: Cells) -> bool:
+    """Digits with leading zeros, as postcodes have, that repeat enough to be levels."""
+    text = cells.text if cells.arrow_text is None else cells.arrow_text
+    if not pc.any(pc.utf8_is_decimal(text[:GLANCE])).as_py():
+        return False
+    zeros = text.filter(pc.starts_with(text, "0"))
+    if not pc.any(pc.and_(pc.utf8_is_decimal(zeros), pc.not_equal(zeros, "0"))).as_py():
+        return False
+    in_levels = cells.is_among(Category.of(cells).levels)
+    return cells.counts[in_levels].sum() >= 0.9 * cells.counts.sum()
+
+
+def measure_of(cells: Cells) -> Measure | None:
+    """The kind that nearly all of the cells fit, or None if they are words or codes."""
+    if cells.holds != "text":
+        return MEASURES.get(cells.holds)
+    if are_codes(cells):
+        return None
+    if cells.numbers is not None:
+        return Number()
+    glance = [text for text in cells.spellings(slice(GLANCE)) if not spelling.is_gap(text)]
+    if glance and all(spelling.caseless(text) in spelling.TRUTHS for text in glance):
+        return Flag()
+    if 5 * sum(bool(re.search("[0-9]", text)) for text in glance) <= len(glance):
+        return None
+    fitting = {kind: kind.fits(cells) for kind in MEASURES.values()}
+    kind = max(fitting, key=lambda kind: cells.counts[fitting[kind]].sum())
+    fits, stray = fitting[kind], ~fitting[kind] & ~cells.is_gap
+    if not stray.any():
+        return kind
+    if not isinstance(kind, Number | Moment):
+        return None
+    if cells.file is None:  # a table has no options with which to correct a wrong guess
+        return kind if len(stray) > FEW_VALUES and stray.mean() < 0.1 else None
+    n_fitting, n_stray = cells.counts[fits].sum(), cells.counts[stray].sum()
+    is_mostly = n_fitting >= 4 * n_stray or (n_fitting > n_stray and stray.sum() <= 3)
+    return kind if is_mostly or (fits.sum() > 10 and stray.sum() <= 2) else None
+
+
+def recognise(cells: Cells) -> tuple[Kind, np.ndarray]:
+    """A column's kind, and its numbers. A stray word among many numbers is an error."""
+    if measure := measure_of(cells):
+        try:
+            numbers = measure.convert(cells)
+            return replace(measure, style=cells.style) if any(cells.style) else measure, numbers
+        except ValueError:  # a few doubtful spellings do as well as levels
+            if cells.file or len(cells.counts) > FEW_VALUES:
+                raise
+    kind: Kind = replace(Category.of(cells), style=cells.style)
+    if kind.set_aside:
+        is_empty = not any(map(str.strip, cells.spellings(slice(GLANCE))))
+        kind = Ignored(EMPTY if is_empty else IDENTIFIER)
+    return kind, kind.convert(cells)
+
+
+def no_data_limits(values: np.ndarray, least: float, most: float) -> tuple[float, float] | None:
+    """Limits that leave out a few values that lie absurdly far from all the others."""
+    sample = np.unique(values[:: len(values) // 256 + 1])
+    bulk = float(sample[-6]) - float(sample[4]) if len(sample) > 12 else 0
+    if bulk * MARK_DISTANCE / 2 > float(most) - float(least):
+        return None
+    distinct = np.unique(values[np.isfinite(values)]).astype(float)
+    if len(distinct) < 3:
+        return None
+    centre = distinct[len(distinct) // 2]
+    distances = np.sort(np.abs(distinct - centre))
+    for first in range(max(2, len(distinct) - max(4, len(distinct) // 100)), len(distinct)):
+        reach = distances[first] / 2
+        if reach > distances[first - 1] * MARK_DISTANCE / 2:
+            marks = distinct[np.abs(distinct - centre) > reach]
+            if np.abs(marks).min() >= LEAST_MARK:
+                return float(centre - reach), float(centre + reach)
+    return None

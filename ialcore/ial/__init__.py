@@ -1,0 +1,1 @@
+"""Incremental Attribute Learning: fitting a model, and adding columns to it."""

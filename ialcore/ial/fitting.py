@@ -1,0 +1,98 @@
+"""Fitting an IAL model: from examples to packed rows, through the chain and its top, to a Model."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ialcore.core import Table
+from ialcore.core.threads import ThreadPool
+from ialcore.data.examples import ClassWeight, Examples
+from ialcore.data.folds import TRAIN, Roles
+from ialcore.data.groups import FeatureGroups, Group, find_groups
+from ialcore.data.packing import Packed, TrainingSet
+from ialcore.data.schema import Schema, TypedColumns
+from ialcore.data.targets import find_target
+from ialcore.ial.freezing import freeze
+from ialcore.ial.ilia import Finished, Learner, find_variant
+from ialcore.ial.itid import Ensemble
+from ialcore.model.history import Score, Step
+from ialcore.model.inspection import marginals
+from ialcore.model.recipe import Recipe, StagePlan
+from ialcore.model.versions import Method, Model
+from ialcore.ordering.ranking import Ordering, rank
+from ialcore.ordering.sample import Sample
+
+Progress = Callable[[str, Score], None]  # gets a group's name, or "top"
+
+
+class FitOptions(NamedTuple):
+    """What the caller chose for one fit or addition."""
+
+    order: Ordering
+    feature_groups: FeatureGroups
+    class_weight: ClassWeight
+    folds: int | None
+    threads: ThreadPool
+    progress: Progress | None
+
+
+def learn(
+    learner: Learner,
+    ensemble: Ensemble,
+    groups: Sequence[Group],
+    schema: Schema,
+    progress: Progress | None,
+    bases: Sequence[Table] = (),
+) -> Finished:
+    """Take the groups one at a time: freeze what is learned, and grow on the newcomers."""
+    first = len(ensemble.chains[0].stages)
+    for group in groups if learner.variant.chain else ():
+        ensemble = ensemble.extend(StagePlan.of(group, schema, learner.recipe), learner.threads)
+        if progress:
+            progress(group.name, ensemble.scores[-1])
+    finished = learner.finish(ensemble, bases, first)
+    if progress and learner.variant.top:
+        progress("top", finished.score)
+    return finished
+
+
+def ordered_groups(
+    examples: Examples, columns: TypedColumns, roles: Roles, options: FitOptions, method: Method
+) -> tuple[Group, ...]:
+    """Ordered on the rows that some member trains on."""
+    groups = find_groups(options.feature_groups, columns.header.names)
+    trained = (roles[:, : len(examples.y)] == TRAIN).any(axis=0)
+    sample = Sample(examples.only(trained), columns.only(trained), groups)
+    is_auto = isinstance(options.order, str) and options.order == "auto"
+    order = method.recipe.order if is_auto else options.order
+    return rank(order, sample, method.recipe, method.seed, options.threads).groups
+
+
+def fit_model(
+    examples: Examples,
+    validation: Examples | None,
+    options: FitOptions,
+    variant_name: str,
+    recipe: Recipe,
+    seed: int,
+) -> Model:
+    variant, columns = find_variant(variant_name), TypedColumns.of(examples.frame)
+    schema = columns.schema(recipe.scaling)
+    target = find_target(examples.y, examples.classify, recipe.outputs)
+    columns.announce()
+    data = TrainingSet(schema, target, [examples, validation], columns.numbers)
+    if options.folds is None:
+        roles, folds = data.roles(recipe.members, recipe.folds, seed)
+    else:
+        roles, folds = data.roles(options.folds, options.folds, seed)
+    method = Method(variant_name, recipe, seed, folds, len(examples.y), examples.groups is not None)
+    if variant.chain:
+        groups = ordered_groups(examples, columns, roles, options, method)
+    else:
+        groups = tuple(find_groups(options.feature_groups, schema.names))
+
+    packed = Packed(data, roles, options.class_weight)
+    learner = Learner(variant, recipe, packed, target, options.threads)
+    finished = learn(learner, learner.start(seed), groups, schema, options.progress)
+    blocks, version = freeze(finished, variant, groups, schema, target)
+    version = version._replace(marginals=marginals(packed, schema))
+    return Model(schema, target, blocks, (Step("fit", version),), method)

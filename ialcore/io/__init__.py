@@ -1,0 +1,1 @@
+"""Table readers, named data sets and model files."""

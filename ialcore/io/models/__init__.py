@@ -1,0 +1,1 @@
+"""Model files. See docs/formats.md."""

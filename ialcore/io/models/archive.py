@@ -1,0 +1,74 @@
+"""Saving and loading: a zip of JSON and raw arrays, with no pickle inside."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ialcore._utils import __version__
+from ialcore._utils.files import FilePath, replacing
+from ialcore.estimators.base import Estimator
+from ialcore.io.models import format as stored
+from ialcore.io.models.checks import require
+from ialcore.io.models.format1 import migrated
+from ialcore.io.models.reading import Reader
+from ialcore.io.models.writing import Writer, is_ours
+
+MAX_BYTES = 4 * 2**30
+
+
+def write_file(path: FilePath, estimator: Estimator, notes: stored.Notes) -> None:
+    if not is_ours(estimator):
+        raise TypeError(f"save takes one of ialcore's estimators, not {type(estimator).__name__}")
+    estimator._model  # noqa: B018  raises unless it is fitted
+    writer = Writer()
+    content = msgspec.structs.asdict(writer.estimator(estimator))
+    whole = stored.File(
+        format=stored.NAME, version=stored.VERSION, ialcore=__version__, notes=notes, **content
+    )
+    plain = json.dumps(msgspec.to_builtins(whole, enc_hook=np.generic.item))
+    # JSON has no infinities or NaN, so they become text.
+    text = json.dumps(json.loads(plain, parse_constant=str), separators=(",", ":"))
+    if len(text) + writer.arrays.tell() > MAX_BYTES:
+        raise ValueError(f"the model is larger than the limit of {MAX_BYTES // 2**30} GiB")
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("model.json"), text)
+        archive.writestr(zipfile.ZipInfo("arrays.bin"), writer.arrays.getbuffer())
+
+
+def read_archive(archive: zipfile.ZipFile) -> tuple[Estimator, stored.Notes]:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES // 2**30} GiB")
+    text = archive.read("model.json")
+    content = json.loads(text)
+    require(content["format"] == stored.NAME, "its name and format")
+    if content["version"] > stored.VERSION:
+        raise ValueError(f"it has format {content['version']}, from a newer ialcore")
+    arrays = archive.read("arrays.bin")
+    if content["version"] == 1:
+        content = migrated(text, arrays, content["notes"])
+    whole = msgspec.convert(content, stored.File, strict=False)
+    require(whole.model, "its estimator and model")
+    return Reader(arrays).estimator(whole), whole.notes
+
+
+def read_file(path: FilePath) -> tuple[Estimator, stored.Notes]:
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return read_archive(archive)
+        except Exception as error:  # whatever a damaged file provokes, the cause is the file
+            cause = error if isinstance(error, ValueError | zipfile.BadZipFile) else repr(error)
+            raise ValueError(f"{path} is not a sound ialcore model file: {cause}") from error
+
+
+def save(model: Estimator, path: FilePath) -> None:
+    """Write a fitted estimator. An earlier file is replaced only by a whole new one."""
+    write_file(path, model, stored.Notes())
+
+
+def load(path: FilePath) -> Estimator:
+    """Read an estimator that `save` or the command line wrote. The file can run no code."""
+    return read_file(path)[0]

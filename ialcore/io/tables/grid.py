@@ -1,0 +1,183 @@
+"""Finding the table in the first rows of a text file or sheet: its title, header and width."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ialcore.data.headers import default_names
+from ialcore.data.spelling import decimal_mark, is_gap, is_value
+from ialcore.io.tables.table import Expected, folded, unique_names
+
+Row = Sequence[str]
+JUDGED_ROWS = 30
+MOST_TITLES = 30
+
+
+class Grid(NamedTuple):
+    first: int  # the first row of data
+    names: list[str]
+    has_header: bool
+    blank: list[int]  # columns with neither a name nor, in these rows, a value
+    decimal: str | None
+    remarks: list[str]
+
+
+def filled(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
+    """The commonest number of cells (of equals, the last seen), and the share of rows with it."""
+    widths = Counter(len(row) for row in reversed(rows) if filled(row))
+    width, count = widths.most_common(1)[0] if widths else (0, 0)
+    return width, count / max(1, widths.total())
+
+
+def counts_up(row: Row) -> bool:
+    """As years, wavelengths or the default names of pandas do."""
+    numbers = [int(cell) for cell in filled(row) if cell.isdecimal() and len(cell) < 9]
+    steps = {b - a for a, b in pairwise(numbers)}
+    return len(numbers) > 2 and len(steps) == 1 and min(steps) > 0
+
+
+class Evidence(NamedTuple):
+    """A row's cells, by how each compares with those below it."""
+
+    words_over_values: int
+    values: int
+    fresh_words: int
+    repeated_words: int
+
+    @classmethod
+    def of(cls, row: Row, below: Sequence[Row], expected: Expected) -> "Evidence":
+        kinds: Counter[str] = Counter()
+        for j, cell in enumerate(map(str.strip, row)):
+            column = [
+                other[j].strip() for other in below if j < len(other) and not is_gap(other[j])
+            ]
+            judged = column[:JUDGED_ROWS]
+            if is_value(cell):
+                kinds["values"] += not (
+                    cell.isdecimal() and 1900 <= int(cell[:5]) <= 2100
+                )  # a year
+            elif 2 * sum(map(is_value, judged)) > len(judged) and cell:
+                kinds["values" if is_gap(cell) else "words_over_values"] += 1
+            elif not is_gap(cell):
+                is_known = cell in column or cell.casefold() in expected.words
+                kinds["repeated_words" if is_known else "fresh_words"] += 1
+        return cls(*(kinds[name] for name in cls._fields))
+
+
+def is_header(row: Row, below: Sequence[Row], expected: Expected) -> bool:
+    """Names stand over numbers; over words, they never come again further down."""
+    shared = {*map(folded, row)} & {*map(folded, expected.names)}
+    if 2 * len(shared) > min(len(expected.names), len(filled(row))):
+        return True
+    over_values, values, fresh, repeated = Evidence.of(row, below, expected)
+    if counts_up(row) and len(below) > 2 and not any(map(counts_up, below[:JUDGED_ROWS])):
+        is_plain = filled(row)[0] == "0" or over_values or fresh or not values
+        if is_plain and not repeated:
+            return True
+    if over_values or any(map(is_value, row)):
+        return over_values > 0 and over_values + fresh >= values
+    return fresh > repeated + values
+
+
+class Finder:
+    """`body` holds the positions of the rows that are not empty."""
+
+    def __init__(self, rows: Sequence[Row], expected: Expected) -> None:
+        self.rows, self.expected = rows, expected
+        self.width = usual_width(rows)[0]
+        self.body = [i for i, row in enumerate(rows) if filled(row)]
+        if not self.body:
+            raise ValueError("it is empty")
+        self.used = max(len(filled(rows[i])) for i in self.body if len(rows[i]) == self.width)
+
+    def below(self, i: int) -> list[Row]:
+        return [self.rows[k] for k in self.body if k > i]
+
+    def padded(self, i: int) -> list[str]:
+        """A header may lack a trailing separator, or the cell over row names."""
+        row = list(self.rows[i][: self.width])
+        ends_blank = not any(filled(other[self.width - 1 :]) for other in self.below(i))
+        gap = [""] * (self.width - len(row))
+        return row + gap if ends_blank else gap + row
+
+    def heads(self, i: int) -> bool:
+        return is_header(self.padded(i), self.below(i), self.expected)
+
+    def fits(self, i: int) -> bool:
+        row = self.rows[i]
+        return len(row) >= self.width - 1 and not filled(row[self.width :])
+
+    def is_title(self, i: int) -> bool:
+        cells = filled(self.rows[i])
+        is_sparse = 2 * len(cells) <= self.used and not is_value(cells[0])
+        is_label = cells[0].startswith("sep=") or (cells[0].endswith(":") and len(cells) <= 2)
+        return is_label or (not all(map(is_value, cells)) and (is_sparse or not self.fits(i)))
+
+    def start(self) -> int:
+        """The header, or else the first row of data."""
+        start = next((i for i in self.body if not self.is_title(i)), self.body[0])
+        for i in self.body[:MOST_TITLES]:  # a fuller row of names beats a title of several cells
+            if i >= start and self.fits(i) and len(filled(self.rows[i])) >= self.used:
+                over_values, values, _, _ = Evidence.of(
+                    self.padded(i), self.below(i), self.expected
+                )
+                is_apart = i > start and not filled(self.rows[i - 1])
+                is_names = over_values > values or (is_apart and not values)
+                return i if is_names and self.heads(i) else start
+        return start
+
+    def first_data(self, start: int) -> int:
+        """Without a header, a sparse row that has all its cells is data, unless it is a title."""
+        for i in self.body:
+            row = self.rows[i]
+            is_data = (
+                i >= start or filled(row[1:]) or row[0].strip().casefold() in self.expected.words
+            )
+            if len(row) == self.width and is_data:
+                return i
+        return start
+
+    def units(self, header: int) -> int | None:
+        """A row under the header with words over nearly all numbers."""
+        for i in [i for i in self.body if i > header][:1]:
+            over_values, values, _, repeated = Evidence.of(self.rows[i], self.below(i), Expected())
+            if over_values > 1 and not values and not repeated and len(self.below(i)) > 2:
+                return i
+        return None
+
+
+def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> Grid:
+    finder = Finder(rows, expected)
+    start, width, remarks = finder.start(), finder.width, []
+    has_header = finder.heads(start) if header is None else header
+    start = start if has_header else finder.first_data(start)
+    if titles := [" ".join(filled(rows[i]))[:40] for i in finder.body if i < start]:
+        remarks.append(f"skipped {len(titles)} line(s) above the table, from {titles[0]!r}")
+    first, head = start, [""] * width
+    if has_header:
+        first, head = start + 1, finder.padded(start)
+        head[0] = head[0].lstrip("# ") or head[0]
+        if (units := finder.units(start)) is not None:
+            first = units + 1
+            remarks.append(f"skipped a row of units: {' '.join(filled(rows[units]))[:40]!r}")
+    data = [rows[i] for i in finder.body if i >= first]
+    if has_header and len(rows[start]) < width and head[-1]:
+        labels = [row[0].strip() for row in data]
+        if len(set(labels)) < len(labels) or any(is_value(x) and not x.isdecimal() for x in labels):
+            raise ValueError(f"its header has {len(rows[start])} names, but its rows {width} cells")
+        remarks.append("the header is one name short, so the first column is taken for row names")
+    blank = [
+        j
+        for j in range(width)
+        if not head[j].strip() and not any(filled(r[j : j + 1]) for r in data)
+    ]
+    if not has_header and width in expected.widths:
+        blank = []
+    names = unique_names(head) if has_header else list(default_names(0, width))
+    decimal = decimal_mark(cell for row in data[: 5000 // width + 1] for cell in row)
+    return Grid(first, names, has_header, blank, decimal, remarks)

@@ -1,0 +1,1 @@
+"""Plain layered networks, and their solvers."""

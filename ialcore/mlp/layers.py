@@ -1,0 +1,60 @@
+"""A plain network's weights while it trains."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ialcore.core import (
+    Base_Link,
+    Base_Node,
+    Bias_Node,
+    BP_Middle_Node,
+    BP_Output_Node,
+    Input_Node,
+    Network,
+)
+from ialcore.core.subnetwork import Weights
+from ialcore.data.losses import Loss
+from ialcore.model.blocks import BIAS, Block, Read
+
+Linker = Callable[[Sequence[Base_Node], Base_Node, Weights], Base_Link]
+
+
+class Layers(NamedTuple):
+    """One matrix [inputs + 1, units] for each layer; its last row is the bias."""
+
+    weights: tuple[Weights, ...]
+    activation: str
+
+    @classmethod
+    def drawn(cls, sizes: Sequence[int], activation: str, seed: int) -> "Layers":
+        rng = np.random.default_rng(seed)
+        weights = [rng.normal(0, (n + 1) ** -0.5, (n + 1, units)) for n, units in pairwise(sizes)]
+        return cls(tuple(matrix.astype(np.float32) for matrix in weights), activation)
+
+    def wired(self, loss: Loss, link: Linker) -> Network:
+        bias = Bias_Node()
+        node: Base_Node = Input_Node(len(self.weights[0]) - 1)
+        for depth, matrix in enumerate(self.weights, 1):
+            source = node
+            if depth < len(self.weights):
+                node = BP_Middle_Node(matrix.shape[1], self.activation)
+            else:
+                node = BP_Output_Node(matrix.shape[1], loss.activation, loss.name)
+            link([source, bias], node, matrix)
+        return Network(node)
+
+    def read_from(self, network: Network) -> "Layers":
+        return self._replace(weights=tuple(link.weights.copy() for link in network.links))
+
+    def blocks(self, columns: tuple[str, ...]) -> dict[str, Block]:
+        blocks = {}
+        source: Read = columns
+        for depth, matrix in enumerate(self.weights, 1):
+            name = f"layer {depth}"
+            activation = self.activation if depth < len(self.weights) else "linear"
+            blocks[name] = Block(name, (source, BIAS), matrix, activation)
+            source = name
+        return blocks

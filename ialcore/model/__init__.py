@@ -1,0 +1,1 @@
+"""A trained model as an immutable value: blocks, versions and their history."""

@@ -1,0 +1,67 @@
+"""Blocks: named layers that say what they read. All of a model's networks are made of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from ialcore.core import (
+    Base_Link,
+    Base_Node,
+    Bias_Node,
+    BP_Node,
+    Feed_Forward_Node,
+    Input_Node,
+    Network,
+)
+from ialcore.core.subnetwork import Weights
+from ialcore.data.schema import Schema
+
+Read: TypeAlias = str | tuple[str, ...]  # another block, BIAS, or the inputs of some columns
+Blocks: TypeAlias = Mapping[str, "Block"]  # by name, each after those that it reads
+
+BIAS = "bias"
+
+
+class Block(NamedTuple):
+    """Computes activation(reads @ weights). Without weights, it sums the linear blocks it reads."""
+
+    name: str
+    reads: tuple[Read, ...]
+    weights: Weights | None  # [the units of all that it reads, its own units]
+    activation: str = "linear"
+
+
+def needed_by(names: Iterable[str], blocks: Blocks) -> dict[str, Block]:
+    """The named blocks, with all that they depend on."""
+    needed: set[Read] = set(names)
+    for name in reversed(list(blocks)):
+        if name in needed:
+            needed.update(blocks[name].reads)
+    return {name: block for name, block in blocks.items() if name in needed}
+
+
+def wire(outputs: Sequence[str], blocks: Blocks, schema: Schema) -> Network:
+    """A network of just the blocks that are needed. Its output is the sum of some linear ones.
+
+    Blocks that are summed become links into one node, so a sum of many costs no more than one.
+    """
+    inputs_of = dict(zip(schema.names, schema.inputs, strict=True))
+    nodes: dict[Read, Base_Node] = {BIAS: Bias_Node()}
+
+    def node_for(terms: Sequence[Block], activation: str | None) -> Feed_Forward_Node:
+        weights = [term.weights for term in terms if term.weights is not None]
+        width = weights[0].shape[1]
+        node = Feed_Forward_Node(width) if activation is None else BP_Node(width, activation)
+        for term, matrix in zip(terms, weights, strict=True):
+            for read in term.reads:
+                if read not in nodes:
+                    nodes[read] = Input_Node([i for name in read for i in inputs_of[name]])
+            Base_Link([nodes[read] for read in term.reads], node, matrix)
+        return node
+
+    needed = needed_by(outputs, blocks).values()
+    sources = {read for block in needed if block.weights is not None for read in block.reads}
+    for block in needed:
+        if block.name in sources:
+            terms = [blocks[str(n)] for n in block.reads] if block.weights is None else [block]
+            nodes[block.name] = node_for(terms, block.activation)
+    return Network(node_for([blocks[name] for name in outputs], None))

@@ -1,0 +1,96 @@
+"""A recipe: every setting of a fit that is not the data's or the caller's. A model keeps it."""
+
+from dataclasses import dataclass, replace
+from math import log
+from typing import Literal, NamedTuple
+
+from ialcore._utils.messages import unknown
+from ialcore.core import Adam, Chain, Growth, Watch
+from ialcore.core.settings import require_counts
+from ialcore.data.groups import Group
+from ialcore.data.schema import Schema
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A top's `max_epochs` holds for a regression with `cells` rows times inputs.
+
+    It goes with the inverse square root of the size, within `least_share` and `most_share`; classes
+    gain less from long training than numbers do, and get `classifier_share` of that. Wide tables
+    have many useless columns, so Adam's L1 grows by `l1` with each e-fold of inputs over `narrow`.
+    """
+
+    cells: int = 16_000
+    classifier_share: float = 0.4
+    least_share: float = 0.1
+    most_share: float = 4.0
+    l1: float = 0.3
+    narrow: int = 12
+
+    def fitted(self, growth: Growth, n_rows: float, n_inputs: int, classify: bool) -> Growth:
+        share = min((self.cells / (n_rows * n_inputs)) ** 0.5, self.most_share)
+        share *= self.classifier_share if classify else 1
+        rule, schedule = growth.rule, growth.schedule
+        epochs = round(schedule.max_epochs * max(share, self.least_share))
+        strip = max(1, min(schedule.strip, epochs // 12))
+        if isinstance(rule, Adam) and n_inputs > self.narrow:
+            rule = replace(rule, l1=rule.l1 + self.l1 * log(n_inputs / self.narrow))
+        return replace(
+            growth, rule=rule, schedule=replace(schedule, max_epochs=epochs, strip=strip)
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Settings of a fit; the defaults are the thesis recipe. Vary one with `dataclasses.replace`.
+
+    `scaling`: "range" brings inputs to 0..1; "standard" standardises and softly clips them.
+    `outputs`: "logistic" units with squared error, or "natural" ones (softmax with cross-entropy,
+    linear with squared error). `order` is what order="auto" means. Each of `members` networks
+    validates on its own fold, and their net inputs are averaged.
+
+    `chain`, `collapse` (the top of ilia2 and ilia4), `top` (of ilia5 and batch) and `addition`
+    say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all),
+    and a two-valued column gets hidden units only with `two_valued_units`. `pace` fits the settings
+    of `top` and `addition` to the size of the problem.
+    """
+
+    name: str = "thesis"
+    scaling: Literal["range", "standard"] = "range"
+    outputs: Literal["logistic", "natural"] = "logistic"
+    order: str = "sd"
+    members: int = 1
+    folds: int = 3
+    chain: Growth = Growth()
+    collapse: Growth = Growth()
+    top: Growth = Growth()
+    addition: Growth = Growth()
+    stage_rows: int = 0
+    two_valued_units: bool = True
+    pace: Pace | None = None
+
+    def __post_init__(self) -> None:
+        require_counts(self, members=1, folds=2, stage_rows=0)
+        if self.members > self.folds:
+            raise ValueError(f"{self.members} members need as many folds, not {self.folds}")
+        if self.scaling not in ("range", "standard"):
+            raise unknown("scaling", self.scaling, ["range", "standard"])
+        if self.outputs not in ("logistic", "natural"):
+            raise unknown("kind of outputs", self.outputs, ["logistic", "natural"])
+
+
+class StagePlan(NamedTuple):
+    """What a stage needs to know of its group."""
+
+    name: str
+    inputs: tuple[int, ...]
+    units: bool
+
+    @classmethod
+    def of(cls, group: Group, schema: Schema, recipe: Recipe) -> "StagePlan":
+        # On a single two-valued column, hidden units can do nothing that direct links cannot.
+        plain = len(group.columns) == 1 and schema.two_valued[group.columns[0]]
+        return cls(group.name, tuple(group.inputs(schema)), recipe.two_valued_units or not plain)
+
+    def extend(self, chain: Chain, watch: Watch) -> Chain:
+        return chain.extend(self.inputs, units=self.units or chain.reads_all, watch=watch)

@@ -1,0 +1,146 @@
+"""Feature orderings: the named rules, and a user's own."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ialcore._utils.messages import listed, unknown
+from ialcore.core.columns import permutation
+from ialcore.core.threads import ThreadPool
+from ialcore.data.groups import ColumnList, Group, position_of
+from ialcore.model.recipe import Recipe
+from ialcore.ordering import scores, trained
+from ialcore.ordering.sample import Floats, Sample
+from ialcore.ordering.searches import Order, SetFunction, best_mean, descending, greedy
+
+REVERSED = "-reversed"
+STATISTICAL: dict[str, Callable[[Sample], Order]] = {
+    "sd": lambda sample: descending(scores.single_discriminability(sample)),
+    "ad": lambda sample: greedy(scores.discriminability(sample)),
+    "mmdc": lambda sample: best_mean(scores.discriminability(sample)),
+    "fisher": lambda sample: descending(scores.fisher(sample)),
+    "correlation": lambda sample: descending(scores.correlation(sample)),
+    "information": lambda sample: descending(scores.information(sample)),
+    "mrmr": scores.mrmr,
+    "mrmr-quotient": lambda sample: scores.mrmr(sample, quotient=True),
+}
+TRAINED = {"contribution": trained.contribution, "forward": trained.forward}
+METHODS = ("original", "random", *STATISTICAL, *TRAINED)
+
+
+@dataclass(frozen=True)
+class SetScore:
+    """An ordering from your own score of a set of features; higher is better.
+
+    `score(X, y)` gets the training rows of the set's columns. The "greedy" search adds the best
+    group at each step; "mmdc" seeks the highest mean score over the order's prefixes, exactly for
+    up to 12 groups.
+    """
+
+    score: Callable[[np.ndarray | pd.DataFrame, np.ndarray], float]
+    search: Literal["greedy", "mmdc"] = "greedy"
+
+    def __post_init__(self) -> None:
+        if self.search not in ("greedy", "mmdc"):
+            raise unknown("search", self.search, ["greedy", "mmdc"])
+
+    def order(self, sample: Sample) -> Order:
+        def value(sets: Floats) -> Floats:
+            values = np.empty(len(sets))
+            for i, chosen in enumerate(sets):
+                columns = sorted(j for g in chosen.nonzero()[0] for j in sample.groups[g].columns)
+                frame = sample.examples.frame.select(columns)
+                values[i] = self.score(frame.as_given(), sample.examples.y)
+                if np.isnan(values[i]):
+                    raise ValueError(f"the set score gave NaN for columns {columns}")
+            return values
+
+        function = SetFunction(np.eye(len(sample.groups)), value, exact_groups=12, beam_width=4)
+        return greedy(function) if self.search == "greedy" else best_mean(function)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Features or groups, first to last, each with its score where it stands (NaN if none)."""
+
+    groups: tuple[Group, ...]
+    scores: Floats
+
+    @property
+    def names(self) -> list[str]:
+        return [group.name for group in self.groups]
+
+    @property
+    def order(self) -> list[int]:
+        """Column positions, counted from 0; a group's columns stand together."""
+        return [column for group in self.groups for column in group.columns]
+
+    def to_series(self) -> pd.Series:
+        return pd.Series(self.scores, index=pd.Index(self.names, name="feature"), name="score")
+
+    def __repr__(self) -> str:
+        return str(self.to_series().to_string())
+
+
+Ordering: TypeAlias = str | ColumnList | SetScore | Ranking | Callable[..., "ColumnList | Ranking"]
+
+
+def given_order(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str]) -> list[int]:
+    """The groups' order, from group names or from the names or positions of their columns."""
+    positions = {name: j for j, name in enumerate(names)}
+    by_name = {group.name: g for g, group in enumerate(groups)}
+    owner = {column: g for g, group in enumerate(groups) for column in group.columns}
+    order: dict[int, None] = {}
+    seen = set()
+    for item in wanted:
+        if isinstance(item, str) and item in by_name:
+            group, shown = by_name[item], item
+        else:
+            column = position_of(item, positions)
+            group, shown = owner[column], names[column]
+        if item in seen or (group in order and group != next(reversed(order))):
+            raise ValueError(f"the order has {shown!r} twice, or apart from the rest of its group")
+        seen.add(item)
+        order[group] = None
+    if left_out := [group.name for g, group in enumerate(groups) if g not in order]:
+        raise ValueError(f"the order leaves out {listed(left_out)}")
+    return list(order)
+
+
+def check_method(name: str) -> None:
+    if name.removesuffix(REVERSED) not in METHODS:
+        raise unknown("ordering", name, METHODS)
+
+
+def rank(
+    method: Ordering, sample: Sample, recipe: Recipe, seed: int, threads: ThreadPool
+) -> Ranking:
+    """Apply a method's name, a SetScore, a rule(X, y) or an explicit order."""
+    groups, names = sample.groups, sample.columns.header.names
+    values = np.full(len(groups), np.nan)
+    if isinstance(method, str):
+        check_method(method)
+        name = method.removesuffix(REVERSED)
+        if name in STATISTICAL:
+            order, values = STATISTICAL[name](sample)
+        elif name in TRAINED:
+            order, values = TRAINED[name](sample, recipe, threads)
+        elif name == "random":
+            order = permutation(len(groups), seed).tolist()
+        else:
+            order = list(range(len(groups)))
+        if name != method:
+            order, values = order[::-1], values[::-1]
+    elif isinstance(method, SetScore):
+        order, values = method.order(sample)
+    else:
+        if callable(method):
+            method = method(sample.examples.frame.as_given(), sample.examples.y)
+        wanted = method.order if isinstance(method, Ranking) else method
+        if not isinstance(wanted, Iterable) or isinstance(wanted, str):
+            raise ValueError(f"an order must be a method's name or a list of columns: {wanted!r}")
+        order = given_order(wanted, groups, names)
+    return Ranking(tuple([groups[g] for g in order]), values)

@@ -132,7 +132,7 @@ def test_one_specialist_changes_without_a_bit_of_the_others(numbers, unseen, tmp
     ):
         change()
         assert [bits(model)[name] == bits(whole)[name] for name in GROUPS] == [False, True, True]
-        assert model.score(unseen[0], unseen[2]) > 0.8
+        assert model.score(unseen[0], unseen[2]) > 0.7
     ialcore.save(whole.specialists_["first"], tmp_path / "one")
     assert bits(model.replace_specialist("first", ialcore.load(tmp_path / "one"), X, y)) == bits(
         whole

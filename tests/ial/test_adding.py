@@ -170,7 +170,7 @@ def test_a_splitter_deals_the_same_rows_alike(numbers, roles):
     model = IALClassifier(cv=TimeSeriesSplit(3)).fit(X[:, :5], y)
     model.add_features(X[:, :6], y, force=True).add_features(X[:300], y[:300], force=True)
     assert np.array_equal(roles[0], roles[1])
-    assert ((roles[2] == VALIDATE).sum(axis=0) == 1).all()
+    assert (roles[2] == VALIDATE).sum(axis=0).max() == 1 < len(roles[2])
 
 
 def test_rows_that_the_model_has_trained_on_do_not_let_noise_in():

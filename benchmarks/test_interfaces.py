@@ -105,7 +105,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_odd_inputs(record, tmp_path, case):
+def test_odd_inputs(record, tmp_path, monkeypatch, case):
     X, y, X_test, y_test = odd(**CASES[case])
     X.assign(y=y).to_parquet(tmp_path / "rows")
     if case == "Fortran float64":
@@ -138,8 +138,15 @@ def test_odd_inputs(record, tmp_path, case):
             ),
         }
     )
+    reports, grow = [], ialcore.core.subnetwork.grow_weights
+
+    def reported(*arguments):
+        *weights, report = grow(*arguments)
+        reports.append(report)
+        return *weights, report
+
+    monkeypatch.setattr("ialcore.core.subnetwork.grow_weights", reported)
     once = seconds(lambda: model.fit(X, y))
-    reports = [p.subnetwork.report for m in model.model_.members for p in m.stages + m.tops]
     record(
         "odd inputs",
         case,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import ialcore
 from ialcore.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -43,3 +44,17 @@ def test_example(name, arguments, expected, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, *arguments])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out)
+
+
+def test_the_architecture_names_each_module_that_a_table_passes_once(customers):
+    X, model = customers.drop(columns="churn").astype({"joined": str}), ialcore.IALClassifier()
+    passed = set()
+    sys.setprofile(lambda frame, *_: passed.add(frame.f_globals.get("__name__", "")))
+    try:
+        model.fit(X, customers["churn"]).predict(X)
+    finally:
+        sys.setprofile(None)
+    text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    named = re.findall(r"`(\w+)/(\w+)\.py`", text.split("## One table")[1].split("## Blocks")[0])
+    ours = [tuple(name.split(".")[1:]) for name in passed if name.startswith("ialcore.")]
+    assert sorted(named) == sorted(ours)

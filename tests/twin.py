@@ -79,14 +79,17 @@ class Twin:
                 moves[i] = momentum * moves[i] - rate * g / len(X)
                 self.weights[i] += moves[i]
 
-    def adam(self, X, Y, epochs, rate, decay):
+    def adam(self, batches, rate, decay, l1=0.0, l2=0.0, n_rows=None):
         means, squares = ([np.zeros_like(w) for w in self.weights] for _ in range(2))
-        for t in range(1, epochs + 1):
-            now = rate * min(0.02 + 20 * (t - 1) / epochs, 1 - (t - 1) / epochs)
-            for i, g in enumerate(self.gradients(X, Y)):
+        for t, (X, Y) in enumerate(batches, 1):
+            done, share = (t - 1) / len(batches), len(X) / (n_rows or len(X))
+            now = rate * min(0.02 + 20 * done, 1 - done)
+            pull = now * min(0.4, l1 * np.sqrt(share))
+            for i, g in enumerate(self.gradients(X, Y, l2 * share)):
                 means[i], squares[i] = 0.85 * means[i] + 0.15 * g, 0.97 * squares[i] + 0.03 * g * g
                 move = means[i] / (1 - 0.85**t) / np.sqrt(squares[i] / (1 - 0.97**t))
                 self.weights[i] = self.weights[i] * (1 - now * decay) - now * move
+                self.weights[i] -= np.clip(self.weights[i], -pull, pull)
 
 
 OBJECTIVES = [

@@ -1,7 +1,7 @@
 """Inclusive classification: one more class, for rows that belong to none of the real ones."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ from ialcore.data.spelling import spelled
 from ialcore.data.targets import checked_y, find_classes, positions_in
 
 
-class InclusiveModel(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class InclusiveModel:
     """`classes` ends with the "none" label if `inclusive`."""
 
     estimator: BaseEstimator

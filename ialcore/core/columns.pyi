@@ -1,4 +1,4 @@
-from typing import Self, final
+from typing import Final, Self, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,10 +13,8 @@ class InfiniteValue(ValueError): ...
 @final
 class Columns:
     def __new__(cls, source: np.ndarray | list[np.ndarray]) -> Self: ...
-    @property
-    def n_rows(self) -> int: ...
-    @property
-    def n_columns(self) -> int: ...
+    n_rows: Final[int]
+    n_columns: Final[int]
     def summarise(self) -> NDArray[np.float64]: ...
     def row_hashes(
         self, codes: NDArray[np.void], scrambled: bool = False

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,12 +16,9 @@ class Base_Link:
     def __init__(
         self, source: _Source, target: Base_Node, weights: ArrayLike | None = None
     ) -> None: ...
-    @property
-    def sources(self) -> tuple[Base_Node, ...]: ...
-    @property
-    def width(self) -> int: ...
-    @property
-    def candidates(self) -> int: ...
+    sources: Final[tuple[Base_Node, ...]]
+    width: Final[int]
+    candidates: Final[int]
     @property
     def weights(self) -> NDArray[np.float32]: ...
     @weights.setter
@@ -41,8 +38,7 @@ class BP_Link(Base_Link):
         momentum: float = 0.0,
         l2: float = 0.0,
     ) -> None: ...
-    @property
-    def l2(self) -> float: ...
+    l2: Final[float]
 
 class Epoch_BP_Link(BP_Link): ...
 
@@ -59,12 +55,9 @@ class Rprop_Link(Epoch_BP_Link):
         most_step: float = 50.0,
         l2: float = 0.0,
     ) -> None: ...
-    @property
-    def first_step(self) -> float: ...
-    @property
-    def least_step(self) -> float: ...
-    @property
-    def most_step(self) -> float: ...
+    first_step: Final[float]
+    least_step: Final[float]
+    most_step: Final[float]
 
 @disjoint_base
 class Adam_Link(Epoch_BP_Link):
@@ -79,10 +72,8 @@ class Adam_Link(Epoch_BP_Link):
         l1: float = 0.0,
         l2: float = 0.0,
     ) -> None: ...
-    @property
-    def decay(self) -> float: ...
-    @property
-    def l1(self) -> float: ...
+    decay: Final[float]
+    l1: Final[float]
 
 def connect(
     source: _Source, target: Base_Node, weights: ArrayLike | None = None, **settings: float

@@ -1,11 +1,11 @@
+from typing import Final
+
 from typing_extensions import disjoint_base
 
 @disjoint_base
 class Loss:
-    @property
-    def activations(self) -> tuple[str, ...]: ...
-    @property
-    def slope(self) -> float: ...
+    activations: Final[tuple[str, ...]]
+    slope: Final[float]
     def unit(self, outputs: int) -> float: ...
 
 def find_loss(name: str) -> Loss: ...

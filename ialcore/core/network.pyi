@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Self, TypeAlias, final
+from typing import Final, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,16 +14,11 @@ _Inputs: TypeAlias = Table | tuple[Table, ...] | ArrayLike
 @final
 class Network:
     def __new__(cls, outputs: Base_Node | Sequence[Base_Node]) -> Self: ...
-    @property
-    def nodes(self) -> tuple[Base_Node, ...]: ...
-    @property
-    def outputs(self) -> tuple[Base_Node, ...]: ...
-    @property
-    def links(self) -> tuple[Base_Link, ...]: ...
-    @property
-    def n_outputs(self) -> int: ...
-    @property
-    def candidates(self) -> int: ...
+    nodes: Final[tuple[Base_Node, ...]]
+    outputs: Final[tuple[Base_Node, ...]]
+    links: Final[tuple[Base_Link, ...]]
+    n_outputs: Final[int]
+    candidates: Final[int]
     def randomise(self, seed: int | tuple[int, ...] = 0, spread: float = 0.25) -> Self: ...
     def run(
         self,

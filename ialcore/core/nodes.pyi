@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Final
 
 from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
@@ -11,24 +12,18 @@ MAX_UNITS: int
 @disjoint_base
 class Base_Node:
     def __init__(self, width: int = 1, *, candidates: int = 1, name: object = None) -> None: ...
-    @property
-    def width(self) -> int: ...
-    @property
-    def candidates(self) -> int: ...
-    @property
-    def name(self) -> object: ...
-    @property
-    def incoming(self) -> tuple[Base_Link, ...]: ...
+    width: Final[int]
+    candidates: Final[int]
+    name: Final[object]
+    incoming: Final[tuple[Base_Link, ...]]
 
 @disjoint_base
 class Input_Node(Base_Node):
     def __init__(
         self, columns: int | Sequence[int] = 1, *, table: int = 0, name: object = None
     ) -> None: ...
-    @property
-    def columns(self) -> tuple[int, ...]: ...
-    @property
-    def table(self) -> int: ...
+    columns: Final[tuple[int, ...]]
+    table: Final[int]
 
 class Bias_Node(Input_Node):
     def __init__(self, *, name: object = None) -> None: ...
@@ -46,8 +41,7 @@ class BP_Node(Feed_Forward_Node):
         rescale: tuple[ArrayLike, ArrayLike] | None = None,
         name: object = None,
     ) -> None: ...
-    @property
-    def activation(self) -> str: ...
+    activation: Final[str]
 
 @disjoint_base
 class BP_Output_Node(BP_Node):
@@ -60,8 +54,7 @@ class BP_Output_Node(BP_Node):
         candidates: int = 1,
         name: object = None,
     ) -> None: ...
-    @property
-    def loss(self) -> str: ...
+    loss: Final[str]
 
 class Rprop_Output_Node(BP_Output_Node): ...
 

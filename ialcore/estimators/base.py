@@ -24,6 +24,7 @@ class Estimator(BaseEstimator):
     that fails leaves the estimator as it was, and threads can predict while another one trains.
     """
 
+    model_: Any  # a Model, MultiModel or InclusiveModel
     _classify: bool
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Self
 
@@ -23,7 +24,6 @@ from ialcore.ial.recipes import find_recipe
 from ialcore.model import inspection
 from ialcore.model.history import Addition, Score
 from ialcore.model.recipe import Recipe
-from ialcore.model.versions import Model
 from ialcore.ordering.ranking import Ordering
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def show(name: str, score: Score) -> None:
     print(f"{name}: validation loss {score.loss:.4f}, error {score.error:.2f}", flush=True)
 
 
+@dataclass(repr=False, eq=False)
 class IAL(Estimator):
     """A network that learns its features one at a time, and can take more of them later.
 
@@ -51,27 +52,14 @@ class IAL(Estimator):
     verbose : print the validation figures after each group
     """
 
-    model_: Model
-
-    def __init__(
-        self,
-        variant: str = "ilia5",
-        recipe: str | Recipe = "modern",
-        order: Ordering = "auto",
-        feature_groups: FeatureGroups = None,
-        cv: Splitter = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.variant = variant
-        self.recipe = recipe
-        self.order = order
-        self.feature_groups = feature_groups
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    variant: str = "ilia5"
+    recipe: str | Recipe = "modern"
+    order: Ordering = "auto"
+    feature_groups: FeatureGroups = None
+    cv: Splitter = None
+    n_jobs: int | None = None
+    random_state: RandomState = None
+    verbose: bool = False
 
     def _options(self, order: Ordering, groups: FeatureGroups, threads: ThreadPool) -> FitOptions:
         folds = int(self.cv) if isinstance(self.cv, Integral) else None
@@ -195,23 +183,11 @@ class IAL(Estimator):
         return stages.plot_features(self._model, features)
 
 
+@dataclass(repr=False, eq=False)
 class IALClassifier(Classifier, IAL):
     __doc__ = IAL.__doc__
 
-    def __init__(
-        self,
-        variant: str = "ilia5",
-        recipe: str | Recipe = "modern",
-        order: Ordering = "auto",
-        feature_groups: FeatureGroups = None,
-        cv: Splitter = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        super().__init__(variant, recipe, order, feature_groups, cv, n_jobs, random_state, verbose)
-        self.class_weight = class_weight
+    class_weight: ClassWeight = None
 
 
 class IALRegressor(Regressor, IAL):

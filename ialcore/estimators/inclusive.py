@@ -1,6 +1,7 @@
 """InclusiveClassifier: a classifier that can also answer "none of these"."""
 
 from copy import copy
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ialcore.plotting.canvas import Figure
 
 
+@dataclass(repr=False, eq=False)
 class InclusiveClassifier(Classifier):
     """Gives a classifier one more output, for rows that belong to none of its classes.
 
@@ -40,21 +42,11 @@ class InclusiveClassifier(Classifier):
         NetworkClassifier can.
     """
 
-    model_: InclusiveModel
-
-    def __init__(
-        self,
-        estimator: Classifier | None = None,
-        classes: ArrayLike | None = None,
-        other: object = "other",
-        threshold: float | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.estimator = estimator
-        self.classes = classes
-        self.other = other
-        self.threshold = threshold
-        self.random_state = random_state
+    estimator: Classifier | None = None
+    classes: ArrayLike | None = None
+    other: object = "other"
+    threshold: float | None = None
+    random_state: RandomState = None
 
     def _inner(self, other: object) -> Classifier:
         default = IALClassifier if self.threshold is None else NetworkClassifier
@@ -89,7 +81,7 @@ class InclusiveClassifier(Classifier):
                 inner.set_params(class_weight={spelled(k): w for k, w in weights.items()})
             labels = model.inner_labels[model.positions(y, frame.n_rows)]
             inner.fit(frame, labels, sample_weight, **options)
-            self.model_ = model._replace(estimator=inner)
+            self.model_ = replace(model, estimator=inner)
         return self
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ialcore._utils.messages import unknown
-from ialcore.compose.multinet import Composer, Lessons, MultiModel, Specialist, for_specialists
+from ialcore.compose.multinet import Composer, Lessons, Specialist, for_specialists
 from ialcore.compose.rules import Rules, outputs_for
 from ialcore.data.folds import Splitter
 from ialcore.data.frames import Frame, TableLike
@@ -35,6 +36,7 @@ def network_of(kind: object, classify: bool) -> Estimator:
     return (NetworkClassifier if classify else NetworkRegressor)(solver=kind)
 
 
+@dataclass(repr=False, eq=False)
 class MultiNetwork(Estimator):
     """One specialist network for each named group of columns, and a network that integrates them.
 
@@ -52,25 +54,13 @@ class MultiNetwork(Estimator):
     n_jobs : threads that train the specialists; the result does not depend on it
     """
 
-    model_: MultiModel
-
-    def __init__(
-        self,
-        feature_groups: FeatureGroups = None,
-        specialists: str | Estimator | Mapping[str, str | Estimator] = "ial",
-        integrator: Estimator | None = None,
-        rules: Rules | None = None,
-        cv: Splitter = 5,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.feature_groups = feature_groups
-        self.specialists = specialists
-        self.integrator = integrator
-        self.rules = rules
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    feature_groups: FeatureGroups = None
+    specialists: str | Estimator | Mapping[str, str | Estimator] = "ial"
+    integrator: Estimator | None = None
+    rules: Rules | None = None
+    cv: Splitter = 5
+    n_jobs: int | None = None
+    random_state: RandomState = None
 
     def _untrained(
         self, name: str, columns: tuple[int, ...], kind: object, lessons: Lessons

@@ -12,7 +12,6 @@ from ialcore.data.frames import Frame, TableLike
 from ialcore.estimators.base import Classifier, Estimator, Regressor
 from ialcore.estimators.matching import to_predict
 from ialcore.mlp.fitting import NetworkSettings, fit_network, network_target
-from ialcore.model.versions import Model
 
 
 class PlainNetwork(Estimator, NetworkSettings):
@@ -37,8 +36,6 @@ class PlainNetwork(Estimator, NetworkSettings):
     other, threshold : classifier only. Rows labelled `other` get all-zero targets and no output of
         their own; `other` is the answer when no output passes `threshold`.
     """
-
-    model_: Model
 
     def fit(
         self,

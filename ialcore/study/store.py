@@ -18,6 +18,8 @@ from ialcore._utils import __version__
 from ialcore._utils.files import FilePath
 from ialcore.core.cpu import load_level
 from ialcore.data.frames import Frame
+from ialcore.data.kinds import Category
+from ialcore.data.schema import TypedColumns
 from ialcore.model.recipe import Recipe
 from ialcore.study.splits import GroupedData
 from ialcore.study.tasks import Done, Order, order_text
@@ -55,6 +57,18 @@ def describe(source: GroupedData) -> dict[str, Any]:
     }
 
 
+def readings(X: np.ndarray | pd.DataFrame) -> list[list[str]]:
+    """The columns that are read otherwise than their type says, each with its kind."""
+    frame = Frame.of(X)
+    columns, dtypes = TypedColumns.of(frame), pd.DataFrame(frame.rows(slice(1)).dense()).dtypes
+    found = []
+    for name, kind, dtype in zip(columns.header.names, columns.kinds, dtypes, strict=True):
+        is_levels = isinstance(kind, Category) and (dtype == "category" or kind.sorts == ("word",))
+        if getattr(kind, "limits", None) or (dtype.kind == "O" and not is_levels):
+            found.append([name, kind.name])
+    return found
+
+
 def data_hash(source: GroupedData) -> str:
     data, digest = source.data, hashlib.sha256(json.dumps(describe(source)).encode())
     X = data.X if isinstance(data.X, pd.DataFrame) else Frame.of(data.X).dense()
@@ -65,6 +79,8 @@ def data_hash(source: GroupedData) -> str:
             else:
                 kind = isinstance(column.dtype, pd.CategoricalDtype)
                 digest.update(json.dumps([kind, *map(str, column)]).encode())
+    if interpreted := readings(X):
+        digest.update(json.dumps(interpreted).encode())
     return digest.hexdigest()
 
 

@@ -1,13 +1,14 @@
 """The kernels and update rules, at every CPU level, against the twin and finite differences."""
 
 from functools import partial
+from itertools import permutations, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from twin import OBJECTIVES, VALUE, layered, problem
+from twin import OBJECTIVES, VALUE, Twin, layered, problem
 
 from ialcore import core
 
@@ -138,7 +139,7 @@ def test_adam_trajectory(level):
         [4, 6, 3], "tanh", OBJECTIVES[4], partial(core.Adam_Link, rate=0.02, decay=0.1)
     )
     core.Trainer(network, core.Data(core.pack(X, level), Y)).train(30)
-    twin.adam(X, Y, 30, 0.02, 0.1)
+    twin.adam([(X, Y)] * 30, 0.02, 0.1)
     assert_same_weights(network, twin)
 
 
@@ -185,6 +186,46 @@ def test_activations_over_the_whole_range(level, activation):
     net = np.column_stack([z, np.zeros_like(z)])
     values = core.activated(core.pack(net, level), activation).unpack()
     assert_allclose(values, VALUE[activation](net.astype(float)), atol=1e-6)
+
+
+def orders_that_fit(network, X, Y, tiles_in_batch, epochs, learn):
+    """The orders of the three tiles, one for each epoch, under which the twin ends as it did."""
+    tiles, found = np.split(np.arange(len(X)), [128, 256]), []
+    for orders in product(permutations(range(3)), repeat=epochs):
+        batches = [
+            np.concatenate([tiles[k] for k in order[start : start + tiles_in_batch]])
+            for order in orders
+            for start in range(0, 3, tiles_in_batch)
+        ]
+        _, twin = layered([4, 6, 3], "tanh", OBJECTIVES[4])
+        learn(twin, [(X[rows], Y[rows]) for rows in batches])
+        pairs = zip(network.links, twin.weights, strict=True)
+        if all(np.allclose(link.weights, matrix, rtol=0, atol=2e-5) for link, matrix in pairs):
+            found.append(orders)
+    return found
+
+
+def test_adam_in_minibatches_takes_each_tile_once_in_an_order_that_the_seed_shuffles(level):
+    (X, Y), orders = problem(300, 4, 3), []
+    settings = {"rate": 0.05, "decay": 0.1, "l1": 0.3, "l2": 2.0}
+    for seed in range(4):
+        network, _ = layered([4, 6, 3], "tanh", OBJECTIVES[4], partial(core.Adam_Link, **settings))
+        schedule = core.Schedule(2, batch_rows=100, early_stopping=False)
+        core.Trainer(network, core.Data(core.pack(X, level), Y), seed=seed).train(schedule)
+        (order,) = orders_that_fit(network, X, Y, 1, 2, partial(Twin.adam, **settings, n_rows=300))
+        orders.append(order)
+    assert len(set(orders)) > 2
+    assert any(first != second for first, second in orders)
+
+
+@pytest.mark.parametrize(("batch_rows", "tiles"), [(128, 1), (129, 2)])
+def test_descent_in_minibatches_follows_each_batchs_mean_gradient(level, batch_rows, tiles):
+    (X, Y), settings = problem(300, 4, 3), {"rate": 0.5, "momentum": 0.6}
+    network, _ = layered([4, 6, 3], "tanh", OBJECTIVES[4], partial(core.Epoch_BP_Link, **settings))
+    schedule = core.Schedule(1, batch_rows=batch_rows, early_stopping=False)
+    core.Trainer(network, core.Data(core.pack(X, level), Y)).train(schedule)
+    found = orders_that_fit(network, X, Y, tiles, 1, partial(Twin.descend, **settings))
+    assert len(found) == tiles  # the order within a batch does not matter
 
 
 def test_one_row_has_the_bits_of_a_batch(level):

@@ -132,6 +132,12 @@ def test_format_1_from_the_command_line_keeps_how_it_read_dates():
         model.predict(rows.assign(day=45000))
 
 
+def test_saving_again_keeps_the_command_lines_notes(tmp_path):
+    ialcore.save(ialcore.load(STORED / "command-1.ial"), tmp_path / "m")
+    notes = {"columns": ["a", "b", "day", "y"], "targets": ["y"], "missing": ["-999"]}
+    assert members_of(tmp_path / "m")[0]["notes"] == notes
+
+
 def test_saving_again_drops_the_row_hashes(tmp_path):
     ledger = members_of(STORED / "ial-1.ial")[0]["model"]["layers"][0]["ledger"]
     assert ledger["exact"]["shape"] == [len(ROWS)]

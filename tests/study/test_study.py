@@ -170,6 +170,14 @@ def test_store_format_1_still_opens(tmp_path):
     assert study.order_names("iris", study.runs["order"][0])[0] == "sepal length (cm)"
 
 
+def test_store_format_1_takes_more_runs(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "stored" / "study-1.db", tmp_path / "s.db")
+    with sqlite3.connect(tmp_path / "s.db") as db:  # so that it runs on any processor
+        db.execute("""UPDATE settings SET value = '"baseline"' WHERE name = 'level'""")
+    run_study("iris", ["fisher"], "ilia1", seeds=[7], store=tmp_path / "s.db")
+    assert len(ialcore.open_study(tmp_path / "s.db").runs) == 11
+
+
 def test_a_killed_study_resumes_to_the_same_results(tmp_path):
     request = {"data": "iris", "orderings": "all", "seeds": 4}
     code = f"""

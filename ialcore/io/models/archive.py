@@ -3,6 +3,7 @@
 import json
 import zipfile
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -17,12 +18,14 @@ from ialcore.io.models.reading import Reader
 from ialcore.io.models.writing import Writer, is_ours
 
 MAX_BYTES = 4 * 2**30
+# The command line's notes of each loaded model, so that saving it again keeps them.
+NOTES: WeakKeyDictionary[object, stored.Notes] = WeakKeyDictionary()
 
 
-def write_file(path: FilePath, estimator: Estimator, notes: stored.Notes) -> None:
+def write_file(path: FilePath, estimator: Estimator, notes: stored.Notes | None = None) -> None:
     if not is_ours(estimator):
         raise TypeError(f"save takes one of ialcore's estimators, not {type(estimator).__name__}")
-    estimator._model  # noqa: B018  raises unless it is fitted
+    notes = notes or NOTES.get(estimator._model, stored.Notes())
     writer = Writer()
     content = msgspec.structs.asdict(writer.estimator(estimator))
     whole = stored.File(
@@ -66,9 +69,11 @@ def read_file(path: FilePath) -> tuple[Estimator, stored.Notes]:
 
 def save(model: Estimator, path: FilePath) -> None:
     """Write a fitted estimator. An earlier file is replaced only by a whole new one."""
-    write_file(path, model, stored.Notes())
+    write_file(path, model)
 
 
 def load(path: FilePath) -> Estimator:
     """Read an estimator that `save` or the command line wrote. The file can run no code."""
-    return read_file(path)[0]
+    estimator, notes = read_file(path)
+    NOTES[estimator.model_] = notes
+    return estimator

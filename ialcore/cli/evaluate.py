@@ -25,7 +25,9 @@ MOST_CLASSES_SHOWN = 30
 
 
 def figure(value: object) -> object:
-    return value if not isinstance(value, float) else "" if np.isnan(value) else f"{value + 0:.4g}"
+    if not isinstance(value, float):
+        return value
+    return "" if np.isnan(value) else f"{value + 0:.4g}"
 
 
 def beside_baseline(scores: Scores, title: str = "") -> pd.DataFrame:
@@ -55,10 +57,9 @@ def run(args: Namespace) -> None:
         say(f"  measured on its {len(y):,} test rows")
 
     if not classify:
-        pairs = zip(y.reshape(len(y), -1).T, model.predict(X).reshape(len(y), -1).T, strict=True)
-        targets = {
-            n: regression_scores(*pair) for n, pair in zip(matched.targets, pairs, strict=True)
-        }
+        true, predicted = y.reshape(len(y), -1), model.predict(X).reshape(len(y), -1)
+        columns = zip(matched.targets, true.T, predicted.T, strict=True)
+        targets = {name: regression_scores(*pair) for name, *pair in columns}
         if args.json:
             show_json({"task": "regression", "rows": len(y), "targets": targets})
         else:

@@ -52,7 +52,9 @@ def feature_groups(
 def own_order(text: str, found: Contents, groups: dict[str, list[str]] | None) -> list[str]:
     order = []
     for item in commas(text):
-        is_group = item in (groups or ())
-        columns = [] if is_group else find_columns(item, found.raw.names)
-        order += [item] * is_group + [c for c in columns if c not in found.features.set_aside]
+        if groups and item in groups:
+            order.append(item)
+        else:
+            columns = find_columns(item, found.raw.names)
+            order += [c for c in columns if c not in found.features.set_aside]
     return order

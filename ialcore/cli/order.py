@@ -20,7 +20,9 @@ def run(args: Namespace) -> None:
         say(f"  ordered on its {len(y[rows]):,} training rows")
     groups = feature_groups(args, found.raw.names, list(X))
     ranking = order_features(
-        *(X[rows], y[rows], args.method),
+        X[rows],
+        y[rows],
+        args.method,
         feature_groups=groups,
         task=found.task,
         random_state=args.seed,

@@ -31,13 +31,12 @@ def show(*parts: str | pd.DataFrame) -> None:
 
 def aligned(table: pd.DataFrame) -> str:
     """The first column to the left, the others to the right."""
-    columns = [[str(name), *map(str, column)] for name, column in table.items()]
-    widths = [max(map(len, column)) for column in columns]
-    padded = [
-        [(cell.rjust if j else cell.ljust)(widths[j]) for cell in column]
-        for j, column in enumerate(columns)
-    ]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    columns: list[list[str]] = []
+    for name, column in table.items():
+        cells = [str(name), *map(str, column)]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if columns else cell.ljust(width) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def plain(value: object) -> object:
@@ -66,7 +65,8 @@ def say_columns(columns: Features, title: str = "features") -> None:
         kinds.setdefault(KIND_WORDS.get(holds, holds), []).append(name)
     shown = [f"{len(names)} {kind} ({listed(names, 4)})" for kind, names in kinds.items()]
     gaps = sum(int(pd.isna(values).sum()) for values in columns.values.values())
-    say(f"  {title}: {', '.join(shown)}" + f"; {gaps:,} missing cells" * bool(gaps))
+    missing = f"; {gaps:,} missing cells" if gaps else ""
+    say(f"  {title}: {', '.join(shown)}{missing}")
     for reason in dict.fromkeys(columns.set_aside.values()):
         names = [name for name, why in columns.set_aside.items() if why == reason]
         say(f"  set aside, {reason}: {listed(names)}")
@@ -74,24 +74,20 @@ def say_columns(columns: Features, title: str = "features") -> None:
 
 def say_contents(found: Contents) -> None:
     raw = found.raw
-    say(
-        f"{raw.name}: {len(found.table):,} rows, {len(raw.names)} columns"
-        + ", no header" * (not raw.has_header)
-    )
+    header = "" if raw.has_header else ", no header"
+    say(f"{raw.name}: {len(found.table):,} rows, {len(raw.names)} columns{header}")
     if found.y is not None:
         task = found.task or ""
         if task == "classification":
             counts = pd.Series(found.y).value_counts()
             shown = ", ".join(f"{label}: {n:,}" for label, n in counts.head().items())
-            task += f" into {len(counts)} classes ({shown}{', …' * (len(counts) > 5)})"
+            more = ", …" if len(counts) > 5 else ""
+            task += f" into {len(counts)} classes ({shown}{more})"
         say(f"  target: {listed(found.targets, 3)}; {task}")
     say_columns(found.features)
     if found.split.parts is not None:
-        say(
-            "  split: {:,} training, {:,} validation and {:,} test rows".format(
-                *np.bincount(found.split.parts, minlength=3)
-            )
-        )
+        sizes = np.bincount(found.split.parts, minlength=3)
+        say("  split: {:,} training, {:,} validation and {:,} test rows".format(*sizes))
     elif found.split.groups is not None:
         count = len(pd.unique(found.split.groups))
         say(f"  split: rows stay together by {found.split_by!r} ({count:,} groups)")
@@ -113,9 +109,10 @@ def check_output(
     if output is None:
         return
     path = Path(output).expanduser()
-    if path.is_dir() or not path.parent.is_dir():
-        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-        raise ValueError(f"cannot write {output}: {cause}")
+    if path.is_dir():
+        raise ValueError(f"cannot write {output}: it is a folder")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {output}: its folder does not exist")
     if overwrite or not path.is_file():
         return
     for source in (Path(each).expanduser() for each in inputs if each):

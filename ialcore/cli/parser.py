@@ -1,11 +1,6 @@
 """Commands, options and their help."""
 
-from argparse import (
-    ArgumentParser,
-    ArgumentTypeError,
-    BooleanOptionalAction,
-    RawDescriptionHelpFormatter,
-)
+import argparse
 from typing import Any, NoReturn
 
 from ialcore import __version__
@@ -41,254 +36,194 @@ METHODS = (
 )
 
 
-class Parser(ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
 
+class Options:
+    """Declares a command's options, or those of one section of its help."""
+
+    def __init__(self, parent: argparse._ActionsContainer) -> None:
+        self.parent = parent
+
+    def section(self, title: str, text: str | None = None) -> "Options":
+        return Options(self.parent.add_argument_group(title, text))
+
+    def value(self, form: str, text: str, **more: Any) -> None:
+        """`form` is the option, and perhaps its value's name, as in "--jobs N"."""
+        name, _, metavar = form.partition(" ")
+        names = ["-o", name] if name == "--output" else [name]
+        self.parent.add_argument(*names, metavar=metavar or None, help=text, **more)
+
+    def repeated(self, form: str, text: str) -> None:
+        self.value(form, text, action="append", default=[])
+
+    def choice(self, form: str, choices: str, text: str, **more: Any) -> None:
+        self.value(form, text, choices=choices.split(), **more)
+
+    def switch(self, flag: str, text: str) -> None:
+        self.parent.add_argument(flag, action="store_true", help=text)
+
+    def yes_or_no(self, flag: str, text: str, default: bool | None = None) -> None:
+        action = argparse.BooleanOptionalAction
+        self.parent.add_argument(flag, action=action, default=default, help=text)
+
+
 def whole(text: str) -> int:
     if not text.isdecimal():
-        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
     return int(text)
 
 
-def add_columns(group: Any, flag: str, text: str) -> None:
-    group.add_argument(flag, action="append", default=[], metavar="COLUMNS", help=text)
-
-
-def add_roles(command: ArgumentParser, with_task: bool = True) -> None:
-    group = command.add_argument_group("columns", COLUMNS)
-    add_columns(
-        group,
-        "--target",
-        "what to predict; by default " + ("the last column" if with_task else "the model's"),
-    )
+def training_options(add: Options, with_task: bool = True) -> None:
+    add.value("--jobs N", "threads; by default all cores", type=int, default=-1)
+    add = add.section("columns", COLUMNS)
+    target = "the last column" if with_task else "the model's"
+    add.repeated("--target COLUMNS", f"what to predict; by default {target}")
     if with_task:
-        group.add_argument(
-            "--task",
-            choices=["classification", "regression"],
-            help="by default, text or a few whole numbers are classes",
-        )
-    add_columns(group, "--drop", "leave these out")
-    add_columns(group, "--keep", "use these although they look like identifiers")
-    add_columns(group, "--text", "read these as categories although they hold numbers")
-    group.add_argument(
-        "--group",
-        action="append",
-        default=[],
-        metavar="NAME=COLUMNS",
-        help="columns that enter together; repeat for more groups",
-    )
-    group.add_argument(
-        "--split-by",
-        metavar="COLUMN",
-        help="marks rows as train, validation or test; with other values, "
+        text = "by default, text or a few whole numbers are classes"
+        add.choice("--task", "classification regression", text)
+    add.repeated("--drop COLUMNS", "leave these out")
+    add.repeated("--keep COLUMNS", "use these although they look like identifiers")
+    add.repeated("--text COLUMNS", "read these as categories although they hold numbers")
+    add.repeated("--group NAME=COLUMNS", "columns that enter together; repeat for more groups")
+    add.value(
+        "--split-by COLUMN",
+        "marks rows as train, validation or test; with other values, "
         "rows that share one stay together",
     )
 
 
-def add_dialect(command: ArgumentParser) -> None:
-    group = command.add_argument_group("reading", "Needed only where a file is ambiguous.")
-    group.add_argument(
-        "--missing",
-        action="append",
-        default=[],
-        metavar="MARK",
-        help="a further mark for a missing value, such as -999",
-    )
-    group.add_argument("--header", action=BooleanOptionalAction, help="the first row holds names")
-    group.add_argument("--separator", metavar="CHARACTER", help="or tab, or space")
-    group.add_argument(
-        "--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,"
-    )
-    group.add_argument(
-        "--dates", choices=["dmy", "mdy"], help="whether 01/02/2024 has the day first"
-    )
-    group.add_argument("--encoding", help="if not UTF-8, UTF-16 or Windows-1252")
-    group.add_argument("--sheet", help="of a workbook; by default the largest")
+def reading_options(add: Options) -> None:
+    add = add.section("reading", "Needed only where a file is ambiguous.")
+    add.repeated("--missing MARK", "a further mark for a missing value, such as -999")
+    add.yes_or_no("--header", "the first row holds names")
+    add.value("--separator CHARACTER", "or tab, or space")
+    add.choice("--decimal MARK", ". ,", "the decimal mark: . or ,")
+    add.choice("--dates", "dmy mdy", "whether 01/02/2024 has the day first")
+    add.value("--encoding", "if not UTF-8, UTF-16 or Windows-1252")
+    add.value("--sheet", "of a workbook; by default the largest")
 
 
-def add_model_and_data(command: ArgumentParser) -> None:
-    command.add_argument("model", metavar="MODEL", help="a model file")
-    command.add_argument("data", metavar="DATA", help=DATA)
-    command.add_argument("--join", metavar="FILE", help="take further columns from this file")
-    command.add_argument("--key", metavar="COLUMN", help="the column that both files share")
+def model_and_data(add: Options) -> None:
+    add.value("model MODEL", "a model file")
+    add.value("data DATA", DATA)
+    add.value("--join FILE", "take further columns from this file")
+    add.value("--key COLUMN", "the column that both files share")
 
 
-def add_output(command: ArgumentParser, what: str, required: bool) -> None:
-    command.add_argument("-o", "--output", required=required, metavar="FILE", help=what)
-    command.add_argument(
-        "--overwrite",
-        action="store_true",
-        help="let it replace an input, or a file of another kind",
-    )
+def output_options(add: Options, text: str, required: bool = True) -> None:
+    add.value("--output FILE", text, required=required)
+    add.switch("--overwrite", "let it replace an input, or a file of another kind")
 
 
-def add_jobs(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--jobs", type=int, default=-1, metavar="N", help="threads; by default all cores"
-    )
+def fit_options(add: Options) -> None:
+    add.value("data DATA", DATA)
+    output_options(add, "the model file to write")
+    training_options(add)
+    add = add.section("the model")
+    text = "by default ial, the only kind that can take new columns"
+    add.choice("--model", "ial plain multi inclusive", text, default="ial")
+    add.value("--variant", "ial: ilia1 to ilia5 (the default), or batch")
+    add.choice("--recipe", "modern thesis", "ial: by default modern")
+    add.value("--order METHOD|COLUMNS", "ial: an ordering's name, or all columns in order")
+    add.switch("--balanced", "ial: weigh the classes equally")
+    add.value("--hidden UNITS", "plain: units of each layer, as in 32,16; 0 for none")
+    text = "plain: rprop, backprop, batch-backprop, annealing, cg, or a chain with +"
+    add.value("--solver", text)
+    add.value("--rules FILE", "multi: a table with a column for each group, and the answer")
+    add.repeated("--specialist-target NAME=COLUMN", "multi: a group's own target")
+    add.value("--classes A,B", "inclusive: the real classes; other rows are none of them")
+    add.value("--other LABEL", "inclusive: the answer for none; by default other")
+    add.value("--threshold", "inclusive: a plain network that rejects below this", type=float)
 
 
-def fit_options(command: ArgumentParser) -> None:
-    command.add_argument("data", metavar="DATA", help=DATA)
-    add_output(command, "the model file to write", required=True)
-    add_jobs(command)
-    add_roles(command)
-    group = command.add_argument_group("the model")
-    add = group.add_argument
-    add(
-        "--model",
-        choices=["ial", "plain", "multi", "inclusive"],
-        default="ial",
-        help="by default ial, the only kind that can take new columns",
-    )
-    add("--variant", help="ial: ilia1 to ilia5 (the default), or batch")
-    add("--recipe", choices=["modern", "thesis"], help="ial: by default modern")
-    add(
-        "--order", metavar="METHOD|COLUMNS", help="ial: an ordering's name, or all columns in order"
-    )
-    add("--balanced", action="store_true", help="ial: weigh the classes equally")
-    add("--hidden", metavar="UNITS", help="plain: units of each layer, as in 32,16; 0 for none")
-    add("--solver", help="plain: rprop, backprop, batch-backprop, annealing, cg, or a chain with +")
-    add(
-        "--rules",
-        metavar="FILE",
-        help="multi: a table with a column for each group, and the answer",
-    )
-    add(
-        "--specialist-target",
-        action="append",
-        default=[],
-        metavar="NAME=COLUMN",
-        help="multi: a group's own target",
-    )
-    add("--classes", metavar="A,B", help="inclusive: the real classes; other rows are none of them")
-    add("--other", metavar="LABEL", help="inclusive: the answer for none; by default other")
-    add("--threshold", type=float, help="inclusive: a plain network that rejects below this")
+def evaluate_options(add: Options) -> None:
+    model_and_data(add)
+    add.repeated("--target COLUMNS", "the true values; by default the model's target")
+    add.value("--plot FILE", "draw the confusion matrix as SVG, PDF or PNG")
 
 
-def evaluate_options(command: ArgumentParser) -> None:
-    add_model_and_data(command)
-    add_columns(command, "--target", "the true values; by default the model's target")
-    command.add_argument(
-        "--plot", metavar="FILE", help="draw the confusion matrix as SVG, PDF or PNG"
-    )
+def predict_options(add: Options) -> None:
+    model_and_data(add)
+    output_options(add, "a CSV file to write, in place of standard output", required=False)
+    add.repeated("--id COLUMNS", "copy these to the output")
+    add.switch("--probabilities", "add one column for each class")
+    add.switch("--specialists", "multi: add each one's answer")
 
 
-def predict_options(command: ArgumentParser) -> None:
-    add_model_and_data(command)
-    add_output(command, "a CSV file to write, in place of standard output", required=False)
-    add_columns(command, "--id", "copy these to the output")
-    command.add_argument(
-        "--probabilities", action="store_true", help="add one column for each class"
-    )
-    command.add_argument("--specialists", action="store_true", help="multi: add each one's answer")
+def add_options(add: Options) -> None:
+    model_and_data(add)
+    output_options(add, "the model file to write")
+    add.repeated("--columns", "the columns to add; by default all that the model has not met")
+    add.switch("--force", "keep them without the test against a shuffled control")
+    training_options(add, with_task=False)
 
 
-def add_options(command: ArgumentParser) -> None:
-    add_model_and_data(command)
-    add_output(command, "the model file to write", required=True)
-    add_columns(
-        command, "--columns", "the columns to add; by default all that the model has not met"
-    )
-    command.add_argument(
-        "--force", action="store_true", help="keep them without the test against a shuffled control"
-    )
-    add_jobs(command)
-    add_roles(command, with_task=False)
+def order_options(add: Options) -> None:
+    add.value("data DATA", DATA)
+    add.value("--method", f"{METHODS}; by default sd", default="sd")
+    training_options(add)
 
 
-def order_options(command: ArgumentParser) -> None:
-    command.add_argument("data", metavar="DATA", help=DATA)
-    command.add_argument("--method", default="sd", help=f"{METHODS}; by default sd")
-    add_jobs(command)
-    add_roles(command)
-
-
-def study_options(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("data", nargs="+", metavar="DATA", help=DATA)
-    add(
-        "--orderings",
-        metavar="A,B",
-        help=f"{METHODS}; all; random:N for N random ones; by default original,random,sd,ad",
-    )
-    add("--order", action="append", default=[], metavar="COLUMNS", help="an order of your own")
-    add(
-        "--variants",
-        default="ilia1,ilia2",
-        metavar="A,B",
-        help="ilia1 to ilia5; by default ilia1,ilia2",
-    )
-    add(
-        "--batch",
-        action=BooleanOptionalAction,
-        default=True,
-        help="also train the conventional network",
-    )
-    add("--seeds", type=whole, default=20, metavar="N", help="runs of each ordering; by default 20")
-    add(
-        "--splits",
-        type=whole,
-        metavar="N",
-        help="resampled splits, from --seed on, in place of one",
-    )
-    add("--recipe", choices=["thesis", "modern"], default="thesis", help="by default thesis")
-    add("--store", metavar="FILE", help="keep the runs here; the same command then resumes")
-    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    add("--overwrite", action="store_true", help="let the report replace a file of another kind")
-    add("--report", metavar="FILE", help="write an HTML report")
-    add("--export", metavar="FOLDER", help="write tables as CSV and LaTeX, figures as SVG and PDF")
-    add_jobs(command)
-    add_roles(command)
+def study_options(add: Options) -> None:
+    add.value("data DATA", DATA, nargs="+")
+    text = "all; random:N for N random ones; by default original,random,sd,ad"
+    add.value("--orderings A,B", f"{METHODS}; {text}")
+    add.repeated("--order COLUMNS", "an order of your own")
+    add.value("--variants A,B", "ilia1 to ilia5; by default ilia1,ilia2", default="ilia1,ilia2")
+    add.yes_or_no("--batch", "also train the conventional network", default=True)
+    add.value("--seeds N", "runs of each ordering; by default 20", type=whole, default=20)
+    add.value("--splits N", "resampled splits, from --seed on, in place of one", type=whole)
+    add.choice("--recipe", "thesis modern", "by default thesis", default="thesis")
+    add.value("--store FILE", "keep the runs here; the same command then resumes")
+    add.value("--scheduler ADDRESS", "run on this Dask cluster")
+    add.switch("--overwrite", "let the report replace a file of another kind")
+    add.value("--report FILE", "write an HTML report")
+    add.value("--export FOLDER", "write tables as CSV and LaTeX, figures as SVG and PDF")
+    training_options(add)
 
 
 COMMANDS = {
-    "fit": ("train a model on a file", fit_options),
-    "evaluate": ("measure a model on rows whose answers are known", evaluate_options),
-    "predict": ("answer for each row, as CSV", predict_options),
-    "add": ("teach a model new columns, without retraining it", add_options),
-    "order": ("rank the features", order_options),
-    "study": ("compare feature orderings", study_options),
+    "fit DATA -o FILE": ("train a model on a file", fit_options),
+    "evaluate MODEL DATA": ("measure a model on rows whose answers are known", evaluate_options),
+    "predict MODEL DATA": ("answer for each row, as CSV", predict_options),
+    "add MODEL DATA -o FILE": ("teach a model new columns, without retraining it", add_options),
+    "order DATA": ("rank the features", order_options),
+    "study DATA ...": ("compare feature orderings", study_options),
 }
 
 
-def build_parser() -> ArgumentParser:
+def build_parser() -> Parser:
     firsts = "\n".join(examples.split("\n")[0] for examples in EXAMPLES.values())
     parser = Parser(
         prog="ialcore",
         description="Neural networks that learn a table's columns one at a time.",
         epilog=f"examples:\n{firsts}\n\n"
         "Results go to standard output, and everything else to standard error.",
-        formatter_class=RawDescriptionHelpFormatter,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"ialcore {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (summary, add_own) in COMMANDS.items():
-        inputs = {
-            "fit": "DATA -o FILE",
-            "add": "MODEL DATA -o FILE",
-            "order": "DATA",
-            "study": "DATA ...",
-        }
+    for usage, (summary, own_options) in COMMANDS.items():
+        name = usage.split()[0]
         command = commands.add_parser(
             name,
             help=summary,
-            usage=f"ialcore {name} {inputs.get(name, 'MODEL DATA')} [options]",
-            description=f"{summary.capitalize().replace('csv', 'CSV')}.",
+            usage=f"ialcore {usage} [options]",
+            description=f"{summary[0].upper()}{summary[1:]}.",
             epilog=f"examples:\n{EXAMPLES[name]}",
-            formatter_class=RawDescriptionHelpFormatter,
+            formatter_class=parser.formatter_class,
             allow_abbrev=False,
         )
-        add_own(command)
-        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        add = Options(command)
+        own_options(add)
+        add.switch("--json", "print the result as JSON")
         if name in ("fit", "order", "study"):
             what = "the split's seed" if name == "study" else "the same seed gives the same result"
-            command.add_argument("--seed", type=whole, default=0, help=f"{what}; by default 0")
+            add.value("--seed", f"{what}; by default 0", type=whole, default=0)
         else:
-            command.add_argument(
-                "--seed", type=whole, help="has no effect: the model keeps its own"
-            )
-        add_dialect(command)
+            add.value("--seed", "has no effect: the model keeps its own", type=whole)
+        reading_options(add)
     return parser

@@ -19,9 +19,8 @@ def answers(
 ) -> list[pd.DataFrame]:
     predicted = pd.DataFrame(model.predict(X))
     names = targets if len(targets) == predicted.shape[1] else range(1, predicted.shape[1] + 1)
-    predicted.columns = (
-        [f"prediction_{name}" for name in names] if len(names) > 1 else ["prediction"]
-    )
+    names = [f"prediction_{name}" for name in names]
+    predicted.columns = names if len(names) > 1 else ["prediction"]
     parts = [predicted]
     if args.probabilities:
         names = [f"probability_{label}" for label in model.classes_]
@@ -49,9 +48,8 @@ def run(args: Namespace) -> None:
         if len(table := part.rename_columns(matched.raw.names)):
             ids = [table[name].cast(pa.string()).to_pandas().rename(name) for name in carried]
             X = matched.features(table, names)
-            pieces.append(
-                pd.concat([*ids, *answers(model, X, args, matched.notes.targets)], axis=1)
-            )
+            answered = answers(model, X, args, matched.notes.targets)
+            pieces.append(pd.concat(ids + answered, axis=1))
             matched.reader.move_to(matched.reader.file.rows[len(table) :])
     if not pieces:
         raise ValueError(f"{matched.raw.name} has no rows of data")

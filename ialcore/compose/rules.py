@@ -30,11 +30,10 @@ class Scale(NamedTuple):
     limits: tuple[float, float] | None
 
     def position(self, answer: object) -> int:
-        known = [spelled(label) for label in self.classes or ()]
+        classes = self.classes or ()
+        known = [spelled(label) for label in classes]
         if spelled(answer) not in known:
-            raise ValueError(
-                f"{self.name} never answers {answer!r}, only {listed(self.classes or ())}"
-            )
+            raise ValueError(f"{self.name} never answers {answer!r}, only {listed(classes)}")
         return known.index(spelled(answer))
 
     def outputs(
@@ -48,7 +47,7 @@ class Scale(NamedTuple):
         if rng is None:
             return sure
         noise = MOST_NOISE * rng.random((len(sure), 1)) ** 2
-        return np.asarray(sure + noise * (rng.dirichlet([0.5] * sure.shape[1], len(sure)) - sure))
+        return sure + noise * (rng.dirichlet([0.5] * sure.shape[1], len(sure)) - sure)
 
 
 def in_words(scales: Sequence[Scale], combination: Sequence[object]) -> str:
@@ -128,10 +127,8 @@ def outputs_for(
     combinations: Sequence[Sequence[object]],
     rng: np.random.Generator | None = None,
 ) -> NDArray[np.float64]:
-    columns = zip(*combinations, strict=True)
-    return np.hstack(
-        [scale.outputs(each, rng) for scale, each in zip(scales, columns, strict=True)]
-    )
+    columns = zip(scales, zip(*combinations, strict=True), strict=True)
+    return np.hstack([scale.outputs(answers, rng) for scale, answers in columns])
 
 
 def generated_rows(
@@ -139,7 +136,6 @@ def generated_rows(
 ) -> tuple[NDArray[np.float64], np.ndarray]:
     """Each combination once as it is, and at least once with noise. No real row takes part."""
     combinations, copies = list(answers), max(1, TRAINING_ROWS // len(answers))
-    X = np.vstack(
-        [outputs_for(scales, combinations), outputs_for(scales, combinations * copies, rng)]
-    )
-    return X, np.array(list(answers.values()) * (1 + copies))
+    sure = outputs_for(scales, combinations)
+    noisy = outputs_for(scales, combinations * copies, rng)
+    return np.vstack([sure, noisy]), np.array(list(answers.values()) * (1 + copies))

@@ -54,22 +54,19 @@ class Solved(NamedTuple):
 
 def by_links(layers: Layers, problem: Problem, link: Linker) -> Solved:
     network = layers.wired(problem.loss, link)
-    (outcome,) = Trainer(network, problem.data, seed=problem.seed, watch=current_watch.get()).train(
-        problem.schedule
-    )
+    trainer = Trainer(network, problem.data, seed=problem.seed, watch=current_watch.get())
+    (outcome,) = trainer.train(problem.schedule)
     return Solved(layers.read_from(network), outcome.epochs, outcome.reason)
 
 
 def rprop(layers: Layers, problem: Problem) -> Solved:
-    return by_links(
-        layers, problem, partial(Rprop_Link, first_step=0.05, most_step=1.0, l2=problem.l2)
-    )
+    linker = partial(Rprop_Link, first_step=0.05, most_step=1.0, l2=problem.l2)
+    return by_links(layers, problem, linker)
 
 
 def backprop(layers: Layers, problem: Problem, link: type[BP_Link] = BP_Link) -> Solved:
-    return by_links(
-        layers, problem, partial(link, rate=problem.rate, momentum=problem.momentum, l2=problem.l2)
-    )
+    linker = partial(link, rate=problem.rate, momentum=problem.momentum, l2=problem.l2)
+    return by_links(layers, problem, linker)
 
 
 def damped_inverse(matrix: Vector) -> Vector:
@@ -92,11 +89,8 @@ class LossSurface:
         loss = find_loss(problem.loss.name)
         unit = loss.slope * loss.unit(problem.data.targets.n_columns)
         spared = [np.arange(view.size) < view.size - view.shape[1] for view in self.views]
-        self.decay = (
-            np.concatenate(spared) * problem.l2 * unit / problem.data.train.total
-            if problem.l2
-            else None
-        )
+        decay = np.concatenate(spared) * problem.l2 * unit / problem.data.train.total
+        self.decay = decay if problem.l2 else None
 
     def move_to(self, point: Vector) -> None:
         for view, part in zip(self.views, self.split(point), strict=True):
@@ -118,10 +112,8 @@ class LossSurface:
 
         def apply(gradient: Vector) -> Vector:
             first, *later = self.split(gradient)
-            parts = [
-                before.dot(part).dot(after)
-                for part, (before, after) in zip(later, factors[::-1], strict=True)
-            ]
+            pairs = zip(later, factors[::-1], strict=True)
+            parts = [before.dot(part).dot(after) for part, (before, after) in pairs]
             return np.concatenate([first.dot(last), *parts], axis=None)
 
         return apply
@@ -233,11 +225,8 @@ def annealing(layers: Layers, problem: Problem) -> Solved:
         return surface.trainer.loss()[0], point
 
     rng = np.random.default_rng((problem.seed, 1))
-    best = min(
-        (surface.trainer.loss()[0], surface.trainer.weights),
-        solved(surface.trainer.weights),
-        key=itemgetter(0),
-    )
+    start = surface.trainer.loss()[0], surface.trainer.weights
+    best = min(start, solved(surface.trainer.weights), key=itemgetter(0))
     moves = 0
     for temperature in np.tile(TEMPERATURES, CYCLES if hidden else 0):
         if best[0] <= problem.goal:
@@ -248,7 +237,8 @@ def annealing(layers: Layers, problem: Problem) -> Solved:
         high = np.minimum(reach + temperature, ANNEALING_BOUND)
         for _ in range(MOVES):
             moved = np.append(rng.uniform(low, high), centre[n_hidden:])
-            best, moves = min(best, solved(moved), key=itemgetter(0)), moves + 1
+            best = min(best, solved(moved), key=itemgetter(0))
+        moves += MOVES
     surface.move_to(best[1])
     reason = "good enough" if best[0] <= problem.goal else "cooled"
     return Solved(layers.read_from(surface.network), moves, reason)

@@ -82,7 +82,7 @@ class Ranking:
         return pd.Series(self.scores, index=pd.Index(self.names, name="feature"), name="score")
 
     def __repr__(self) -> str:
-        return str(self.to_series().to_string())
+        return self.to_series().to_string()
 
 
 Ordering: TypeAlias = str | ColumnList | SetScore | Ranking | Callable[..., "ColumnList | Ranking"]

@@ -79,7 +79,7 @@ class Sample:
             return values
         sizes = [len(inputs) for inputs in self.inputs]
         gathered = values[..., [i for inputs in self.inputs for i in inputs]]
-        return np.asarray(np.add.reduceat(gathered, np.cumsum(sizes) - sizes, axis=-1))
+        return np.add.reduceat(gathered, np.cumsum(sizes) - sizes, axis=-1)
 
     def group_means(self, values: Floats) -> Floats:
         return self.group_sums(values) / [len(inputs) for inputs in self.inputs]

@@ -18,10 +18,8 @@ def ratio(above: Floats, below: Floats) -> Floats:
 def spread(means: Floats, sizes: Floats | None = None) -> Floats:
     """Squared distances of class means from their mean; exactly 0 where all are equal."""
     gaps = means - means[0]
-    centre = (
-        gaps.sum(0) / len(gaps) if sizes is None else (sizes[:, None] * gaps).sum(0) / sizes.sum()
-    )
-    return np.asarray((gaps - centre) ** 2)
+    centre = np.average(gaps, axis=0, weights=sizes)
+    return (gaps - centre) ** 2
 
 
 def discriminability(sample: Sample) -> SetFunction:
@@ -79,7 +77,7 @@ def shared_information(sample: Sample, inputs: Indices, labels: Indices) -> Floa
     joint = joint_counts(sample.bins, inputs, labels, int(labels.max()) + 1) / len(labels)
     apart = joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)
     nats = xlogy(joint, ratio(joint, apart)).sum(axis=(1, 2))
-    return np.asarray(np.round(nats, 13) + 0.0)  # rounding noise would break ties
+    return np.round(nats, 13) + 0.0  # rounding noise would break ties
 
 
 def information(sample: Sample) -> Floats:
@@ -104,8 +102,7 @@ def mrmr(sample: Sample, quotient: bool = False) -> Order:
         others = np.array([i for group in left for i in sample.inputs[group]], np.intp)
         shared = np.zeros(len(sample.bins))
         for chosen in sample.inputs[order[-1]]:
-            shared[others] += shared_information(
-                sample, others, sample.bins[chosen].astype(np.intp)
-            )
+            labels = sample.bins[chosen].astype(np.intp)
+            shared[others] += shared_information(sample, others, labels)
         redundancy += sample.group_means(shared) / len(sample.inputs[order[-1]])
     return order, np.array(scores)

@@ -29,7 +29,9 @@ class SetFunction(NamedTuple):
 def first_best(scores: Floats) -> int:
     """Scores that differ only by rounding are tied, and the first of them wins."""
     best = scores.max()
-    return int(np.argmax(scores >= (best - 1e-12 * abs(best) if np.isfinite(best) else best)))
+    if np.isfinite(best):
+        best -= 1e-12 * abs(best)
+    return int(np.argmax(scores >= best))
 
 
 def descending(scores: Floats) -> Order:
@@ -98,11 +100,9 @@ def beam_order(function: SetFunction) -> list[int]:
     n = len(function.parts)
     width = max(1, min(function.beam_width, 4_000_000 // n**2))
     orders = np.empty((1, 0), np.intp)
-    taken, totals, sums = (
-        np.zeros((1, n), bool),
-        np.zeros((1, function.parts.shape[1])),
-        np.zeros(1),
-    )
+    taken = np.zeros((1, n), bool)
+    totals = np.zeros((1, function.parts.shape[1]))
+    sums = np.zeros(1)
     for _ in range(n):
         paths, groups = np.nonzero(~taken)
         grown = totals[paths] + function.parts[groups]
@@ -118,4 +118,4 @@ def beam_order(function: SetFunction) -> list[int]:
         orders = np.column_stack([orders[paths[keep]], groups[keep]])
         taken = np.frombuffer(b"".join(kept), bool).reshape(-1, n)
         totals, sums = grown[keep], scores[keep]
-    return list(orders[0].tolist())
+    return orders[0].tolist()

@@ -9,12 +9,12 @@ from ialcore._utils.files import FilePath, replacing, write_csv, write_text
 from ialcore.plotting.canvas import save_figure
 from ialcore.study.figures import pictures
 from ialcore.study.results import Results
-from ialcore.study.tables import Sheet, order_in_words, readable, sheets
+from ialcore.study.tables import Sheet, readable, sheets, with_named_orders
 
 LATEX = str.maketrans(
     {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        **{character: "{" + character + "}" for character in "[]*"},  # would extend a row's \\
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        **{sign: "{" + sign + "}" for sign in "[]*"},  # would extend a row's \\
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -37,15 +37,11 @@ def escaped(text: str) -> str:
 def latex(sheet: Sheet, conditions: str) -> str:
     table = readable(sheet.table)
     align = "".join("l" if re.search("[a-zA-Z]{2}", "".join(table[c])) else "r" for c in table)
-    caption = f"{sheet.title.rstrip('?')}. {sheet.note} {conditions}."
+    caption = escaped(f"{sheet.title.rstrip('?')}. {sheet.note} {conditions}.")
     styled = table.style.hide().format(escaped).format_index(escaped, axis="columns")
-    rules = [
-        {"selector": name, "props": ":hline;"} for name in ("toprule", "midrule", "bottomrule")
-    ]
-    styled.set_table_styles(rules)  # these need no package
-    return styled.to_latex(
-        column_format=align, caption=escaped(caption), position_float="centering"
-    )
+    rules = ("toprule", "midrule", "bottomrule")  # as \hline, they need no package
+    styled.set_table_styles([{"selector": rule, "props": ":hline;"} for rule in rules])
+    return styled.to_latex(column_format=align, caption=caption, position_float="centering")
 
 
 def with_conditions(study: Results, table: pd.DataFrame) -> pd.DataFrame:
@@ -61,14 +57,8 @@ def export_all(study: Results, folder: FilePath) -> list[Path]:
     folder = Path(folder).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     written = []
-    orders = zip(study.runs["dataset"], study.runs["order"], strict=True)
-    tables = {
-        "runs": study.runs.assign(
-            order=[order_in_words(study, *pair, most=None) for pair in orders]
-        ),
-        "stages": study.by_stage(),
-        "positions": study.by_position(),
-    }
+    runs = with_named_orders(study, study.runs, most=None)
+    tables = {"runs": runs, "stages": study.by_stage(), "positions": study.by_position()}
     for sheet in sheets(study):
         tables[sheet.name] = sheet.table
         written.append(folder / f"{sheet.name}.tex")

@@ -29,7 +29,8 @@ class Pool(NamedTuple):
     size: int | None
 
     def count(self, n_groups: int) -> int:
-        return min(factorial(n_groups), self.size) if self.size else factorial(n_groups)
+        every = factorial(n_groups)
+        return min(every, self.size or every)
 
     def orders(self, n_groups: int) -> list[Order]:
         if self.count(n_groups) == factorial(n_groups):
@@ -43,6 +44,7 @@ class Pool(NamedTuple):
 
 
 Orderings: TypeAlias = Ordering | int | Iterable[Ordering | int] | Mapping[str, Ordering | int]
+Labelled: TypeAlias = dict[str, Pool | Ordering]
 
 
 def as_pool(item: object) -> Pool | None:
@@ -55,7 +57,7 @@ def as_pool(item: object) -> Pool | None:
     return Pool(None) if isinstance(item, str) and item == ALL else None
 
 
-def labelled(orderings: Orderings) -> dict[str, Pool | Ordering]:
+def labelled(orderings: Orderings) -> Labelled:
     """Each ordering by its label: a Pool, or anything that `rank` takes."""
     pairs: list[tuple[str | None, Any]] = [(None, orderings)]
     if isinstance(orderings, Mapping):
@@ -64,7 +66,7 @@ def labelled(orderings: Orderings) -> dict[str, Pool | Ordering]:
         pairs = [(None, each) for each in orderings]
     if sum(isinstance(item, Integral) for _, item in pairs) > 1:
         raise ValueError("put an explicit order in a list of its own, as in orderings=[[2, 0, 1]]")
-    result: dict[str, Pool | Ordering] = {}
+    result: Labelled = {}
     for label, item in pairs:
         if pool := as_pool(item):
             label, item = SAMPLED if pool.size else ALL, pool
@@ -76,9 +78,8 @@ def labelled(orderings: Orderings) -> dict[str, Pool | Ordering]:
         elif label is None:
             own = getattr(item.score if isinstance(item, SetScore) else item, "__name__", "<")
             stem = "own" if own.startswith("<") or own in (*POOLS, CONVENTIONAL) else own
-            label = next(
-                n for i in count(1) if (n := f"{stem} {i}".removesuffix(" 1")) not in result
-            )
+            numbered = (f"{stem} {i}".removesuffix(" 1") for i in count(1))
+            label = next(name for name in numbered if name not in result)
         if isinstance(item, Pool) and result.get(label, item) != item:
             raise ValueError("a study takes one number of random orderings")
         result[str(label)] = item
@@ -88,17 +89,15 @@ def labelled(orderings: Orderings) -> dict[str, Pool | Ordering]:
 
 
 def check_size(
-    sources: Iterable[GroupedData],
-    orderings: Mapping[str, Pool | Ordering],
-    repeats: int,
-    variants: int,
+    sources: Iterable[GroupedData], orderings: Labelled, repeats: int, variants: int
 ) -> None:
     """`repeats` is splits times seeds."""
     runs = stages = 0
     for source in sources:
         n = len(source.groups)
         orders = sum(o.count(n) if isinstance(o, Pool) else 1 for o in orderings.values())
-        runs, stages = runs + orders * repeats * variants, stages + orders * repeats * n
+        runs += orders * repeats * variants
+        stages += orders * repeats * n
         if runs > MAX_RUNS or stages > MAX_STAGES:
             fits = min(MAX_RUNS // (repeats * variants), MAX_STAGES // (repeats * n), 1000)
             advice = f"a random sample of orderings, as in random:{fits}; or " if fits else ""
@@ -115,7 +114,7 @@ def resolve(
     source: GroupedData,
     split: int,
     seeds: Sequence[int],
-    orderings: Mapping[str, Pool | Ordering],
+    orderings: Labelled,
     recipe: Recipe,
     threads: ThreadPool,
 ) -> dict[int, dict[str, list[Order]]]:
@@ -129,9 +128,8 @@ def resolve(
     def orders_of(item: Pool | Ordering, seed: int) -> list[Order]:
         if isinstance(item, Pool):
             return item.orders(len(position))
-        return [
-            tuple(position[group] for group in rank(item, sample, recipe, seed, threads).groups)
-        ]
+        ranking = rank(item, sample, recipe, seed, threads)
+        return [tuple(position[group] for group in ranking.groups)]
 
     by_seed: dict[int, dict[str, list[Order]]] = {seed: {} for seed in seeds}
     for label, item in orderings.items():
@@ -152,12 +150,10 @@ def missing_tasks(
     ordered = sorted(set(orders))
     for kind in dict.fromkeys(VARIANTS[name].chain for name in variants):
         names = tuple(name for name in variants if VARIANTS[name].chain == kind)
-        wanted = [(order, names) for order in (ordered if kind else [()])]
-        if done:
-            wanted = [
-                (order, left)
-                for order, _ in wanted
-                if (left := tuple(n for n in names if (order_text(order), n) not in done))
-            ]
+        wanted = []
+        for order in ordered if kind else [()]:
+            left = tuple(n for n in names if (order_text(order), n) not in done) if done else names
+            if left:
+                wanted.append((order, left))
         if wanted:
             yield Task(*key, wanted)

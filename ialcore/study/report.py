@@ -4,7 +4,6 @@ from base64 import b64encode
 from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -38,10 +37,8 @@ def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
     for error in summary.loc[summary["ordering"] == CONVENTIONAL, "test_error"]:
         said.append(f"The conventional network's test error is {error:.2f}.")
     if len(variance := tables.get("variance", ())):
-        shares = variance["order_share"].fillna(0)
-        each = ", ".join(
-            f"{s:.0%} for {v}" for v, s in zip(variance["variant"], shares, strict=True)
-        )
+        shares = variance.set_index("variant")["order_share"].fillna(0)
+        each = ", ".join(f"{share:.0%} for {variant}" for variant, share in shares.items())
         said.append(f"The order explains this much of the variance between runs: {each}.")
     elif len(summary) > 1:
         said.append(
@@ -54,9 +51,8 @@ def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
             )
         else:
             count = (pairs["p_value"] < 0.05).sum()
-            said.append(
-                f"{count} of {len(pairs)} paired differences are significant at 5%, corrected."
-            )
+            share = f"{count} of {len(pairs)}"
+            said.append(f"{share} paired differences are significant at 5%, corrected.")
     return said
 
 
@@ -64,7 +60,7 @@ def write_report(study: Results, path: FilePath) -> Path:
     jinja2 = optional("jinja2")
     every = {sheet.name: sheet for sheet in sheets(study)}
     ranks = every.pop("ranks", None)
-    sections: dict[str, Any] = {}
+    sections: dict[str, dict] = {}
     for name, data in study.datasets.items():
         tables = {key: part_of(sheet.table, name) for key, sheet in every.items()}
         shown = {key: every[key]._replace(table=readable(t)) for key, t in tables.items() if len(t)}
@@ -76,13 +72,11 @@ def write_report(study: Results, path: FilePath) -> Path:
             "pictures": {},
         }
     for name, picture in pictures(study):
-        sections[name]["pictures"][picture.name] = {
-            **picture._asdict(),
-            "figure": embedded(picture.figure),
-        }
+        image = embedded(picture.figure)
+        sections[name]["pictures"][picture.name] = picture._asdict() | {"figure": image}
+    if ranks:
+        ranks = ranks._replace(table=readable(ranks.table))
     source = files(__package__).joinpath("report.html").read_text("utf-8")
-    page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
-        study=study, sections=sections, ranks=ranks and ranks._replace(table=readable(ranks.table))
-    )
-    write_text(path, page)
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    write_text(path, template.render(study=study, sections=sections, ranks=ranks))
     return Path(path)

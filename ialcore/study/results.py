@@ -17,6 +17,7 @@ from ialcore.study.tasks import next_path
 
 Groups = Sequence[tuple[str, Sequence[int]]]  # names and columns
 
+CHAINS = {name: variant.chain for name, variant in VARIANTS.items()}
 KEY = ["dataset", "split", "seed"]
 EFFORTS = ["seconds", "epochs", "candidates"]
 COSTS = ["units", *(f"{phase}_{what}" for phase in ("direct", "pool") for what in EFFORTS)]
@@ -91,9 +92,8 @@ class Results:
         last = {name: len(data["groups"]) + 1 for name, data in self.datasets.items()}
         tops = self.tops.assign(part=self.tops["variant"], stage=self.tops["dataset"].map(last))
         keys = ["dataset", "part", "stage"]
-        parts = grouped(
-            pd.concat([each[keys + COSTS] for each in (stages, tops) if len(each)]), *keys
-        )
+        costs = pd.concat([each[keys + COSTS] for each in (stages, tops) if len(each)])
+        parts = grouped(costs, *keys)
         sums, tables = parts.sum(), []
         for phase in ("direct", "pool"):
             table = pd.DataFrame({what: sums[f"{phase}_{what}"] for what in EFFORTS})
@@ -114,19 +114,16 @@ class Results:
             means = visits.merge(stages).groupby("stage")[FIGURES].mean().reset_index()
             tables.append(means.assign(dataset=name, ordering=ordering, chain=chain))
         columns = ["dataset", "chain", "ordering", "stage", *FIGURES]
-        return (
-            pd.concat(tables, ignore_index=True)[columns]
-            if tables
-            else pd.DataFrame(columns=columns)
-        )
+        if not tables:
+            return pd.DataFrame(columns=columns)
+        return pd.concat(tables, ignore_index=True)[columns]
 
     def by_position(self) -> pd.DataFrame:
         """Each feature's effect by position: the mean fall in validation loss at its stage, and
         the mean test error of the runs that have it there, with splits and variants levelled."""
         tables = []
-        runs = self.runs[self.runs["variant"] != "batch"].drop_duplicates(
-            [*KEY, "variant", "order"]
-        )
+        runs = self.runs[self.runs["variant"] != "batch"]
+        runs = runs.drop_duplicates([*KEY, "variant", "order"])
         for (name,), each in grouped(runs, "dataset"):
             groups = self.datasets[name]["groups"]
             orders = group_orders(each["order"], groups)
@@ -135,15 +132,11 @@ class Results:
             cells = (orders * len(groups) + np.arange(len(groups))).ravel()
             counts = np.bincount(cells)
             seen = np.flatnonzero(counts)
-            table = pd.DataFrame(
-                {
-                    "dataset": name,
-                    "feature": [groups[g][0] for g in seen // len(groups)],
-                    "stage": seen % len(groups) + 1,
-                    "runs": counts[seen],
-                    "test_error": np.bincount(cells, errors)[seen] / counts[seen],
-                }
-            )
+            features = [groups[g][0] for g in seen // len(groups)]
+            table = pd.DataFrame({"dataset": name, "feature": features})
+            table["stage"] = seen % len(groups) + 1
+            table["runs"] = counts[seen]
+            table["test_error"] = np.bincount(cells, errors)[seen] / counts[seen]
             gains = grouped(self.stages[self.stages["dataset"] == name], "feature", "stage")["gain"]
             tables.append(table.merge(gains.mean().reset_index(), how="left"))
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
@@ -168,16 +161,12 @@ class Results:
         return {
             "recipe": self.settings["recipe"]["name"],
             "metric": "percent wrong" if classify else "squared error percentage E",
-            "split": f"{split}, {seeds} seed{'s' * (seeds > 1)}",
+            "split": f"{split}, {seeds} seeds" if seeds > 1 else f"{split}, 1 seed",
         }
 
     def caption(self, dataset: str) -> str:
-        return "{}: {recipe} recipe; error as {metric}; {split}".format(
-            dataset, **self.conditions(dataset)
-        )
-
-
-CHAINS = {name: variant.chain for name, variant in VARIANTS.items()}
+        recipe, metric, split = self.conditions(dataset).values()
+        return f"{dataset}: {recipe} recipe; error as {metric}; {split}"
 
 
 def group_orders(orders: pd.Series, groups: Groups) -> np.ndarray:
@@ -185,7 +174,8 @@ def group_orders(orders: pd.Series, groups: Groups) -> np.ndarray:
     columns = np.array(list(orders))
     leads = np.full(columns.shape[1], -1)
     leads[[own[0] for _, own in groups]] = np.arange(len(groups))
-    return leads[columns][leads[columns] >= 0].reshape(len(columns), -1)
+    found = leads[columns]
+    return found[found >= 0].reshape(len(columns), -1)
 
 
 def visited(runs: pd.DataFrame, groups: Groups) -> pd.DataFrame:
@@ -206,7 +196,7 @@ def read_results(
     """The runs that were asked for; without `keys`, all of them."""
     runs, datasets = store.table(RUNS_QUERY), store.datasets()
     if keys:
-        runs = pd.DataFrame(list(keys), columns=KEY).merge(runs)
+        runs = pd.DataFrame(keys, columns=KEY).merge(runs)
         runs = runs[runs["ordering"].isin(labels) & runs["variant"].isin(variants)].copy()
     if runs.empty:
         raise ValueError(f"{store.name} holds no finished runs")
@@ -224,19 +214,16 @@ def read_results(
     runs = runs.assign(order=[orders[pair] for pair in pairs]).reset_index(drop=True)
 
     stages = []
-    for (name, chain), each in grouped(
-        runs.assign(chain=runs["variant"].map(CHAINS)), "dataset", "chain"
-    ):
+    chains = runs.assign(chain=runs["variant"].map(CHAINS))
+    for (name, chain), each in grouped(chains, "dataset", "chain"):
         groups = datasets[name]["groups"]
         visits = visited(each.drop_duplicates([*KEY, "groups"]), groups).drop_duplicates()
         own = stored[(stored["dataset"] == name) & (stored["chain"] == chain)].merge(visits)
-        stages.append(
-            own.assign(group=np.array([label for label, _ in groups], object)[own["group"]])
-        )
+        features = np.array([label for label, _ in groups], object)
+        stages.append(own.assign(group=features[own["group"]]))
     table = pd.concat(stages or [stored[:0]]).rename(columns={"group": "feature"})
-    table = table.astype({"gain": float}).sort_values(
-        [*KEY, "chain", "stage", "path"], ignore_index=True
-    )
+    table = table.sort_values([*KEY, "chain", "stage", "path"], ignore_index=True)
+    table["gain"] = table["gain"].astype(float)
 
     tops = runs[runs["direct_candidates"] + runs["pool_candidates"] > 0]
     tops = tops.drop_duplicates([*KEY, "groups", "variant"])[[*KEY, "order", "variant", *COSTS]]

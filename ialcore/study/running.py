@@ -1,13 +1,13 @@
 """Running a study: orderings × variants × seeds, on fixed or resampled splits."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from ialcore._utils.files import FilePath
-from ialcore._utils.progress import reporter
+from ialcore._utils.progress import Report, reporter
 from ialcore.core.threads import ThreadPool
 from ialcore.data.dataset import Dataset
 from ialcore.data.groups import FeatureGroups, find_groups
@@ -20,7 +20,7 @@ from ialcore.study.results import Results, read_results
 from ialcore.study.splits import OWN_SPLIT, GroupedData, SplitCache
 from ialcore.study.store import opened
 from ialcore.study.tasks import Done, Task
-from ialcore.study.workers import open_workers, run_all
+from ialcore.study.workers import on_cluster, on_threads, run_all
 
 if TYPE_CHECKING:
     from ialcore.plotting.canvas import Figure
@@ -65,9 +65,8 @@ def as_sources(data: object, feature_groups: FeatureGroups) -> dict[str, Grouped
         dataset = replace(dataset, name=str(name)) if name else dataset
         if dataset.name in sources:
             raise ValueError(f"two data sets are named {dataset.name!r}; pass a dict to name them")
-        sources[dataset.name] = GroupedData(
-            dataset, find_groups(feature_groups, dataset.feature_names)
-        )
+        groups = find_groups(feature_groups, dataset.feature_names)
+        sources[dataset.name] = GroupedData(dataset, groups)
     if not sources:
         raise ValueError("a study needs at least one data set")
     return sources
@@ -96,7 +95,7 @@ def run_study(
     split_seed: int = 0,
     feature_groups: FeatureGroups = None,
     scheduler: object = None,
-    progress: Callable[[int, int], None] | bool = False,
+    progress: Report | bool = False,
 ) -> Study:
     """Run every ordering with every variant and seed. Each run equals a lone `fit` with `X_val`.
 
@@ -121,12 +120,9 @@ def run_study(
     resampled = as_seeds("splits", [split_seed] if splits is None else splits)
     plan.check_size(sources.values(), labels, len(seeds) * len(resampled), len(variants))
 
-    with (
-        opened(store) as kept,
-        open_workers(n_jobs, scheduler) as workers,
-        reporter(progress) as report,
-    ):
-        cache = SplitCache(sources, recipe, kept.admit(sources, recipe, workers.level()))
+    pool = on_threads(n_jobs) if scheduler is None else on_cluster(scheduler)
+    with opened(store) as kept, pool as workers, reporter(progress) as report:
+        cache = SplitCache(sources, recipe, kept.admit(sources, recipe, workers.level))
         keys: list[tuple[str, int, int]] = []
         tasks: list[Task] = []
         with ThreadPool(n_jobs) as threads:
@@ -142,7 +138,8 @@ def run_study(
                         every = (order for each in orders.values() for order in each)
                         tasks += plan.missing_tasks(key, every, variants, kept.finished(key))
                     kept.db.commit()
-        to_do, finished = sum(len(names) for task in tasks for _, names in task.wanted), 0
+        to_do = sum(len(names) for task in tasks for _, names in task.wanted)
+        finished = 0
 
         def record(done: Done) -> None:
             nonlocal finished
@@ -151,7 +148,7 @@ def run_study(
             report(finished, to_do)
 
         report(0, to_do)
-        run_all(workers, cache, iter(tasks), record)
+        run_all(workers, cache, tasks, record)
         return Study(**vars(read_results(kept, keys, [*labels, plan.CONVENTIONAL], variants)))
 
 

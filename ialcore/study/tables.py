@@ -1,6 +1,6 @@
 """A study's tables as people read them: in the terminal, the report and LaTeX."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import pandas as pd
@@ -20,7 +20,9 @@ class Sheet(NamedTuple):
 
 def number(value: object) -> str:
     if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+        if pd.isna(value):
+            return ""
+        return f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -37,11 +39,14 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells).rename(columns=heads)
 
 
-def order_in_words(
-    study: Results, dataset: str, order: Sequence[int], most: int | None = MOST_NAMES
-) -> str:
-    names = study.order_names(dataset, order)
-    return " → ".join(names[:most]) + " …" * (len(names) > len(names[:most]))
+def in_words(names: list[str], most: int | None) -> str:
+    text = " → ".join(names[:most])
+    return f"{text} …" if most and len(names) > most else text
+
+
+def with_named_orders(study: Results, table: pd.DataFrame, most: int | None) -> pd.DataFrame:
+    orders = map(study.order_names, table["dataset"], table["order"])
+    return table.assign(order=[in_words(names, most) for names in orders])
 
 
 def rule_orders(study: Results) -> pd.DataFrame:
@@ -50,18 +55,14 @@ def rule_orders(study: Results) -> pd.DataFrame:
         if ordering != CONVENTIONAL:
             counts = each["order"].value_counts(sort=False)
             is_random = ordering in POOLS or ordering.startswith("random")
-            words = "" if is_random else order_in_words(study, dataset, counts.idxmax())
-            rows.append((dataset, ordering, len(counts), words))
+            names = [] if is_random else study.order_names(dataset, counts.idxmax())
+            rows.append((dataset, ordering, len(counts), in_words(names, MOST_NAMES)))
     return pd.DataFrame(rows, columns=["dataset", "ordering", "distinct_orders", "commonest_order"])
 
 
 def best_orders(study: Results) -> pd.DataFrame:
-    best = study.best()
-    pairs = zip(best["dataset"], best["order"], strict=True)
-    return best.assign(
-        order=[order_in_words(study, *pair) for pair in pairs],
-        split=["own" if split < 0 else str(split) for split in best["split"]],
-    )
+    best = with_named_orders(study, study.best(), MOST_NAMES)
+    return best.assign(split=["own" if split < 0 else str(split) for split in best["split"]])
 
 
 # name: (title, note, table). All but the ranks have a `dataset` column.

@@ -1,6 +1,6 @@
 """Walking the tree of prefixes, so that each is trained once however many orders share it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
@@ -27,7 +27,7 @@ def order_text(order: Order) -> str:
 
 
 class Task(NamedTuple):
-    """Sorted orders that share one kind of chain and their first `depth` groups, now `trained`."""
+    """Sorted orders that share one kind of chain and their first groups, which are `trained`."""
 
     dataset: str
     split: int
@@ -36,10 +36,6 @@ class Task(NamedTuple):
     trained: tuple[tuple[Stage, ...], ...] = ()  # by member
     path: int = 0
     loss: float | None = None
-
-    @property
-    def depth(self) -> int:
-        return len(self.trained[0]) if self.trained else 0
 
 
 class Done(NamedTuple):
@@ -56,8 +52,8 @@ def effort(grown: Sequence[Subnetwork]) -> list[float]:
     return list(map(sum, zip(*each, strict=True))) if each else [0] * 7
 
 
-def branches(wanted: Sequence[Wanted], depth: int) -> Iterator[tuple[int, list[Wanted]]]:
-    return ((group, list(run)) for group, run in groupby(wanted, lambda w: w[0][depth]))
+def branches(wanted: Sequence[Wanted], depth: int) -> list[list[Wanted]]:
+    return [list(run) for _, run in groupby(wanted, lambda w: w[0][depth])]
 
 
 class Walk:
@@ -81,16 +77,11 @@ class Walk:
         ensemble = ensemble.extend(self.split.plans[group], self.threads)
         path = next_path(path, group)
         chains, score = ensemble.chains, ensemble.scores[-1]
-        self.done.stages.append(
-            (
-                *self.task[:3],
-                *(self.variant.chain, path, len(chains[0].stages), group),
-                None if loss is None else loss - score.loss,
-                *score,
-                self.test_error([chain.net for chain in chains if chain.net]),
-                *effort([chain.stages[-1].subnetwork for chain in chains]),
-            )
-        )
+        place = self.variant.chain, path, len(chains[0].stages), group
+        gain = None if loss is None else loss - score.loss
+        error = self.test_error([chain.net for chain in chains if chain.net])
+        costs = effort([chain.stages[-1].subnetwork for chain in chains])
+        self.done.stages.append((*self.task[:3], *place, gain, *score, error, *costs))
         return ensemble, path, score.loss
 
     def finish(self, ensemble: Ensemble, order: Order, variants: Sequence[str]) -> None:
@@ -104,29 +95,30 @@ class Walk:
         task, packed, recipe = self.task, self.split.packed, self.split.recipe
         ensemble = self.learner(self.variant).start(task.seed).resumed(task.trained)
         budget = TASK_CELLS // (packed.targets.n_rows * packed.targets.n_columns * recipe.members)
-        stack: list[Any] = [(ensemble, task.path, task.loss, task.depth, None, task.wanted)]
+        start = len(task.trained[0]) if task.trained else 0
+        stack = [(ensemble, task.path, task.loss, start, task.wanted)]
         while stack:
-            ensemble, path, loss, depth, group, wanted = stack.pop()
-            if group is not None:
-                ensemble, path, loss = self.extend(ensemble, group, path, loss)
+            ensemble, path, loss, depth, wanted = stack.pop()
+            if depth > start:
+                ensemble, path, loss = self.extend(ensemble, wanted[0][0][depth - 1], path, loss)
             left = len(wanted[0][0]) - depth
             if not left:
                 self.finish(ensemble, *wanted[0])
                 continue
-            onward = list(branches(wanted, depth))
+            onward = branches(wanted, depth)
             if len(onward) > 1 and len(wanted) * left > budget:
                 trained = tuple(chain.stages for chain in ensemble.chains)
                 for part in shares(onward, budget // left):
                     self.done.children.append(Task(*task[:3], part, trained, path, loss))
             else:
-                stack += [(ensemble, path, loss, depth + 1, *branch) for branch in onward]
+                stack += [(ensemble, path, loss, depth + 1, branch) for branch in onward]
         return self.done
 
 
-def shares(onward: Sequence[tuple[int, list[Wanted]]], most: int) -> list[list[Wanted]]:
+def shares(onward: list[list[Wanted]], most: int) -> list[list[Wanted]]:
     """Whole branches, joined while they have at most `most` orders."""
     parts: list[list[Wanted]] = []
-    for _, wanted in onward:
+    for wanted in onward:
         if parts and len(parts[-1]) + len(wanted) <= most:
             parts[-1] += wanted
         else:

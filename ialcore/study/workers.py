@@ -1,10 +1,11 @@
 """Where tasks run: on threads, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 from ialcore._utils.cpus import count_workers
 from ialcore._utils.messages import optional
@@ -14,65 +15,27 @@ from ialcore.study.splits import SplitCache
 from ialcore.study.tasks import Done, Task, run_task
 
 
-class Workers(Protocol):
-    def capacity(self) -> int: ...
-    def level(self) -> str: ...
-    def submit(self, cache: SplitCache, task: Task) -> Any: ...
-    def close(self) -> None: ...
+class Workers(NamedTuple):
+    capacity: int
+    level: str  # the best that every worker runs
+    submit: Callable[[SplitCache, Task], Future]
 
 
-class Threads:
-    def __init__(self, n_jobs: int | None) -> None:
-        self.count, self.watch = count_workers(n_jobs), Watch()
-        self.pool = ThreadPoolExecutor(self.count)
-
-    def capacity(self) -> int:
-        return self.count
-
-    def level(self) -> str:
-        return default_level()
-
-    def submit(self, cache: SplitCache, task: Task) -> Any:
-        return self.pool.submit(run_task, cache, task, self.watch)
-
-    def close(self) -> None:
-        self.watch.cancel()
-        self.pool.shutdown(cancel_futures=True)
+@contextmanager
+def on_threads(n_jobs: int | None) -> Iterator[Workers]:
+    count = count_workers(n_jobs)
+    watch = Watch()
+    pool = ThreadPoolExecutor(count)
+    run = partial(run_task, watch=watch)
+    try:
+        yield Workers(count, default_level(), lambda cache, task: pool.submit(run, cache, task))
+    finally:
+        watch.cancel()
+        pool.shutdown(cancel_futures=True)
 
 
 def keep(cache: SplitCache) -> SplitCache:
     return cache
-
-
-class Cluster:
-    def __init__(self, scheduler: Any) -> None:
-        self.exit = ExitStack()
-        self.client, self.cache = scheduler, None
-        if isinstance(scheduler, str) or not hasattr(scheduler, "submit"):
-            distributed = optional("distributed", "dask")
-            self.client = self.exit.enter_context(
-                distributed.Client(scheduler, set_as_default=False)
-            )
-        self.client.wait_for_workers(1)
-        self.threads = sum(self.client.nthreads().values())
-
-    def capacity(self) -> int:
-        return max(self.threads, 16)  # leaves work for machines that join later
-
-    def level(self) -> str:
-        """The best level that every worker runs."""
-        return str(min(self.client.run(default_level).values(), key=LEVELS.index))
-
-    def submit(self, cache: SplitCache, task: Task) -> Any:
-        # As a task's result, the data reaches each worker once, and outlives the loss of any.
-        if self.cache is None:
-            self.cache = self.client.submit(keep, cache, pure=False)
-        return self.client.submit(run_sealed, self.cache, Sealed(task), pure=False)
-
-    def close(self) -> None:
-        if self.cache is not None:
-            self.client.cancel(self.cache)  # and with it all tasks, which depend on it
-        self.exit.close()
 
 
 class Sealed:
@@ -87,31 +50,41 @@ def run_sealed(cache: SplitCache, sealed: Sealed) -> Sealed:
 
 
 @contextmanager
-def open_workers(n_jobs: int | None, scheduler: Any) -> Iterator[Workers]:
-    workers: Workers = Threads(n_jobs) if scheduler is None else Cluster(scheduler)
-    try:
-        yield workers
-    finally:
-        workers.close()
+def on_cluster(client: Any) -> Iterator[Workers]:
+    """From a Dask client, or from what one can connect to."""
+
+    @lru_cache
+    def shared(cache: SplitCache) -> Future:
+        # As a task's result, the data reaches each worker once, and outlives the loss of any.
+        future = client.submit(keep, cache, pure=False)
+        stack.callback(client.cancel, future)  # and with it all tasks, which depend on it
+        return future
+
+    def submit(cache: SplitCache, task: Task) -> Future:
+        return client.submit(run_sealed, shared(cache), Sealed(task), pure=False)
+
+    with ExitStack() as stack:
+        if not hasattr(client, "submit"):
+            client = optional("distributed", "dask").Client(client, set_as_default=False)
+            stack.enter_context(client)
+        client.wait_for_workers(1)
+        threads = sum(client.nthreads().values())
+        level = min(client.run(default_level).values(), key=LEVELS.index)
+        yield Workers(max(threads, 16), level, submit)  # leaves work for machines that join later
 
 
 def run_all(
-    workers: Workers, cache: SplitCache, tasks: Iterator[Task], record: Callable[[Done], None]
+    workers: Workers, cache: SplitCache, tasks: list[Task], record: Callable[[Done], None]
 ) -> None:
     """Keep the workers supplied, children before new trees, and record each result as it comes."""
-    finished: SimpleQueue[Any] = SimpleQueue()
-    children: list[Task] = []
-    running: set[Any] = set()
-    while True:
-        while len(running) < 2 * workers.capacity():
-            task = children.pop() if children else next(tasks, None)
-            if task is None:
-                break
-            future = workers.submit(cache, task)
+    finished: SimpleQueue[Future] = SimpleQueue()
+    running: set[Future] = set()
+    waiting = tasks[::-1]
+    while waiting or running:
+        while waiting and len(running) < 2 * workers.capacity:
+            future = workers.submit(cache, waiting.pop())
             running.add(future)
             future.add_done_callback(finished.put)
-        if not running:
-            return
         try:
             future = finished.get(timeout=0.2)  # wakes for a signal that reached another thread
         except Empty:
@@ -119,5 +92,5 @@ def run_all(
         running.remove(future)
         result = future.result()
         done = result.content if isinstance(result, Sealed) else result
-        children += done.children
+        waiting += done.children
         record(done)

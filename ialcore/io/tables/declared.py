@@ -24,9 +24,8 @@ def of_dataset(data: Dataset) -> RawTable:
     """Its columns, then its targets."""
     y = data.y.reshape(len(data.y), -1)
     targets = ["target"] if y.shape[1] == 1 else [f"target{k + 1}" for k in range(y.shape[1])]
-    columns = [
-        pa.array(column) for table in (data.X, y) for _, column in pd.DataFrame(table).items()
-    ]
+    frames = pd.DataFrame(data.X), pd.DataFrame(y)
+    columns = [pa.array(column) for frame in frames for _, column in frame.items()]
     table = pa.table(columns, names=[*data.feature_names, *targets])
     return RawTable.whole(data.name, table, targets=targets, task=data.task, sizes=data.sizes)
 
@@ -51,12 +50,12 @@ def read_arff(path: Path, text: str) -> RawTable:
         rows.append([unquoted(cell) for cell in ARFF_CELL.findall(line + ",")])
         if len(rows[-1]) != len(attributes):
             raise ValueError(f"the row {line[:60]!r} does not have {len(attributes)} values")
-    columns = [pa.array([row[j] for row in rows], pa.string()) for j in range(len(attributes))]
-    typed = [
-        c.dictionary_encode() if nominal else c
-        for c, (_, nominal) in zip(columns, attributes, strict=True)
-    ]
-    return RawTable.whole(path.name, pa.table(typed, names=[n for n, _ in attributes]), decimal=".")
+    names, columns = [], []
+    for j, (name, is_nominal) in enumerate(attributes):
+        column = pa.array([row[j] for row in rows], pa.string())
+        names.append(name)
+        columns.append(column.dictionary_encode() if is_nominal else column)
+    return RawTable.whole(path.name, pa.table(columns, names=names), decimal=".")
 
 
 def is_libsvm(start: str) -> bool:
@@ -92,6 +91,6 @@ def read_fann(path: Path, text: str) -> RawTable | None:
         )
     values = np.array([word for words in lines[1:] for word in words], float)
     X, Y = np.hsplit(values.reshape(n_rows, -1), [n_inputs])
-    labels = class_labels(Y)
-    y = labels if labels is not None else Y[:, 0] if n_outputs == 1 else Y
+    if (y := class_labels(Y)) is None:
+        y = Y[:, 0] if n_outputs == 1 else Y
     return of_dataset(Dataset(X, y, path.name))

@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from ialcore._utils.cpus import count_workers
 from ialcore.data.spelling import is_value
-from ialcore.io.tables.grid import Row, find_grid, usual_width
+from ialcore.io.tables.grid import find_grid, usual_width
 from ialcore.io.tables.table import Dialect, Expected, RawTable, folded
 
 SPACES = " "
@@ -38,15 +38,16 @@ def encoding_of(path: Path) -> str:
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
 
 
-def split_lines(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
+def split_lines(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """Rows, and the line on which each starts; one more start ends the list."""
     if separator == SPACES:
         lines = [" ".join(line.split()).removeprefix("# ") for line in lines]
-    reader, rows, starts = csv.reader(lines, delimiter=separator, skipinitialspace=True), [], [0]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, starts = [], [0]
     for row in reader:
         rows.append(row)
         starts.append(reader.line_num)
-    return list(rows), starts
+    return rows, starts
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -100,32 +101,28 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
     # Without quotes Arrow is faster. With them, one left open would swallow this closing row.
     quoted = b'"' in block
     closing = b"\n" + separator.encode() * (len(names) - 1) + b"end" if quoted else b""
-    table = arrow_csv.read_csv(
-        pa.py_buffer(block + closing or b"\n"),
-        arrow_csv.ReadOptions(
-            column_names=names, block_size=len(block) + len(closing) + 1, use_threads=False
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            quote_char=quoted and '"',
-            newlines_in_values=quoted,
-            invalid_row_handler=on_ragged,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    data = block + closing
+    reading = arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=separator,
+        quote_char=quoted and '"',
+        newlines_in_values=quoted,
+        invalid_row_handler=on_ragged,
     )
+    types = dict.fromkeys(names, pa.string())
+    as_text = arrow_csv.ConvertOptions(column_types=types, check_utf8=False)
+    table = arrow_csv.read_csv(pa.py_buffer(data or b"\n"), reading, parsing, as_text)
     ending = block.rstrip() if ragged else b""
-    while (
-        ragged
-        and is_note(ragged[-1])
-        and ending.endswith(text := ragged[-1].text.rstrip().encode())
-    ):
+    while ragged and is_note(ragged[-1]):
+        note = ragged[-1].text.rstrip().encode()
+        if not ending.endswith(note):
+            break
         remarks.append(f"skipped a line under the table: {ragged.pop().text[:40]!r}")
-        ending = ending.removesuffix(text).rstrip()
-    for row in ragged:
-        raise ValueError(
-            f"the row {row.text[:60]!r} has {row.actual_columns} cells, not {len(names)}"
-            + "; a quote may be left open" * (row.text.count('"') % 2)
-        )
+        ending = ending.removesuffix(note).rstrip()
+    if ragged:
+        text, cells = ragged[0].text, ragged[0].actual_columns
+        hint = "; a quote may be left open" if text.count('"') % 2 else ""
+        raise ValueError(f"the row {text[:60]!r} has {cells} cells, not {len(names)}{hint}")
     if quoted and (last := table[-1][-1].as_py()) != "end":
         raise ValueError(f"a quote is left open before {last[:30]!r}")
     return without_empty_rows(table[: len(table) - quoted])
@@ -173,8 +170,6 @@ def read_delimited(path: Path, encoding: str, dialect: Dialect, expected: Expect
             except ValueError as error:
                 raise ValueError(f"cannot read {path.name}: {error}") from None
 
-    doubt = ";" if separator == ";" else None
-    table = RawTable(
-        path.name, grid.names, grid.has_header, batches, grid.remarks, grid.decimal or doubt
-    )
+    decimal = grid.decimal or (";" if separator == ";" else None)
+    table = RawTable(path.name, grid.names, grid.has_header, batches, grid.remarks, decimal)
     return table.trimmed(grid.blank)

@@ -65,11 +65,12 @@ def read_workbook(path: Path, dialect: Dialect, expected: Expected) -> RawTable:
         for row in cells
     ]
     grid = find_grid(rows[:SAMPLE_LINES], dialect.header, expected)
-    columns = [[row[j] for row in rows[grid.first :]] for j in range(len(grid.names))]
-    table = without_empty_rows(
-        pa.table([pa.array(c, pa.string()) for c in columns], names=grid.names)
-    )
-    remarks = [f"read the sheet {sheet!r}, one of {len(names)}"] * (len(names) > 1) + grid.remarks
+    data = rows[grid.first :]
+    columns = [pa.array([row[j] for row in data], pa.string()) for j in range(len(grid.names))]
+    table = without_empty_rows(pa.table(columns, names=grid.names))
+    remarks = grid.remarks
+    if len(names) > 1:
+        remarks.insert(0, f"read the sheet {sheet!r}, one of {len(names)}")
     raw = RawTable(path.name, grid.names, grid.has_header, lambda: iter([table]), remarks, mark)
     return raw.trimmed(grid.blank)
 

@@ -41,32 +41,23 @@ def counts_up(row: Row) -> bool:
     return len(numbers) > 2 and len(steps) == 1 and min(steps) > 0
 
 
-class Evidence(NamedTuple):
-    """A row's cells, by how each compares with those below it."""
-
-    words_over_values: int
-    values: int
-    fresh_words: int
-    repeated_words: int
-
-    @classmethod
-    def of(cls, row: Row, below: Sequence[Row], expected: Expected) -> "Evidence":
-        kinds: Counter[str] = Counter()
-        for j, cell in enumerate(map(str.strip, row)):
-            column = [
-                other[j].strip() for other in below if j < len(other) and not is_gap(other[j])
-            ]
-            judged = column[:JUDGED_ROWS]
-            if is_value(cell):
-                kinds["values"] += not (
-                    cell.isdecimal() and 1900 <= int(cell[:5]) <= 2100
-                )  # a year
-            elif 2 * sum(map(is_value, judged)) > len(judged) and cell:
-                kinds["values" if is_gap(cell) else "words_over_values"] += 1
-            elif not is_gap(cell):
-                is_known = cell in column or cell.casefold() in expected.words
-                kinds["repeated_words" if is_known else "fresh_words"] += 1
-        return cls(*(kinds[name] for name in cls._fields))
+def evidence(row: Row, below: Sequence[Row], expected: Expected) -> tuple[int, int, int, int]:
+    """A row's words over values, its values, and its words that are fresh or repeated below."""
+    over_values = values = fresh = repeated = 0
+    for j, cell in enumerate(map(str.strip, row)):
+        column = [other[j].strip() for other in below if j < len(other) and not is_gap(other[j])]
+        judged = column[:JUDGED_ROWS]
+        if is_value(cell):
+            is_year = cell.isdecimal() and 1900 <= int(cell[:5]) <= 2100
+            values += not is_year
+        elif cell and 2 * sum(map(is_value, judged)) > len(judged):
+            values += is_gap(cell)
+            over_values += not is_gap(cell)
+        elif not is_gap(cell):
+            is_known = cell in column or cell.casefold() in expected.words
+            repeated += is_known
+            fresh += not is_known
+    return over_values, values, fresh, repeated
 
 
 def is_header(row: Row, below: Sequence[Row], expected: Expected) -> bool:
@@ -74,7 +65,7 @@ def is_header(row: Row, below: Sequence[Row], expected: Expected) -> bool:
     shared = {*map(folded, row)} & {*map(folded, expected.names)}
     if 2 * len(shared) > min(len(expected.names), len(filled(row))):
         return True
-    over_values, values, fresh, repeated = Evidence.of(row, below, expected)
+    over_values, values, fresh, repeated = evidence(row, below, expected)
     if counts_up(row) and len(below) > 2 and not any(map(counts_up, below[:JUDGED_ROWS])):
         is_plain = filled(row)[0] == "0" or over_values or fresh or not values
         if is_plain and not repeated:
@@ -123,9 +114,7 @@ class Finder:
         start = next((i for i in self.body if not self.is_title(i)), self.body[0])
         for i in self.body[:MOST_TITLES]:  # a fuller row of names beats a title of several cells
             if i >= start and self.fits(i) and len(filled(self.rows[i])) >= self.used:
-                over_values, values, _, _ = Evidence.of(
-                    self.padded(i), self.below(i), self.expected
-                )
+                over_values, values, _, _ = evidence(self.padded(i), self.below(i), self.expected)
                 is_apart = i > start and not filled(self.rows[i - 1])
                 is_names = over_values > values or (is_apart and not values)
                 return i if is_names and self.heads(i) else start
@@ -135,17 +124,15 @@ class Finder:
         """Without a header, a sparse row that has all its cells is data, unless it is a title."""
         for i in self.body:
             row = self.rows[i]
-            is_data = (
-                i >= start or filled(row[1:]) or row[0].strip().casefold() in self.expected.words
-            )
-            if len(row) == self.width and is_data:
+            is_known = row[0].strip().casefold() in self.expected.words
+            if len(row) == self.width and (i >= start or filled(row[1:]) or is_known):
                 return i
         return start
 
     def units(self, header: int) -> int | None:
         """A row under the header with words over nearly all numbers."""
         for i in [i for i in self.body if i > header][:1]:
-            over_values, values, _, repeated = Evidence.of(self.rows[i], self.below(i), Expected())
+            over_values, values, _, repeated = evidence(self.rows[i], self.below(i), Expected())
             if over_values > 1 and not values and not repeated and len(self.below(i)) > 2:
                 return i
         return None
@@ -171,11 +158,8 @@ def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> G
         if len(set(labels)) < len(labels) or any(is_value(x) and not x.isdecimal() for x in labels):
             raise ValueError(f"its header has {len(rows[start])} names, but its rows {width} cells")
         remarks.append("the header is one name short, so the first column is taken for row names")
-    blank = [
-        j
-        for j in range(width)
-        if not head[j].strip() and not any(filled(r[j : j + 1]) for r in data)
-    ]
+    unnamed = [j for j in range(width) if not head[j].strip()]
+    blank = [j for j in unnamed if not any(filled(row[j : j + 1]) for row in data)]
     if not has_header and width in expected.widths:
         blank = []
     names = unique_names(head) if has_header else list(default_names(0, width))

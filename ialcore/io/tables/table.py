@@ -88,10 +88,7 @@ class RawTable:
 
     @classmethod
     def whole(cls, name: str, table: pa.Table, **facts: Any) -> "RawTable":
-        def batches() -> Iterator[pa.Table]:
-            yield table
-
-        return cls(name, unique_names(table.column_names), True, batches, **facts)
+        return cls(name, unique_names(table.column_names), True, lambda: iter([table]), **facts)
 
     def trimmed(self, blank: Sequence[int]) -> "RawTable":
         """Without the margins among the `blank` columns, such as a trailing separator leaves."""
@@ -105,9 +102,8 @@ class RawTable:
             for part in self.batches():
                 for j in set(range(len(self.names))) - set(kept):
                     if any(cell.strip() for cell in part[j].unique().to_pylist()):
-                        raise ValueError(
-                            f"column {j + 1} of {self.name} has values only far down; name it"
-                        )
+                        place = f"column {j + 1} of {self.name}"
+                        raise ValueError(f"{place} has values only far down; name it")
                 yield part.select(kept)
 
         return replace(self, names=[self.names[j] for j in kept], batches=batches)

@@ -109,7 +109,8 @@ def multi(
     groups = feature_groups(args, found.raw.names, list(found.features.values))
     if not groups:
         raise ValueError("--model multi needs --group NAME=COLUMNS for each specialist")
-    for name in set(found.features.values).difference(*groups.values()):
+    grouped = set().union(*groups.values())
+    for name in [name for name in found.features.values if name not in grouped]:
         del found.features.values[name]
         found.features.set_aside[name] = "in no group"
     targets = {}

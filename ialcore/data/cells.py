@@ -15,6 +15,7 @@ from ialcore.data import spelling
 Mask = NDArray[np.bool_]
 
 GLANCE = 500  # values that show what a column plainly is
+OTHER_TEXT = {pa.string_view(), pa.binary(), pa.large_binary()}  # for which Arrow lacks functions
 NUMBER_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal")
 
 
@@ -65,14 +66,16 @@ def by_dtype(values: pd.Series) -> tuple[str, np.ndarray | None]:
     arrow = getattr(dtype, "pyarrow_dtype", pa.null())
     if isinstance(dtype, pd.CategoricalDtype) or pa.types.is_dictionary(arrow):
         return "category", None
+    objects = pd.api.types.infer_dtype(values) if dtype == "O" else ""
+    if isinstance(dtype, pd.PeriodDtype) or objects == "period":
+        return by_dtype(pd.Series(pd.PeriodIndex(values).to_timestamp()))
     if dtype.kind == "M":
         return "moment", as_seconds(values, pa.timestamp("us"))
-    if dtype.kind == "m":
+    if dtype.kind == "m" or objects == "timedelta":
         return "duration", as_seconds(values, pa.duration("us"))
-    if pa.types.is_time(arrow):
+    if pa.types.is_time(arrow) or objects == "time":
         return "time of day", as_seconds(values, pa.time64("us"))
-    are_objects = dtype == "O" and pd.api.types.infer_dtype(values) in NUMBER_OBJECTS
-    if dtype.kind in "biuf" or pa.types.is_decimal(arrow) or are_objects:
+    if dtype.kind in "biuf" or pa.types.is_decimal(arrow) or objects in NUMBER_OBJECTS:
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
         return "flag" if dtype.kind == "b" else "number", numbers
     return "text", None
@@ -91,6 +94,12 @@ class Cells:
         style: Style | None = None,
         file: FileStyle | None = None,
     ) -> None:
+        if (
+            isinstance(values, pd.Series)
+            and getattr(values.dtype, "pyarrow_dtype", 0) in OTHER_TEXT
+        ):
+            text = pa.array(values).cast(pa.large_string())
+            values = pd.Series(pd.arrays.ArrowExtensionArray(text), values.index)
         if values.dtype.kind == "c":
             raise ValueError(f"Complex data not supported, in column {name!r}")
         self.values, self.name, self.file = values, name, file

@@ -19,6 +19,7 @@ Splitter: TypeAlias = "int | Iterable[tuple[ArrayLike, ArrayLike]] | object"
 UNUSED, TRAIN, VALIDATE = 0, 1, 2
 ROWS_PER_FOLD = 4  # fewer than this, and the folds shrink in number
 COPIES = 10  # of one row that stay together; more than that are a kind of row, not an accident
+FEW_ROWS = 100  # distinct ones; a member cannot spare a fifth of so few
 KEYS, KEY_WORK = 256, 16_384  # the most keys that are tried, and keys times rows
 
 
@@ -46,6 +47,8 @@ class RowValues(NamedTuple):
         repeats = len(hashes) - len(pd.unique(hashes))
         if 20 * repeats <= len(hashes):
             return False
+        if len(hashes) - repeats < min(FEW_ROWS, repeats):
+            return True
         by_chance = len(hashes) - len(pd.unique(self.inputs.row_hashes(self.input_codes, True)))
         return 3 * by_chance > repeats
 
@@ -77,8 +80,8 @@ def fold_of(hashes: Hashes, turns: Indices, count: int, keys: Hashes) -> Indices
 
 def balanced_key(
     hashes: Hashes, turns: Indices, strata: Indices, sizes: Indices | None, count: int, seed: int
-) -> tuple[int, bool]:
-    """Of a few keys, the one that shares each stratum most evenly; and if it fills every fold."""
+) -> int | None:
+    """Of a few keys, the one that shares each stratum most evenly and fills every fold."""
     n_keys, n_strata = min(KEYS, KEY_WORK // len(hashes) + 1), strata.max() + 1
     keys = np.random.SeedSequence(seed).generate_state(n_keys, np.uint64) >> np.uint64(11)
     cells = (np.arange(n_keys)[:, None] * count + fold_of(hashes, turns, count, keys)) * n_strata
@@ -88,7 +91,7 @@ def balanced_key(
     chi_square = (np.square(table) / np.maximum(table[0].sum(axis=0), 1)).sum(axis=(1, 2))
     is_full = table.sum(axis=2).min(axis=1) > 0
     best = np.where(is_full, chi_square, np.inf).argmin()
-    return int(keys[best]), bool(is_full[best])
+    return int(keys[best]) if is_full[best] else None
 
 
 def roles_of(fold: Indices, members: int) -> Roles:
@@ -100,11 +103,10 @@ def is_usable(roles: Roles) -> bool:
     return bool(((roles == VALIDATE).any(axis=1) & (roles == TRAIN).any(axis=1)).all())
 
 
-def too_few(n_rows: int) -> ValueError:
-    return ValueError(
-        f"cannot hold rows out for validation from {n_rows} sample(s) with these classes and "
-        "groups; give more rows, or validation rows of your own"
-    )
+def fold_count(wanted: int, n_rows: int) -> int:
+    if wanted < 2:
+        raise ValueError(f"cv needs at least 2 folds, got {wanted}")
+    return min(wanted, max(2, n_rows // ROWS_PER_FOLD))
 
 
 def sparing_lone_classes(fold: Indices, strata: Indices, count: int) -> Indices:
@@ -122,25 +124,21 @@ def sparing_lone_classes(fold: Indices, strata: Indices, count: int) -> Indices:
 
 def hashed_roles(
     rows: RowValues, strata: Indices, members: int, count: int, seed: int
-) -> tuple[Roles, Folds]:
-    """With fewer folds, and so fewer members, if there are too few rows or groups to fill them."""
-    if count < 2:
-        raise ValueError(f"cv needs at least 2 folds, got {count}")
+) -> tuple[Roles, Folds | None]:
+    """So few groups that no key fills every fold are dealt to the folds instead."""
+    count = fold_count(count, len(strata))
     hashes, turns, discrete = rows.units(None)
     units = hashes, turns, strata, None
     if rows.groups is not None:  # counted by group, so that a few large ones can try many keys
         sizes = pd.DataFrame({"hash": hashes, "stratum": strata}).value_counts(sort=False)
         group, stratum = (sizes.index.get_level_values(k).to_numpy() for k in (0, 1))
         units = group, turns[: len(sizes)], stratum, sizes.to_numpy()
-    for fewer in range(min(count, max(2, len(strata) // ROWS_PER_FOLD)), 1, -1):
-        key, is_full = balanced_key(*units, fewer, seed)
-        if is_full:
-            (fold,) = fold_of(hashes, turns, fewer, np.array([key], np.uint64))
-            fold = sparing_lone_classes(fold, strata, fewer)
-            return roles_of(fold, min(members, fewer)), Folds(
-                fewer, key, rows.inputs.n_columns, discrete
-            )
-    raise too_few(len(strata))
+    key = balanced_key(*units, count, seed)
+    if key is None:
+        return dealt_roles(strata, members, count, seed, rows.groups), None
+    (fold,) = fold_of(hashes, turns, count, np.array([key], np.uint64))
+    fold = sparing_lone_classes(fold, strata, count)
+    return roles_of(fold, min(members, count)), Folds(count, key, rows.inputs.n_columns, discrete)
 
 
 def recalled_roles(rows: RowValues, strata: Indices, members: int, folds: Folds) -> Roles:
@@ -153,13 +151,14 @@ def recalled_roles(rows: RowValues, strata: Indices, members: int, folds: Folds)
 def dealt_roles(
     strata: Indices, members: int, count: int, seed: int, groups: Hashes | None = None
 ) -> Roles:
-    """Exactly stratified folds, for work that no later step goes on with."""
-    if count < 2:
-        raise ValueError(f"cv needs at least 2 folds, got {count}")
-    count = min(count, max(2, len(strata) // ROWS_PER_FOLD))
+    """Exactly stratified folds, which depend on the order of the rows."""
+    count = fold_count(count, len(strata))
     fold = deal_folds(strata, count, seed, None if groups is None else group_numbers(groups))
     if fold.max() < 1:
-        raise too_few(len(strata))
+        raise ValueError(
+            f"cannot hold rows out for validation from {len(strata)} sample(s) with these classes "
+            "and groups; give more rows, or validation rows of your own"
+        )
     return roles_of(fold, min(members, fold.max() + 1))
 
 

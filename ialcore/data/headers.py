@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ialcore._utils.messages import listed
-from ialcore.data.spelling import spelled
+from ialcore.data.spelling import level_key, spelled
 
 
 def default_names(start: int, stop: int) -> tuple[str, ...]:
@@ -53,10 +53,16 @@ class Header(NamedTuple):
     def places_in(self, given: "Header | None") -> dict[str, int] | None:
         """The position of each of the given labels, or None if columns go by position.
 
-        Labels of another type match only if all are there: a CSV file turns 2022 into "2022".
+        Labels of another type, or 0, 1, …, count only if some are shared. They compare by value,
+        since a CSV file turns 2022 into "2022".
         """
         if given is None or given.labels is None or self.labels is None:
             return None
-        places = {label: j for j, label in enumerate(given.labels)}
+        labels = given.labels
+        if given.named != self.named:
+            by_value = {level_key(label): label for label in self.labels}
+            labels = tuple(by_value.get(level_key(label), label) for label in labels)
         are_alike = given.named == self.named and given.labels == given.names
-        return places if are_alike or places.keys() >= set(self.labels) else None
+        if not are_alike and set(labels).isdisjoint(self.labels):
+            return None
+        return {label: j for j, label in enumerate(labels)}

@@ -196,6 +196,9 @@ class NumberOrTime(Measure):
         return not self.is_time and not self.style.missing
 
     def convert(self, cells: Cells) -> np.ndarray:
+        if cells.values.dtype.kind == "O" and cells.holds in ("moment", "duration"):
+            objects = pd.Series(np.asarray(cells.factors[1], object))  # periods, or timedeltas
+            return cells.by_row(pd.to_numeric(objects).to_numpy(float))
         if cells.holds == "duration":
             return Duration().convert(cells)
         is_dated = cells.holds == "moment"
@@ -250,6 +253,10 @@ class Category(Kind):
     def positions(self, cells: Cells) -> np.ndarray:
         """For each distinct value: by its text, or else by the value that the text spells."""
         texts, gaps = cells.spellings(), spelling.MISSING + cells.marks
+        if cells.holds == "number" and cells.values.dtype.kind == "f":
+            is_rounded = np.abs(np.asarray(cells.factors[1], float)) >= 2**53
+            if is_rounded.any():
+                cells.fail(is_rounded, "has lost digits as a float; read it as text")
         # The number 1 has lost the spelling that told the level 1 from the level 01.
         by_text = self.by_text if cells.native is None else {}
         positions = np.array([by_text.get(text, -1) for text in texts], np.float32)
@@ -265,7 +272,9 @@ class Category(Kind):
                 cells.fail(np.arange(len(texts)) == k, "could be several of this column's levels")
             positions[k] = -1 if position is None else position
             is_foreign[k] = key[0] not in self.sorts
-        if self.sorts and is_foreign.any() and (is_foreign | np.isnan(positions)).all():
+        # One strange text is a new level; several, or another type, are another kind of column.
+        is_suspect = is_foreign.sum() > (cells.native is None)
+        if self.sorts and is_suspect and (is_foreign | np.isnan(positions)).all():
             cells.fail(
                 is_foreign, f"is unlike this column's levels, such as {listed(self.levels, 2)}"
             )

@@ -24,17 +24,20 @@ from ialcore.data.kinds import (
 
 MEASURES = {kind.name: kind for kind in (Number(), Moment(), TimeOfDay(), Duration(), Flag())}
 FEW_VALUES = 20
-# A mark for no data is at least this large, and lies this many times farther out than any value.
-LEAST_MARK, MARK_DISTANCE = 999, 1000
+# A mark for no data is this many times larger than any value; less will do if it is all nines.
+MARK_RATIO, NINES_RATIO, LEAST_MARK = 1e6, 1e3, 999
+MOST_MARKS = 4
 
 
 def are_codes(cells: Cells) -> bool:
-    """Digits with leading zeros, as postcodes have, that repeat enough to be levels."""
+    """Three or more digits with leading zeros, as postcodes have, that repeat like levels."""
     text = cells.text if cells.arrow_text is None else cells.arrow_text
     if not pc.any(pc.utf8_is_decimal(text[:GLANCE])).as_py():
         return False
     zeros = text.filter(pc.starts_with(text, "0"))
-    if not pc.any(pc.and_(pc.utf8_is_decimal(zeros), pc.not_equal(zeros, "0"))).as_py():
+    if not pc.any(
+        pc.and_(pc.utf8_is_decimal(zeros), pc.greater(pc.binary_length(zeros), 2))
+    ).as_py():
         return False
     in_levels = cells.is_among(Category.of(cells).levels)
     return cells.counts[in_levels].sum() >= 0.9 * cells.counts.sum()
@@ -53,13 +56,17 @@ def measure_of(cells: Cells) -> Measure | None:
         return Flag()
     if 5 * sum(bool(re.search("[0-9]", text)) for text in glance) <= len(glance):
         return None
+    # A few repeated texts that only look like measures, such as 1:10 or 1.2.10, do well as levels.
+    is_few = len(cells.counts) <= min(FEW_VALUES, len(cells.values) / 2)
+    if is_few and not cells.file and not all(map(spelling.is_plain, cells.spellings())):
+        return None
     fitting = {kind: kind.fits(cells) for kind in MEASURES.values()}
     kind = max(fitting, key=lambda kind: cells.counts[fitting[kind]].sum())
     fits, stray = fitting[kind], ~fitting[kind] & ~cells.is_gap
+    if not isinstance(kind, Number | Moment):
+        return None if is_few or stray.any() else kind
     if not stray.any():
         return kind
-    if not isinstance(kind, Number | Moment):
-        return None
     if cells.file is None:  # a table has no options with which to correct a wrong guess
         return kind if len(stray) > FEW_VALUES and stray.mean() < 0.1 else None
     n_fitting, n_stray = cells.counts[fits].sum(), cells.counts[stray].sum()
@@ -83,21 +90,16 @@ def recognise(cells: Cells) -> tuple[Kind, np.ndarray]:
     return kind, kind.convert(cells)
 
 
-def no_data_limits(values: np.ndarray, least: float, most: float) -> tuple[float, float] | None:
-    """Limits that leave out a few values that lie absurdly far from all the others."""
-    sample = np.unique(values[:: len(values) // 256 + 1])
-    bulk = float(sample[-6]) - float(sample[4]) if len(sample) > 12 else 0
-    if bulk * MARK_DISTANCE / 2 > float(most) - float(least):
+def no_data_limits(values: np.ndarray, largest: float) -> tuple[float, float] | None:
+    """Limits that leave out a few values that are absurdly larger than all the others."""
+    sample = np.unique(np.abs(values[:: len(values) // 256 + 1], dtype=float))
+    if len(sample) > 8 and sample[-6] * NINES_RATIO > largest:
         return None
     distinct = np.unique(values[np.isfinite(values)]).astype(float)
-    if len(distinct) < 3:
-        return None
-    centre = distinct[len(distinct) // 2]
-    distances = np.sort(np.abs(distinct - centre))
-    for first in range(max(2, len(distinct) - max(4, len(distinct) // 100)), len(distinct)):
-        reach = distances[first] / 2
-        if reach > distances[first - 1] * MARK_DISTANCE / 2:
-            marks = distinct[np.abs(distinct - centre) > reach]
-            if np.abs(marks).min() >= LEAST_MARK:
-                return float(centre - reach), float(centre + reach)
+    sizes = np.sort(np.abs(distinct))
+    for first in range(max(2, len(sizes) - MOST_MARKS), len(sizes)):
+        mark, value = float(sizes[first]), float(sizes[first - 1])
+        ratio = NINES_RATIO if str(mark).startswith("999") else MARK_RATIO
+        if mark >= max(LEAST_MARK, ratio * value):
+            return -mark / 2, mark / 2
     return None

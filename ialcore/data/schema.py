@@ -134,12 +134,12 @@ class TypedColumns(NamedTuple):
                 numbers.append(converted)
 
         counts, least, most, _, _ = summary = Columns(numbers).summarise()
-        is_large = np.maximum(most, -least) >= LEAST_MARK
-        for j in np.flatnonzero((counts == 0) | is_large).tolist():
+        largest = np.maximum(most, -least)
+        for j in np.flatnonzero((counts == 0) | (largest >= LEAST_MARK)).tolist():
             kind, column = kinds[j], column_of(numbers, j)
             if not counts[j]:
                 kinds[j] = Ignored(EMPTY)
-            elif isinstance(kind, Number) and (limits := no_data_limits(column, least[j], most[j])):
+            elif isinstance(kind, Number) and (limits := no_data_limits(column, largest[j])):
                 kinds[j] = kind = replace(kind, limits=limits)
                 numbers = numbers if isinstance(numbers, list) else list(numbers.T)
                 numbers[j] = kind.convert(Cells(column, header.names[j]))

@@ -1,6 +1,7 @@
 """How people spell numbers, dates and gaps. Patterns suit both Python's `re` and Arrow's."""
 
 import re
+from ast import literal_eval
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -43,6 +44,7 @@ DURATION = (
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 LEVEL_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(e[-+]?[0-9]{1,2})?")
+BYTES = re.compile(r"""b(['"])(?:(?!\1)[ -\[\]-~]|\\[\\'ntr]|\\x[0-9a-f]{2})*\1""")
 LEVEL_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9][0-9:.z+-]*)?")
 
 
@@ -50,7 +52,7 @@ def spelled(value: object) -> str:
     """A value's text. 2 and 2.0 are spelled alike, since a gap turns integers into floats."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def cleaned(text: str) -> str:
@@ -63,17 +65,29 @@ def caseless(text: str) -> str:
 
 def level_key(text: str) -> tuple[str, object]:
     """The sort of value that a text spells, and the value: equal for 1, 1.0, 01 and True."""
+    if BYTES.fullmatch(text):  # as pandas writes them to CSV
+        text = spelled(literal_eval(text))
     text = caseless(cleaned(text))
     if text in TRUTHS:
         return "number", TRUTHS[text]
-    if LEVEL_NUMBER.fullmatch(digits := text.replace(",", ".")):
+    digits = text if re.fullmatch("-?[1-9][0-9]{0,2},[0-9]{3}", text) else text.replace(",", ".")
+    if LEVEL_NUMBER.fullmatch(digits):
         number = Decimal(digits)
         # A fraction may have been stored as float32 on one side only.
         return "number", int(number) if number == int(number) else float(np.float32(number))
-    if LEVEL_MOMENT.fullmatch(text):
-        with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
+        if LEVEL_MOMENT.fullmatch(text):
             return "moment", pd.Timestamp(text.upper()).timestamp()
-    return "word", text[2:-1] if text.startswith("b'") else text
+        if re.match(DURATION, span := re.sub("^([0-9]+:[0-9]+)$", r"\1:00", text)):
+            return "time", pd.Timedelta(span).total_seconds()
+    return "word", text
+
+
+def is_plain(text: str) -> bool:
+    """A gap, or a number or a date as programs write them."""
+    return text.strip() in MISSING or (
+        "," not in text and level_key(text)[0] in ("number", "moment")
+    )
 
 
 def bare(cell: str) -> str:

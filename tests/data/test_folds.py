@@ -40,6 +40,16 @@ def test_rows_that_are_equal_by_chance_are_spread(roles, n_levels):
     assert (np.ptp(pd.crosstab(folds(roles[0]), level).to_numpy(), axis=0) <= 1).all()
 
 
+def test_a_few_replicated_rows_are_all_learned():
+    X, y = np.repeat([[0.1, 5, 2], [0.7, 3, 9], [0.4, 8, 4]], 5, axis=0), np.repeat([0, 1, 2], 5)
+    assert IALClassifier(random_state=0).fit(X, y).predict(X[::5] + 0.01).tolist() == [0, 1, 2]
+
+
+def test_as_many_groups_as_folds(numbers, roles):
+    IALClassifier("ilia1", cv=10, random_state=0).fit(*numbers[:2], groups=np.arange(400) % 10)
+    assert sorted(folds(roles[0])[:10]) == list(range(10))
+
+
 def test_a_very_common_row_does_not_fill_one_fold(numbers, roles):
     X, _, y = numbers
     IALRegressor("ilia1", random_state=0).fit(np.r_[X, np.zeros((400, 8))], np.r_[y, np.zeros(400)])

@@ -29,10 +29,19 @@ def test_labels_of_any_type(numbers, labels, model, tmp_path):
     X, y = pd.DataFrame(numbers[0][:, :3], columns=labels), numbers[2]
     ialcore.save(model.fit(X, y), tmp_path / "m")
     model, expected = ialcore.load(tmp_path / "m"), model.predict(X)
-    for later in (X.iloc[:, ::-1], X.to_numpy(), pd.DataFrame(X.to_numpy())):
+    as_text = X.rename(columns=str).iloc[:, ::-1] if X.columns.nlevels == 1 else X
+    for later in (X.iloc[:, ::-1], as_text, X.to_numpy()):
         assert np.array_equal(model.predict(later), expected)
     with pytest.raises(ValueError, match="77"):
         model.predict(X.set_axis([*labels[:2], 77], axis=1))
+
+
+def test_default_labels_go_by_position_unless_some_are_shared(numbers):
+    X, y = numbers[0][:, :3], numbers[2]
+    model = NetworkRegressor().fit(pd.DataFrame(X, columns=[7, 8, 9]), y)
+    assert np.array_equal(model.predict(pd.DataFrame(X)), model.predict(X))
+    with pytest.raises(ValueError, match="now missing:\n- 3"):
+        model.fit(pd.DataFrame(X, columns=[1, 2, 3]), y).predict(pd.DataFrame(X))
 
 
 def test_years_as_labels_in_every_call(numbers):

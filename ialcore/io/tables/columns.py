@@ -35,8 +35,6 @@ class ColumnReader:
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             values = column.to_numpy()
         else:
-            is_bytes = pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)
-            column = column.cast(pa.large_string()) if is_bytes else column
             values = pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False)
         return Cells(values, name, self.styles.get(name, Style(self.file.told.missing)), self.file)
 

@@ -61,6 +61,8 @@ def matches(text: pa.Array, pattern: str) -> Mask:
 def by_dtype(values: pd.Series) -> tuple[str, np.ndarray | None]:
     """The kind that a column's type declares, or "text"; and its numbers, if it has any."""
     dtype = values.dtype
+    if isinstance(dtype, pd.StringDtype):
+        return "text", None
     if is_numeric(dtype):
         return "flag" if dtype.kind == "b" else "number", np.asarray(values)
     arrow = getattr(dtype, "pyarrow_dtype", pa.null())
@@ -113,10 +115,10 @@ class Cells:
         return tuple(dict.fromkeys(self.style.missing + self.told.missing))
 
     @cached_property
-    def factors(self) -> tuple[NDArray[np.intp], pd.Index]:
+    def factors(self) -> tuple[NDArray[np.intp], np.ndarray | pd.api.extensions.ExtensionArray]:
         """Each row's position among the distinct values (-1 if it has none), and those."""
         try:
-            return pd.factorize(self.values)
+            return pd.factorize(getattr(self.values, "array", self.values))
         except (TypeError, NotImplementedError) as error:
             raise UnreadableColumn(
                 f"column {self.name!r}: each argument must be a string or a number ({error}); "
@@ -128,8 +130,9 @@ class Cells:
         positions, distinct = self.factors
         return np.bincount(positions + 1, minlength=len(distinct) + 1)[1:]
 
-    def spellings(self, which: slice | np.ndarray = slice(None)) -> list[str]:
-        return [spelling.spelled(value) for value in self.factors[1][which].tolist()]
+    def spellings(self, which: slice | np.ndarray | None = None) -> list[str]:
+        distinct = self.factors[1] if which is None else self.factors[1][which]
+        return list(map(spelling.spelled, distinct.tolist()))
 
     @cached_property
     def arrow_text(self) -> pa.ChunkedArray | None:
@@ -143,7 +146,9 @@ class Cells:
     def text(self) -> pa.Array:
         """The distinct values, trimmed."""
         if self.arrow_text is not None:
-            return pc.utf8_trim_whitespace(self.factors[1].array.__arrow_array__().combine_chunks())
+            return pc.utf8_trim_whitespace(
+                pa.chunked_array(pa.array(self.factors[1])).combine_chunks()
+            )
         encoded = [text.strip().encode(errors="replace") for text in self.spellings()]
         return pa.array(encoded, pa.large_string())
 
@@ -163,9 +168,14 @@ class Cells:
     def by_row(self, values: np.ndarray, gap: float = np.nan) -> np.ndarray:
         return np.append(values, values.dtype.type(gap))[self.factors[0]]
 
-    @cached_property
+    @property
     def numbers(self) -> np.ndarray | None:
         """Its rows, if they are numbers by their type, or text with nothing unusual in it."""
+        if not hasattr(self, "_numbers"):  # in Python 3.11, cached_property makes threads queue
+            self._numbers = self.plain_numbers()
+        return self._numbers
+
+    def plain_numbers(self) -> np.ndarray | None:
         column = self.arrow_text
         if column is None:
             return self.native if self.holds in ("number", "flag") else None

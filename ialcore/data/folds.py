@@ -34,6 +34,12 @@ class Folds(NamedTuple):
     discrete: bool
 
 
+def count_repeats(hashes: Hashes, copies: int = 1) -> int:
+    """The rows that follow so many equal ones."""
+    in_order = np.sort(hashes)
+    return int(np.count_nonzero(in_order[copies:] == in_order[:-copies]))
+
+
 class RowValues(NamedTuple):
     """What identifies rows: their groups' hashes if any, or else their values."""
 
@@ -44,12 +50,12 @@ class RowValues(NamedTuple):
     groups: Hashes | None
 
     def is_discrete(self, hashes: Hashes) -> bool:
-        repeats = len(hashes) - len(pd.unique(hashes))
+        repeats = count_repeats(hashes)
         if 20 * repeats <= len(hashes):
             return False
         if len(hashes) - repeats < min(FEW_ROWS, repeats):
             return True
-        by_chance = len(hashes) - len(pd.unique(self.inputs.row_hashes(self.input_codes, True)))
+        by_chance = count_repeats(self.inputs.row_hashes(self.input_codes, scrambled=True))
         return 3 * by_chance > repeats
 
     def units(self, discrete: bool | None) -> tuple[Hashes, Indices, bool]:
@@ -62,12 +68,13 @@ class RowValues(NamedTuple):
             discrete = self.is_discrete(hashes)
         if discrete:  # rows that agree in the target too can stand for each other
             hashes += self.targets.row_hashes(self.target_codes) >> np.uint64(1)
-        kinds, distinct = pd.factorize(hashes)
-        if len(distinct) < len(hashes):
-            order = np.argsort(kinds, kind="stable")
-            counts = np.bincount(kinds)
+        together = 1 if discrete else COPIES
+        if count_repeats(hashes, together):
+            patterns = pd.factorize(hashes)[0]
+            counts = np.bincount(patterns)
+            order = np.argsort(patterns.astype(np.min_scalar_type(len(counts))), kind="stable")
             turns[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-        return hashes, turns if discrete else turns // COPIES, discrete
+        return hashes, turns // together, discrete
 
 
 def fold_of(hashes: Hashes, turns: Indices, count: int, keys: Hashes) -> Indices:

@@ -130,7 +130,7 @@ class Flag(Measure):
             return super().convert(cells)
         numbers = cells.native
         if ((numbers < 0) | (numbers > 1)).any():
-            distinct = np.asarray(cells.factors[1], float)
+            distinct = np.array(cells.factors[1].tolist())
             self.refuse(cells, (distinct < 0) | (distinct > 1))
         return numbers
 
@@ -254,7 +254,7 @@ class Category(Kind):
         """For each distinct value: by its text, or else by the value that the text spells."""
         texts, gaps = cells.spellings(), spelling.MISSING + cells.marks
         if cells.holds == "number" and cells.values.dtype.kind == "f":
-            is_rounded = np.abs(np.asarray(cells.factors[1], float)) >= 2**53
+            is_rounded = np.abs(np.array(cells.factors[1].tolist())) >= 2**53
             if is_rounded.any():
                 cells.fail(is_rounded, "has lost digits as a float; read it as text")
         # The number 1 has lost the spelling that told the level 1 from the level 01.

@@ -43,6 +43,8 @@ DURATION = (
 )
 TRUTHS = {"true": 1.0, "false": 0.0}
 
+LEVEL_VALUE = re.compile("[-+.,0-9][-+.,0-9: adestyz]*")  # what any number or time is made of
+THOUSANDS = re.compile("-?[1-9][0-9]{0,2},[0-9]{3}")  # or three decimals
 LEVEL_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(e[-+]?[0-9]{1,2})?")
 BYTES = re.compile(r"""b(['"])(?:(?!\1)[ -\[\]-~]|\\[\\'ntr]|\\x[0-9a-f]{2})*\1""")
 LEVEL_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9][0-9:.z+-]*)?")
@@ -50,6 +52,8 @@ LEVEL_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9][0-9:.z+-]*)?")
 
 def spelled(value: object) -> str:
     """A value's text. 2 and 2.0 are spelled alike, since a gap turns integers into floats."""
+    if type(value) is str:
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
@@ -70,15 +74,18 @@ def level_key(text: str) -> tuple[str, object]:
     text = caseless(cleaned(text))
     if text in TRUTHS:
         return "number", TRUTHS[text]
-    digits = text if re.fullmatch("-?[1-9][0-9]{0,2},[0-9]{3}", text) else text.replace(",", ".")
+    if not LEVEL_VALUE.fullmatch(text):
+        return "word", text
+    digits = text if THOUSANDS.fullmatch(text) else text.replace(",", ".")
     if LEVEL_NUMBER.fullmatch(digits):
         number = Decimal(digits)
         # A fraction may have been stored as float32 on one side only.
         return "number", int(number) if number == int(number) else float(np.float32(number))
+    span = f"{text}:00" if text.count(":") == 1 else text
     with suppress(ValueError, OverflowError):
         if LEVEL_MOMENT.fullmatch(text):
             return "moment", pd.Timestamp(text.upper()).timestamp()
-        if re.match(DURATION, span := re.sub("^([0-9]+:[0-9]+)$", r"\1:00", text)):
+        if re.match(DURATION, span):
             return "time", pd.Timedelta(span).total_seconds()
     return "word", text
 

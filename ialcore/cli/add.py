@@ -17,7 +17,9 @@ from ialcore.io.tables.roles import Roles, Split, read_features
 def run(args: Namespace) -> None:
     check_output(args.output, [args.model, args.data, args.join], args.overwrite, "model")
     matched = ModelAndFile(args, may_be_wider=True)
-    model, notes, raw = matched.estimator, matched.notes, matched.raw
+    model = matched.estimator
+    notes = matched.notes
+    raw = matched.raw
     if not hasattr(model, "add_features"):
         raise ValueError(
             f"only an IAL model can take new columns, and {args.model} is a {type(model).__name__}"
@@ -40,7 +42,8 @@ def run(args: Namespace) -> None:
         raise ValueError(f"{raw.name} has no new columns to add{aside}")
     say_columns(new, "new")
 
-    X = pd.concat([matched.features(table, old), pd.DataFrame(new.values, copy=False)], axis=1)
+    X = matched.features(table, old)
+    X = pd.concat([X, pd.DataFrame(new.values, copy=False)], axis=1)
     y = y if y.dtype != object or model.classes_.dtype == object else np.array(y.tolist())
     rows, options = Split.of(raw, table, kept, split_by).training(X, y)
     groups = feature_groups(args, raw.names, list(new.values))

@@ -43,7 +43,8 @@ def run(args: Namespace) -> None:
 
         figure_format(args.plot)
     matched = ModelAndFile(args)
-    model, names = matched.estimator, matched.model_columns()
+    model = matched.estimator
+    names = matched.model_columns()
     classify = hasattr(model, "classes_")
     if args.plot and not classify:
         raise ValueError("--plot draws a confusion matrix, and this model predicts numbers")
@@ -53,11 +54,13 @@ def run(args: Namespace) -> None:
     matched.say_contents(names, len(X))
     say(f"  target: {listed(matched.targets, 3)}; {'classification' if classify else 'regression'}")
     if parts is not None and (parts == 2).any():
-        X, y = X[parts == 2], y[parts == 2]
+        X = X[parts == 2]
+        y = y[parts == 2]
         say(f"  measured on its {len(y):,} test rows")
 
     if not classify:
-        true, predicted = y.reshape(len(y), -1), model.predict(X).reshape(len(y), -1)
+        true = y.reshape(len(y), -1)
+        predicted = model.predict(X).reshape(len(y), -1)
         columns = zip(matched.targets, true.T, predicted.T, strict=True)
         targets = {name: regression_scores(*pair) for name, *pair in columns}
         if args.json:
@@ -67,8 +70,10 @@ def run(args: Namespace) -> None:
         return
     order = np.arange(len(model.classes_))
     if hasattr(model, "labels"):  # none of these comes last
-        y, order = model.labels(y), np.argsort(model.classes_ == model.other, kind="stable")
-    chances, classes = model.predict_proba(X)[:, order], model.classes_[order]
+        y = model.labels(y)
+        order = np.argsort(model.classes_ == model.other, kind="stable")
+    chances = model.predict_proba(X)[:, order]
+    classes = model.classes_[order]
     scores, by_class, matrix = classification_scores(y, chances, classes)
     if args.plot:
         plot_confusion(matrix, args.plot)

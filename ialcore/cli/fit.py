@@ -89,7 +89,9 @@ def inclusive(args: Namespace, found: Contents, other: str) -> Estimator:
 def read_rules(path: str, targets: dict[str, np.ndarray], task: str | None) -> pd.DataFrame:
     """Its cells are matched to the specialists' classes; the remaining column is the answer."""
     raw = open_table(path, Dialect(header=True), Expected(list(targets)))
-    table, reader, columns = raw.read(), ColumnReader(Dialect(), raw.decimal), {}
+    table = raw.read()
+    reader = ColumnReader(Dialect(), raw.decimal)
+    columns = {}
     for column in raw.names:
         cells = reader.cells(table, column)
         if (name := by_name(column, list(targets))) is None:
@@ -115,7 +117,8 @@ def multi(
         found.features.set_aside[name] = "in no group"
     targets = {}
     for name, columns in own.items():
-        values = {c: found.reader.target(found.reader.cells(found.table, c), None) for c in columns}
+        cells = [found.reader.cells(found.table, column) for column in columns]
+        values = {each.name: found.reader.target(each, None) for each in cells}
         targets[name], known, _ = target_values(values, "classification" if args.rules else None)
         if not known.all():
             raise ValueError(f"the specialist's target {columns[0]!r} is missing in some rows")
@@ -128,7 +131,8 @@ def multi(
         found.task = (
             "classification" if answers.dtype == object or not (answers % 1).any() else "regression"
         )
-    classify, specialists = found.task == "classification", {}
+    classify = found.task == "classification"
+    specialists = {}
     if given(args, PLAIN_OPTIONS):
         kinds = {n: is_classification(targets[n]) if n in targets else classify for n in groups}
         specialists = {name: plain(args, kind) for name, kind in kinds.items()}
@@ -144,17 +148,21 @@ def run(args: Namespace) -> None:
     for name in set(given(args, every)) - set(OPTIONS[args.model]):
         raise ValueError(f"--{name.replace('_', '-')} is not for --model {args.model}")
     check_output(args.output, [args.data, args.rules], args.overwrite, "model")
-    dialect, roles, other = options.dialect_of(args), options.roles_of(args), args.other or "other"
+    dialect = options.dialect_of(args)
+    roles = options.roles_of(args)
+    other = args.other or "other"
     raw = open_table(args.data, dialect)
     own = options.named_columns(args.specialist_target, "--specialist-target", raw.names)
-    roles = replace(roles, drop=[*args.drop, *(c for columns in own.values() for c in columns)])
+    own_targets = [column for columns in own.values() for column in columns]
+    roles = replace(roles, drop=args.drop + own_targets)
     if args.model == "inclusive":
         roles = replace(roles, task="classification")
     found = interpret(
         raw, dialect, roles, not args.rules, other if args.model == "inclusive" else None
     )
 
-    classify, targets = found.task == "classification", None
+    classify = found.task == "classification"
+    targets = None
     if args.model == "multi":
         model, targets = multi(args, found, own)
     elif args.model == "inclusive":
@@ -163,7 +171,8 @@ def run(args: Namespace) -> None:
         model = ial(args, found, classify) if args.model == "ial" else plain(args, classify)
     say_contents(found)
 
-    X, start = found.X, perf_counter()
+    X = found.X
+    start = perf_counter()
     rows, further = found.split.training(X, None if args.model == "multi" else found.y)
     if targets:
         further["targets"] = {name: values[rows] for name, values in targets.items()}

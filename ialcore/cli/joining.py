@@ -19,7 +19,8 @@ from ialcore.io.tables.table import Dialect, RawTable, by_name, find_columns, fo
 def keys_of(column: pa.ChunkedArray, dialect: Dialect) -> pa.ChunkedArray:
     """A gap turns a column of 1, 2, 3 into 1.0, 2.0, 3.0 in many programs."""
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    text = pc.if_else(pc.is_in(text, pa.array([*MISSING, *dialect.missing])), None, text)
+    marks = pa.array([*MISSING, *dialect.missing])
+    text = pc.if_else(pc.is_in(text, marks), None, text)
     return pc.replace_substring_regex(text, r"^(\d+)[.,]0*$", r"\1")
 
 
@@ -34,14 +35,16 @@ def joined(
     """The columns are missing where the second file lacks the key. Those in `text` stay text."""
     right = open_table(path, replace(dialect, sheet=None))
     (left_key,), (right_key,) = (find_columns([key], raw.names) for raw in (left, right))
-    table, reader = right.read(), ColumnReader(dialect, right.decimal)
+    table = right.read()
+    reader = ColumnReader(dialect, right.decimal)
     reader.styles = styles
     known = keys_of(table[right_key], dialect)
     for counted in pc.value_counts(known.drop_null()).to_pylist():
         if counted["counts"] > 1:
             twice = f"{counted['values']!r} occurs more than once in {right.name}"
             raise ValueError(f"column {right_key!r}: {twice}, so it is no key")
-    columns, as_text = {}, set(map(folded, text))
+    columns = {}
+    as_text = set(map(folded, text))
     for name in right.names:
         if by_name(name, left.names) is None:  # read here, as the files may differ in their marks
             values = None if folded(name) in as_text else reader.feature(reader.cells(table, name))
@@ -52,7 +55,9 @@ def joined(
         remarks.append(f"both files have {listed(both)}; {left.name}'s are used")
 
     def batches() -> Iterator[pa.Table]:
-        matched, total, example = 0, 0, []
+        matched = 0
+        total = 0
+        example = []
         for part in left.batches():
             keys = keys_of(part[left.names.index(left_key)], dialect)
             rows = pc.index_in(keys, known, skip_nulls=True)

@@ -62,19 +62,22 @@ class ModelAndFile:
         self.raw = raw
 
     def by_names(self, names: Sequence[str]) -> list[str]:
-        known, exact = [*self.notes.columns, *self.kinds], set(names)
+        known = [*self.notes.columns, *self.kinds]
+        exact = set(names)
         alike = {folded(name): name for name in known if name not in exact}
         return [name if name in self.kinds else alike.pop(folded(name), name) for name in names]
 
     def model_names(self, raw: RawTable, targets: Sequence[str], may_be_wider: bool) -> list[str]:
-        notes, names = self.notes, self.by_names(raw.names)
+        notes = self.notes
+        names = self.by_names(raw.names)
         is_named = notes.has_header and self.estimator.model_.header.named
         if raw.has_header and (is_named or not set(names).isdisjoint(self.kinds)):
             return names
         rest = [name for name in notes.columns if name not in notes.targets]
         if targets and notes.targets and len(targets) == len(notes.targets):
             extra = range(len(notes.columns) + 1, len(names) + 1) if may_be_wider else ()
-            others, own = iter([*rest, *(f"x{j}" for j in extra)]), iter(notes.targets)
+            others = iter([*rest, *(f"x{j}" for j in extra)])
+            own = iter(notes.targets)
             if len(names) == len(notes.columns) + len(extra):
                 return [next(own if name in targets else others) for name in raw.names]
         elif may_be_wider and len(names) > len(notes.columns):
@@ -112,7 +115,9 @@ class ModelAndFile:
             return names
         if isinstance(self.estimator, IAL) and not all_needed:
             widths = [version.n_columns for version in self.estimator.model_.versions]
-            names = next(names[:n] for n in widths if set(names[n:]).isdisjoint(self.raw.names))
+            present = set(self.raw.names)
+            width = next(n for n in widths if present.isdisjoint(names[n:]))
+            names = names[:width]
         self.require(names, "the model's column(s)")
         return names
 
@@ -148,7 +153,8 @@ class ModelAndFile:
         return pd.DataFrame(columns, copy=False)
 
     def levels(self, cells: Cells, kind: Category) -> pd.Categorical:
-        positions, texts = kind.positions(cells), cells.spellings()
+        positions = kind.positions(cells)
+        texts = cells.spellings()
         for k in np.flatnonzero(positions < 0)[:1000] if kind.levels else ():
             self.unseen[f"{cells.name}={texts[k]!r}"] += cells.counts[k]
         codes = np.where(np.isnan(positions), -1, np.arange(len(positions)))

@@ -13,7 +13,8 @@ from ialcore.ordering.ranking import check_method
 def run(args: Namespace) -> None:
     check_method(args.method)
     found = read_data(args.data, args)
-    X, y = found.X, found.y
+    X = found.X
+    y = found.y
     assert y is not None
     rows, _ = found.split.training(X, y)
     if found.split.parts is not None:

@@ -36,7 +36,9 @@ def run(args: Namespace) -> None:
         raise ValueError(f"predict writes CSV, so {args.output} should end in .csv")
     check_output(args.output, [args.model, args.data, args.join], args.overwrite, "prediction")
     matched = ModelAndFile(args)
-    model, names, carried = matched.estimator, matched.model_columns(), matched.find(args.id)
+    model = matched.estimator
+    names = matched.model_columns()
+    carried = matched.find(args.id)
     if args.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("--probabilities is for classification, and this model predicts numbers")
     if args.specialists and not hasattr(model, "specialists_"):

@@ -11,7 +11,8 @@ Scores = dict[str, dict[str, float]]  # of "model" and "baseline"
 
 def judged(labels: np.ndarray, chances: np.ndarray) -> tuple[dict[str, float], pd.DataFrame]:
     """Figures over all rows, and by class. Areas are each class's against the rest."""
-    classes, answers = list(range(chances.shape[1])), chances.argmax(axis=1)
+    classes = list(range(chances.shape[1]))
+    answers = chances.argmax(axis=1)
     precision, recall, _, rows = metrics.precision_recall_fscore_support(
         labels, answers, labels=classes, zero_division=np.nan
     )
@@ -37,9 +38,11 @@ def classification_scores(
     """With the table by class, and the confusion matrix. An unseen class counts as wrong."""
     unseen = pd.unique(np.asarray(true, dtype=object)[positions_in(known, true) < 0])
     classes = np.array([*known.tolist(), *unseen.tolist()], dtype=object)
-    chances, labels = np.pad(chances, ((0, 0), (0, len(unseen)))), positions_in(classes, true)
+    chances = np.pad(chances, ((0, 0), (0, len(unseen))))
+    labels = positions_in(classes, true)
     model, by_class = judged(labels, chances)
-    baseline, _ = judged(labels, np.tile(by_class["rows"] / len(labels), (len(labels), 1)))
+    rates = by_class["rows"] / len(labels)
+    baseline, _ = judged(labels, np.tile(rates, (len(labels), 1)))
     by_class.insert(0, "class", classes)
     counts = metrics.confusion_matrix(labels, chances.argmax(axis=1), labels=range(len(classes)))
     return {"model": model, "baseline": baseline}, by_class, pd.DataFrame(counts, classes, classes)

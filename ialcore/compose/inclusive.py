@@ -66,7 +66,8 @@ def class_positions(y: ArrayLike, n_rows: int, classes: list[object]) -> NDArray
     if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
         y = y[classes]
     rows = checked_y(y, n_rows, classify=False)
-    if rows.shape[1] != len(classes) or not np.isin(rows, (0, 1)).all() or rows.sum(1).max() > 1:
+    is_one_hot = np.isin(rows, (0, 1)).all() and rows.sum(axis=1).max() <= 1
+    if rows.shape[1] != len(classes) or not is_one_hot:
         raise ValueError(f"target rows must have {len(classes)} values: zeros, and at most one 1")
     return np.where(rows.any(axis=1), rows.argmax(axis=1), len(classes))
 

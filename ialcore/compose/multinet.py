@@ -73,7 +73,9 @@ class Specialist(NamedTuple):
         """Its seed depends on its name alone, so other specialists cannot change its bits."""
         estimator = seeded(self.estimator, (seed + crc32(self.name.encode())) % 2**31)
         fitted(estimator, examples.frame.select(self.columns), examples)
-        limits = None if examples.classify else (float(examples.y.min()), float(examples.y.max()))
+        limits = None
+        if not examples.classify:
+            limits = float(examples.y.min()), float(examples.y.max())
         return self._replace(estimator=estimator, limits=limits)
 
 
@@ -183,7 +185,8 @@ class Composer(NamedTuple):
         defaults = [self.network((n,), max_epochs=1500, early_stopping=False) for n in RULE_UNITS]
         for candidate in [self.integrator] if self.integrator else defaults:
             integrator = seeded(candidate, self.seed).fit(X, y)
-            given, wanted = integrator.predict(X[: len(answers)]), y[: len(answers)]
+            given = integrator.predict(X[: len(answers)])
+            wanted = y[: len(answers)]
             wrong = given != wanted
             if not self.network._classify:
                 wrong = abs(given - wanted) > RULE_TOLERANCE * np.ptp(y)
@@ -213,7 +216,8 @@ def out_of_fold(
 
     n = len(specialists)
     parts = threads.map(held_out, product(roles, range(n)))
-    outputs = np.full((roles.shape[1], sum(part.shape[1] for part in parts[:n])), np.nan)
+    width = sum(part.shape[1] for part in parts[:n])
+    outputs = np.full((roles.shape[1], width), np.nan)
     for fold, role in enumerate(roles):
         outputs[role == VALIDATE] = np.hstack(parts[fold * n : fold * n + n])
     return outputs

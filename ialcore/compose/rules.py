@@ -135,7 +135,8 @@ def generated_rows(
     scales: Sequence[Scale], answers: Answers, rng: np.random.Generator
 ) -> tuple[NDArray[np.float64], np.ndarray]:
     """Each combination once as it is, and at least once with noise. No real row takes part."""
-    combinations, copies = list(answers), max(1, TRAINING_ROWS // len(answers))
+    combinations = list(answers)
+    copies = max(1, TRAINING_ROWS // len(answers))
     sure = outputs_for(scales, combinations)
     noisy = outputs_for(scales, combinations * copies, rng)
     return np.vstack([sure, noisy]), np.array(list(answers.values()) * (1 + copies))

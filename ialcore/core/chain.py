@@ -76,7 +76,8 @@ class Chain(NamedTuple):
     ) -> "Chain":
         """This chain with one more stage; with `units` off, it gets direct links only."""
         columns = tuple(columns)
-        data, validation = self.data, self.data.validation
+        data = self.data
+        validation = self.data.validation
         if validation is None:
             raise ValueError("a chain needs validation rows")
         new = Input_Node(columns)

@@ -48,5 +48,8 @@ def pack_split(
 ) -> Data:
     """Data that trains on X and Y, and validates on X_val and Y_val."""
     layout = Layout([len(np.atleast_1d(X)), len(np.atleast_1d(X_val))], level)
-    inputs, targets = layout.pack([X, X_val]), layout.pack([Y, Y_val])
-    return Data(inputs, targets, Rows(layout.weights([1, 0])), Rows(layout.weights([0, 1])))
+    inputs = layout.pack([X, X_val])
+    targets = layout.pack([Y, Y_val])
+    train = Rows(layout.weights([1, 0]))
+    validation = Rows(layout.weights([0, 1]))
+    return Data(inputs, targets, train, validation)

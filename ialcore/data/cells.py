@@ -165,6 +165,10 @@ class Cells:
         """Among numbers or times; a category may well be called "none"."""
         return self.is_marked | self.is_among(spelling.MISSING_NUMBER, lower=True)
 
+    def are_truths(self) -> bool:
+        is_truth = self.is_among(tuple(spelling.TRUTHS), lower=True)
+        return bool(is_truth.any() and (is_truth | self.is_gap).all())
+
     def by_row(self, values: np.ndarray, gap: float = np.nan) -> np.ndarray:
         return np.append(values, values.dtype.type(gap))[self.factors[0]]
 

@@ -82,7 +82,8 @@ class Dataset:
         if n_rows >= len(self.y):
             return self
         parts = self.split_rows() if self.sizes else [np.arange(len(self.y))]
-        edges = np.round(np.cumsum([0, *map(len, parts)]) * n_rows / len(self.y)).astype(int)
+        ends = np.cumsum([0, *map(len, parts)])
+        edges = np.round(ends * n_rows / len(self.y)).astype(int)
         kept = [
             part[subsample(strata_of(self.y[part], self.classify), int(size), random_state)]
             for part, size in zip(parts, np.diff(edges), strict=True)

@@ -75,7 +75,8 @@ def temper(codes: Codes, numbers: Numbers, summary: Summary, two_valued: np.ndar
     _, least, most, mean, deviation = summary
     flags = two_valued & (codes["scale"] > 0)
     codes["scale"][flags] = LEVEL_VALUE["standard"] / (most - least)[flags]
-    above, below = most - mean, mean - least
+    above = most - mean
+    below = mean - least
     nearer = np.minimum(above, below)
     is_skewed = np.maximum(above, below) > SKEW * nearer
     has_tail = ~two_valued & (is_skewed | (nearer > OUTLYING * deviation))

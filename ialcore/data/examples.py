@@ -129,7 +129,10 @@ def joint_weights(parts: Sequence[Examples], class_weight: ClassWeight = None) -
     if class_weight is None and all(part.weights is None for part in parts):
         return None
     first = parts[0]
-    own = [np.ones(len(p.y)) if p.weights is None else p.weights / p.weights.max() for p in parts]
+    own = []
+    for part in parts:
+        given = np.ones(len(part.y)) if part.weights is None else part.weights
+        own.append(given / given.max())
     weights = np.concatenate([each / each.mean() for each in own])
     if class_weight is not None:
         labels, classes = pd.factorize(np.concatenate([part.y for part in parts]))

@@ -81,7 +81,8 @@ def fold_of(hashes: Hashes, turns: Indices, count: int, keys: Hashes) -> Indices
     """[keys, rows]"""
     mixed = (hashes ^ keys[:, None]) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    fold = ((mixed >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)).view(np.intp)
+    share = mixed >> np.uint64(32)  # of 2**32; scaling it is faster than a remainder
+    fold = (share * np.uint64(count) >> np.uint64(32)).view(np.intp)
     return (fold + turns) % count if turns.any() else fold
 
 
@@ -89,13 +90,15 @@ def balanced_key(
     hashes: Hashes, turns: Indices, strata: Indices, sizes: Indices | None, count: int, seed: int
 ) -> int | None:
     """Of a few keys, the one that shares each stratum most evenly and fills every fold."""
-    n_keys, n_strata = min(KEYS, KEY_WORK // len(hashes) + 1), strata.max() + 1
+    n_keys = min(KEYS, KEY_WORK // len(hashes) + 1)
+    n_strata = strata.max() + 1
     keys = np.random.SeedSequence(seed).generate_state(n_keys, np.uint64) >> np.uint64(11)
     cells = (np.arange(n_keys)[:, None] * count + fold_of(hashes, turns, count, keys)) * n_strata
     weights = None if sizes is None else np.tile(sizes, n_keys)
     table = np.bincount((cells + strata).ravel(), weights, n_keys * count * n_strata)
     table = table.reshape(n_keys, count, n_strata)
-    chi_square = (np.square(table) / np.maximum(table[0].sum(axis=0), 1)).sum(axis=(1, 2))
+    stratum_sizes = np.maximum(table[0].sum(axis=0), 1)
+    chi_square = (table**2 / stratum_sizes).sum(axis=(1, 2))
     is_full = table.sum(axis=2).min(axis=1) > 0
     best = np.where(is_full, chi_square, np.inf).argmin()
     return int(keys[best]) if is_full[best] else None
@@ -107,7 +110,7 @@ def roles_of(fold: Indices, members: int) -> Roles:
 
 
 def is_usable(roles: Roles) -> bool:
-    return bool(((roles == VALIDATE).any(axis=1) & (roles == TRAIN).any(axis=1)).all())
+    return all(VALIDATE in role and TRAIN in role for role in roles)
 
 
 def fold_count(wanted: int, n_rows: int) -> int:
@@ -171,7 +174,8 @@ def dealt_roles(
 
 def group_numbers(groups: Hashes) -> Indices:
     """Numbered as they appear. A row without a group, whose hash is 0, is a group of its own."""
-    return np.where(groups > 0, pd.factorize(groups)[0], len(groups) + np.arange(len(groups)))
+    on_its_own = len(groups) + np.arange(len(groups))
+    return np.where(groups > 0, pd.factorize(groups)[0], on_its_own)
 
 
 def cv_roles(cv: Splitter, X: ArrayLike, y: np.ndarray, groups: ArrayLike | None) -> Roles:

@@ -15,6 +15,7 @@ from ialcore.data.cells import Cells, Mask, Style, matches
 from ialcore.data.parsing import Floats
 
 EMPTY, IDENTIFIER = "empty", "an identifier or free text"
+GAP_WORDS = (*spelling.MISSING, "None", "<NA>", "NaT")  # unless they are levels
 # A column keeps this many levels; more, up to MOST_LEVELS, if they have a few rows each and its
 # inputs stay within LEVEL_CELLS.
 LEVELS, MOST_LEVELS, LEVEL_CELLS = 100, 1000, 20_000_000
@@ -98,10 +99,7 @@ class Number(Measure):
     def convert(self, cells: Cells) -> np.ndarray:
         numbers = cells.numbers
         if numbers is None:
-            is_flag = (
-                cells.native is None
-                and (cells.is_among(tuple(spelling.TRUTHS), lower=True) | cells.is_gap).all()
-            )
+            is_flag = cells.native is None and cells.are_truths()
             numbers = Flag().convert(cells) if is_flag else super().convert(cells)
         for mark in cells.marks:
             if spelling.LEVEL_NUMBER.fullmatch(mark.lower()):
@@ -136,7 +134,8 @@ class Flag(Measure):
 
 
 def microseconds(seconds: np.ndarray) -> pa.Array:
-    return pa.array(np.round(seconds * 1e6), from_pandas=True).cast(pa.int64(), safe=False)
+    rounded = pa.array(np.round(seconds * 1e6), from_pandas=True)
+    return rounded.cast(pa.int64(), safe=False)
 
 
 @dataclass(frozen=True)
@@ -214,12 +213,14 @@ class NumberOrTime(Measure):
 class Category(Kind):
     """A value's position among the `levels`, or -1 for a rare or new one.
 
-    `sorts` are the sorts of value that the fit saw, as `level_key` names them.
+    `sorts` are the sorts of value that the fit saw, as `level_key` names them. If it saw no gap,
+    a gap stands for the level at `gap`: pandas reads "NA" or "None" from a CSV file as missing.
     """
 
     name = "category"
     levels: tuple[str, ...] = ()
     sorts: tuple[str, ...] = ()
+    gap: int | None = None
 
     @classmethod
     def of(cls, cells: Cells) -> "Category":
@@ -233,7 +234,10 @@ class Category(Kind):
         levels = {text for text, count in zip(seen, counts[common], strict=True) if count > 1}
         in_order = sorted(levels - {""}, key=lambda text: (text.casefold(), text))
         sorts = {spelling.level_key(text)[0] for text in seen if text not in spelling.MISSING}
-        return cls(tuple(in_order), tuple(sorted(sorts)))
+        gaps = [k for k, level in enumerate(in_order) if level in GAP_WORDS]
+        has_gaps = counts.sum() < len(cells.values) or "" in seen
+        gap = gaps[0] if len(gaps) == 1 and not has_gaps else None
+        return cls(tuple(in_order), tuple(sorted(sorts)), gap)
 
     @property
     def set_aside(self) -> str:
@@ -252,7 +256,8 @@ class Category(Kind):
 
     def positions(self, cells: Cells) -> np.ndarray:
         """For each distinct value: by its text, or else by the value that the text spells."""
-        texts, gaps = cells.spellings(), spelling.MISSING + cells.marks
+        texts = cells.spellings()
+        gaps = GAP_WORDS + cells.marks
         if cells.holds == "number" and cells.values.dtype.kind == "f":
             is_rounded = np.abs(np.array(cells.factors[1].tolist())) >= 2**53
             if is_rounded.any():
@@ -281,7 +286,7 @@ class Category(Kind):
         return positions
 
     def convert(self, cells: Cells) -> np.ndarray:
-        return cells.by_row(self.positions(cells))
+        return cells.by_row(self.positions(cells), np.nan if self.gap is None else self.gap)
 
 
 @dataclass(frozen=True)

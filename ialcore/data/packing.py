@@ -82,9 +82,11 @@ class Packed:
         class_weight: ClassWeight = None,
         level: str | None = None,
     ) -> None:
-        schema, target = data.schema, data.target
+        schema = data.schema
+        target = data.target
         check_size(roles.shape[1], len(schema.codes) + len(target.codes))
-        self.roles, self.weights = roles, joint_weights(data.tables, class_weight)
+        self.roles = roles
+        self.weights = joint_weights(data.tables, class_weight)
         validator = np.zeros(roles.shape[1], np.min_scalar_type(len(roles)))
         for member, role in enumerate(roles):
             validator[role == VALIDATE] = member + 1
@@ -103,7 +105,8 @@ class Packed:
             schema.encode(data.inputs[part.table], part.rows, self.inputs, start)
             data.targets[part.table].encode(target.codes, self.targets, start, part.rows)
         self.members = self.member_views()
-        self.shared = len(roles) == 1 or bool(((roles == VALIDATE) == (roles[0] == VALIDATE)).all())
+        validates = roles == VALIDATE
+        self.shared = bool((validates == validates[0]).all())
 
     def member_views(self) -> tuple[Data, ...]:
         views = []
@@ -114,7 +117,8 @@ class Packed:
 
     def view(self, chosen: Mask) -> Rows:
         weights = chosen if self.weights is None else chosen * self.weights
-        return Rows(self.layout.weights([weights[first:][rows] for _, first, rows in self.parts]))
+        by_part = [weights[part.first :][part.rows] for part in self.parts]
+        return Rows(self.layout.weights(by_part))
 
     def sample(self, train_rows: int) -> "Packed":
         """The first rows of each part, about `train_rows` to train a member on (0: all)."""
@@ -127,13 +131,15 @@ class Packed:
         sample.layout = Layout([len(part.rows) for part in sample.parts], self.layout.level)
         edges = [start // TILE_ROWS for start in self.layout.starts]
         tiles = [tile for span in pairwise(edges) for tile in range(*span)[:n_tiles]]
-        sample.inputs, sample.targets = self.inputs.take(tiles), self.targets.take(tiles)
+        sample.inputs = self.inputs.take(tiles)
+        sample.targets = self.targets.take(tiles)
         sample.members = sample.member_views()
         return sample
 
     def some_inputs(self, first: int, n_rows: int) -> NDArray[np.float32]:
         """[inputs from `first`, rows] of about `n_rows` rows; the parts' first, so random."""
-        most, pieces = max(TILE_ROWS, n_rows // len(self.parts)), []
+        most = max(TILE_ROWS, n_rows // len(self.parts))
+        pieces = []
         for start, size in zip(self.layout.starts, self.layout.sizes, strict=False):
             for at in range(0, min(size, most), TILE_ROWS):
                 pieces.append(self.inputs.tiles[(start + at) // TILE_ROWS, first:, : size - at])

@@ -30,7 +30,8 @@ def decimal_mark(cells: Cells, by_point: Mask, by_comma: Mask) -> str | None:
     """A cell such as 1,234 follows its column, or else its file, or else what the fit saw."""
     if cells.told.decimal:
         return cells.told.decimal
-    has_point, has_comma = (by_point & ~by_comma).any(), (by_comma & ~by_point).any()
+    has_point = (by_point & ~by_comma).any()
+    has_comma = (by_comma & ~by_point).any()
     if has_point != has_comma:
         return "." if has_point else ","
     if has_point:
@@ -89,7 +90,8 @@ def parse_moments(cells: Cells) -> Floats:
         moments = pd.to_datetime(text[rows], "coerce", day_first, utc=True, format=form)
         return as_seconds(moments, pa.timestamp("us"))
 
-    is_date, is_numeric = np.asarray(text.notna()), np.asarray(leading[0].notna())
+    is_date = np.asarray(text.notna())
+    is_numeric = np.asarray(leading[0].notna())
     seconds = np.full(len(text), np.nan)
     seconds[is_date] = parsed(is_date, "ISO8601")
     seconds[is_numeric] = parsed(is_numeric, "mixed", cells.style.dates == "dmy")

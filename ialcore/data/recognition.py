@@ -35,9 +35,8 @@ def are_codes(cells: Cells) -> bool:
     if not pc.any(pc.utf8_is_decimal(text[:GLANCE])).as_py():
         return False
     zeros = text.filter(pc.starts_with(text, "0"))
-    if not pc.any(
-        pc.and_(pc.utf8_is_decimal(zeros), pc.greater(pc.binary_length(zeros), 2))
-    ).as_py():
+    is_long = pc.greater(pc.binary_length(zeros), 2)
+    if not pc.any(pc.and_(is_long, pc.utf8_is_decimal(zeros))).as_py():
         return False
     in_levels = cells.is_among(Category.of(cells).levels)
     return cells.counts[in_levels].sum() >= 0.9 * cells.counts.sum()
@@ -62,14 +61,16 @@ def measure_of(cells: Cells) -> Measure | None:
         return None
     fitting = {kind: kind.fits(cells) for kind in MEASURES.values()}
     kind = max(fitting, key=lambda kind: cells.counts[fitting[kind]].sum())
-    fits, stray = fitting[kind], ~fitting[kind] & ~cells.is_gap
+    fits = fitting[kind]
+    stray = ~fits & ~cells.is_gap
     if not isinstance(kind, Number | Moment):
         return None if is_few or stray.any() else kind
     if not stray.any():
         return kind
     if cells.file is None:  # a table has no options with which to correct a wrong guess
         return kind if len(stray) > FEW_VALUES and stray.mean() < 0.1 else None
-    n_fitting, n_stray = cells.counts[fits].sum(), cells.counts[stray].sum()
+    n_fitting = cells.counts[fits].sum()
+    n_stray = cells.counts[stray].sum()
     is_mostly = n_fitting >= 4 * n_stray or (n_fitting > n_stray and stray.sum() <= 3)
     return kind if is_mostly or (fits.sum() > 10 and stray.sum() <= 2) else None
 
@@ -98,7 +99,8 @@ def no_data_limits(values: np.ndarray, largest: float) -> tuple[float, float] | 
     distinct = np.unique(values[np.isfinite(values)]).astype(float)
     sizes = np.sort(np.abs(distinct))
     for first in range(max(2, len(sizes) - MOST_MARKS), len(sizes)):
-        mark, value = float(sizes[first]), float(sizes[first - 1])
+        mark = float(sizes[first])
+        value = float(sizes[first - 1])
         ratio = NINES_RATIO if str(mark).startswith("999") else MARK_RATIO
         if mark >= max(LEAST_MARK, ratio * value):
             return -mark / 2, mark / 2

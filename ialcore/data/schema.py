@@ -51,7 +51,8 @@ class Schema:
 
     def head(self, n: int) -> "Schema":
         codes = self.codes[: self.inputs[n - 1].stop]
-        return Schema(self.header.select(range(n)), self.kinds[:n], codes, self.two_valued[:n])
+        header = self.header.select(range(n))
+        return Schema(header, self.kinds[:n], codes, self.two_valued[:n])
 
     def joined(self, new: "Schema") -> "Schema":
         codes = np.concatenate([self.codes, new.codes])
@@ -65,7 +66,8 @@ class Schema:
         if isinstance(cells, np.ndarray):
             if not self.checked:
                 return cells
-            columns, to_convert = list(cells.T), self.checked
+            columns = list(cells.T)
+            to_convert = self.checked
         else:
             columns = [column for _, column in cells.items()]
             to_convert = list(range(len(columns)))
@@ -123,7 +125,8 @@ class TypedColumns(NamedTuple):
     @classmethod
     def of(cls, frame: Frame) -> "TypedColumns":
         check_size(frame.n_rows, frame.n_columns)
-        cells, header = frame.dense(), frame.header
+        cells = frame.dense()
+        header = frame.header
         kinds: list[Kind] = [Number()] * frame.n_columns
         numbers: Numbers = cells
         if not isinstance(cells, np.ndarray) or cells.dtype == bool or frame.styles:
@@ -136,7 +139,8 @@ class TypedColumns(NamedTuple):
         counts, least, most, _, _ = summary = Columns(numbers).summarise()
         largest = np.maximum(most, -least)
         for j in np.flatnonzero((counts == 0) | (largest >= LEAST_MARK)).tolist():
-            kind, column = kinds[j], column_of(numbers, j)
+            kind = kinds[j]
+            column = column_of(numbers, j)
             if not counts[j]:
                 kinds[j] = Ignored(EMPTY)
             elif isinstance(kind, Number) and (limits := no_data_limits(column, largest[j])):

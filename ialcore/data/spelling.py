@@ -127,5 +127,6 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         (bool(re.match(WITH_POINT, n)), bool(re.match(WITH_COMMA, n)))
         for n in map(bare, set(cells))
     }
-    point, comma = (True, False) in readings, (False, True) in readings
+    point = (True, False) in readings
+    comma = (False, True) in readings
     return None if point == comma else "." if point else ","

@@ -32,7 +32,8 @@ def strata_of(y: np.ndarray, classify: bool) -> Indices:
         return np.asarray(pd.factorize(y, sort=y.dtype != object)[0])
     strata = np.empty(len(y), np.intp)
     ranked = np.argsort(y.reshape(len(y), -1)[:, 0], kind="stable")
-    strata[ranked] = np.arange(len(y)) * max(1, min(10, len(y) // 10)) // len(y)
+    n_strata = max(1, min(10, len(y) // 10))
+    strata[ranked] = np.arange(len(y)) * n_strata // len(y)
     return strata
 
 
@@ -65,7 +66,8 @@ def deal_folds(strata: Indices, n_folds: int, seed: int, groups: Indices | None 
 def split_three_ways(strata: Indices, seed: int, groups: Indices | None = None) -> list[Indices]:
     """Training, validation and test rows, 50 / 25 / 25."""
     fold = deal_folds(strata, 4, seed, groups)
-    parts = [np.flatnonzero(mask) for mask in ((fold < 0) | (fold % 2 == 0), fold == 1, fold == 3)]
+    trains = np.isin(fold, (-1, 0, 2))
+    parts = [np.flatnonzero(mask) for mask in (trains, fold == 1, fold == 3)]
     if not all(map(len, parts)):
         raise ValueError(f"{len(strata)} rows are too few for training, validation and test")
     return parts

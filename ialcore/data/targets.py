@@ -138,7 +138,8 @@ class ClassTarget:
 
     def outputs(self, net: Net) -> Floats:
         """The output units' values, where 0 and 1 are their targets."""
-        low, high = self.codes["fill"], self.codes["scale"]
+        low = self.codes["fill"]
+        high = self.codes["scale"]
         return (self.loss.outputs(net) - low) / (high - low)
 
     def probabilities(self, net: Net) -> Floats:
@@ -150,7 +151,9 @@ class ClassTarget:
 
     def predictions(self, net: Net) -> np.ndarray:
         scores = net if self.threshold is None else self.probabilities(net)
-        return self.classes.take(scores.argmax(axis=1) if scores.shape[1] > 1 else net[:, 0] > 0)
+        if scores.shape[1] == 1:
+            return self.classes.take(net[:, 0] > 0)
+        return self.classes.take(scores.argmax(axis=1))
 
 
 @dataclass(frozen=True, eq=False)

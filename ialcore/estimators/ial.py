@@ -83,7 +83,8 @@ class IAL(Estimator):
             examples = Examples.of(X, y, self._classify, sample_weight, groups, cv)
             validation = examples.validation(X_val, y_val)
             options = self._options(self.order, self.feature_groups, threads)
-            recipe, seed = find_recipe(self.recipe), seed_of(self.random_state)
+            recipe = find_recipe(self.recipe)
+            seed = seed_of(self.random_state)
             self.model_ = fit_model(examples, validation, options, self.variant, recipe, seed)
         return self
 
@@ -107,7 +108,8 @@ class IAL(Estimator):
         with `force`, without that test. `order` and `feature_groups` speak of the new columns.
         """
         with self._training(), ThreadPool(self.n_jobs) as threads:
-            model, name = self._model, type(self).__name__
+            model = self._model
+            name = type(self).__name__
             frame, new = to_add(model.header, Frame.of(X), name)
             cv = self.cv if X_val is None and model.method.fits_rows(frame, groups) else None
             examples = Examples.of(frame, y, self._classify, sample_weight, groups, cv)

@@ -130,7 +130,8 @@ class InclusiveClassifier(Classifier):
         inner = model.estimator
         if isinstance(inner, NetworkClassifier) and len(inner.model_.target.codes) > 1:
             shown = model.from_inner[inner.model_.target.codes["offset"].astype(int)]
-            outputs, shown = inner.outputs(X)[:, shown.argsort()], np.sort(shown)
+            outputs = inner.outputs(X)[:, shown.argsort()]
+            shown = np.sort(shown)
         else:
             outputs = self._by_class(model, inner.predict_proba(X))
             shown = np.arange(len(model.classes))

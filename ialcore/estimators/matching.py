@@ -46,7 +46,8 @@ def to_predict(model: M, frame: Frame, estimator: str) -> tuple[M, Frame]:
 
     After additions, X may have just an earlier version's columns, or rejected ones as well.
     """
-    header, given = model.header, frame.given_header
+    header = model.header
+    given = frame.given_header
     n_columns = len(header.names)
     if given == header or (not given and not header.named and frame.n_columns == n_columns):
         return model, frame

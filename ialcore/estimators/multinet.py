@@ -65,7 +65,8 @@ class MultiNetwork(Estimator):
     def _untrained(
         self, name: str, columns: tuple[int, ...], kind: object, lessons: Lessons
     ) -> Specialist:
-        targets, default = lessons.targets, self.specialists
+        targets = lessons.targets
+        default = self.specialists
         if targets is not None and not hasattr(targets, "keys"):
             raise ValueError("targets must be a dict or a DataFrame, by the specialists' names")
         if kind is None:
@@ -115,10 +116,13 @@ class MultiNetwork(Estimator):
     ) -> Self:
         """A fitted `estimator` is kept as it is. `columns` is None for a specialist that exists."""
         with self._training():
-            model, header = self._model, lessons.frame.header
-            old, places = model.header.labels, model.header.places_in(header)
+            model = self._model
+            header = lessons.frame.header
+            old = model.header.labels
+            places = model.header.places_in(header)
             if places is None:
-                old, places = model.header.names, {n: j for j, n in enumerate(header.names)}
+                old = model.header.names
+                places = {n: j for j, n in enumerate(header.names)}
             if not places.keys() >= set(old):
                 raise names_error(places, old)
             kept = {

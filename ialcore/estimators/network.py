@@ -50,7 +50,8 @@ class PlainNetwork(Estimator, NetworkSettings):
         """Train on X. For early stopping without X_val, rows are held out by their `groups`."""
         with self._training():
             examples = Examples.of(X, y, self._classify, sample_weight, groups)
-            other, threshold = getattr(self, "other", None), getattr(self, "threshold", 0.0)
+            other = getattr(self, "other", None)
+            threshold = getattr(self, "threshold", 0.0)
             target = network_target(examples, self.output_range, other, threshold)
             self.model_ = fit_network(examples, examples.validation(X_val, y_val), target, self)
         return self

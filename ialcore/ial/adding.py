@@ -8,7 +8,7 @@ from ialcore.data.examples import Examples
 from ialcore.data.folds import Roles, is_usable, recalled_roles
 from ialcore.data.groups import Group
 from ialcore.data.headers import Header
-from ialcore.data.kinds import EMPTY
+from ialcore.data.kinds import EMPTY, Category
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns, lacking
 from ialcore.ial.fitting import FitOptions, Progress, learn, ordered_groups
@@ -24,7 +24,8 @@ def roles_again(model: Model, method: Method, data: TrainingSet) -> tuple[Roles,
     """The fit's folds where they can be found again, so that no member validates on a row that it
     has trained on. Any such row makes the verdict more cautious, as the control has seen it too.
     """
-    members, examples = len(model.versions[-1].members), data.tables[0]
+    members = len(model.versions[-1].members)
+    examples = data.tables[0]
     if method.folds and len(data.tables) == 1:
         rows = data.row_values(method.folds.n_columns)
         roles = recalled_roles(rows, examples.strata, members, method.folds)
@@ -49,16 +50,23 @@ def add_columns(
     The frames hold the model's columns, then those of `new_header`.
     """
     assert model.method is not None
-    recipe, seed, n_old = model.method.recipe, model.method.seed, len(model.kinds)
-    variant, new = VARIANTS[model.method.variant], range(n_old, examples.frame.n_columns)
+    recipe = model.method.recipe
+    seed = model.method.seed
+    n_old = len(model.kinds)
+    variant = VARIANTS[model.method.variant]
+    new = range(n_old, examples.frame.n_columns)
 
     # Rows that lack all of the new columns teach nothing about them.
     columns = TypedColumns.of(examples.frame.select(new)._replace(given_header=new_header))
     if all(kind.set_aside == EMPTY for kind in columns.kinds):
         raise ValueError("the new columns are empty in every row")
     columns.announce()
+    # Here a gap means that the earlier version answers, so it cannot stand for a level.
+    kinds = [replace(k, gap=None) if isinstance(k, Category) else k for k in columns.kinds]
+    columns = columns._replace(kinds=tuple(kinds))
     has_any = ~lacking(columns.kinds, columns.numbers)
-    examples, columns = examples.only(has_any), columns.only(has_any)
+    examples = examples.only(has_any)
+    columns = columns.only(has_any)
     new_schema = columns.schema(recipe.scaling)
     if validation:
         has_any = ~lacking(columns.kinds, new_schema.convert(validation.frame.select(new)))
@@ -96,7 +104,8 @@ def add_columns(
         shuffle_inputs(packed, len(model.schema.codes), seed)
         control_losses = held_out.losses(learn_new(None).nets)
     interval = held_out.interval(control_losses - losses)
-    loss, loss_before = held_out.mean(losses), held_out.mean(held_out.losses(before))
+    loss = held_out.mean(losses)
+    loss_before = held_out.mean(held_out.losses(before))
     addition = Addition(
         columns=new_header.names,
         accepted=force or (interval[0] > 0 and loss < loss_before),

@@ -75,7 +75,8 @@ def fit_model(
     recipe: Recipe,
     seed: int,
 ) -> Model:
-    variant, columns = find_variant(variant_name), TypedColumns.of(examples.frame)
+    variant = find_variant(variant_name)
+    columns = TypedColumns.of(examples.frame)
     schema = columns.schema(recipe.scaling)
     target = find_target(examples.y, examples.classify, recipe.outputs)
     columns.announce()

@@ -49,13 +49,15 @@ def freeze(
     """All blocks, and the version that has learned `groups` on top of any `earlier` model."""
     blocks = dict(earlier.blocks) if earlier else {}
     old_groups, stages = (earlier.groups, earlier.stages) if earlier else ([], [])
-    chains, first = finished.ensemble.chains, len(stages)
+    chains = finished.ensemble.chains
+    first = len(stages)
 
     def add(name: str, grown: Subnetwork, direct: Sequence[Read], hidden: Sequence[Read]) -> str:
         reads = (*direct, BIAS)
         if grown.n_units:
             units = Block(f"{name} units", (*hidden, BIAS), grown.hidden, grown.activation)
-            blocks[units.name], reads = units, (*reads, units.name)
+            blocks[units.name] = units
+            reads = (*reads, units.name)
         blocks[name] = Block(name, reads, grown.output)
         return name
 
@@ -71,7 +73,8 @@ def freeze(
         ]
         stages.append(stage_record(names, group, grown, score))
 
-    members, columns = [], tuple(seen) if variant.chain else schema.names
+    members = []
+    columns = tuple(seen) if variant.chain else schema.names
     for member in range(len(chains)):
         outputs = tuple([stage.blocks[member] for stage in stages])
         name = f"member {member + 1} top {len(earlier.versions) + 1 if earlier else 1}"
@@ -80,7 +83,9 @@ def freeze(
             blocks[chain.name] = chain
             outputs = (add(name, finished.tops[member], [columns, chain.name], []),)
         elif variant.top == "grow":
-            reads = [columns, *(units for n in outputs[first:] for units in blocks[n].reads[2:])]
+            reads: list[Read] = [columns]
+            for stage in outputs[first:]:
+                reads += blocks[stage].reads[2:]  # its units, if it has any
             outputs = earlier.versions[-1].members[member] if earlier else ()
             outputs += (add(name, finished.tops[member], reads, reads),)
         members.append(outputs)

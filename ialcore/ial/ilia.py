@@ -81,7 +81,8 @@ class Learner(NamedTuple):
 
     def start(self, seed: int) -> Ensemble:
         """Empty chains, on a sample of the rows if the recipe says so."""
-        objective, growth = self.target.objective, self.recipe.chain
+        objective = self.target.objective
+        growth = self.recipe.chain
         chains = [
             Chain(data, objective, growth, (seed, member), self.variant.reads_all)
             for member, data in enumerate(self.packed.sample(self.recipe.stage_rows).members)
@@ -93,7 +94,8 @@ class Learner(NamedTuple):
 
         In an addition, `bases` are the earlier tops' net inputs, and `first` the first new stage.
         """
-        whole, top = self.packed.members, self.variant.top
+        whole = self.packed.members
+        top = self.variant.top
         is_sample = ensemble.chains[0].data.targets is not whole[0].targets
         if is_sample:
             chains = [c._replace(data=data) for c, data in zip(ensemble.chains, whole, strict=True)]
@@ -116,24 +118,28 @@ class Learner(NamedTuple):
 
     def collapse(self, chain: Chain) -> tuple[Subnetwork, Table]:
         assert chain.net is not None
-        outputs, old = activated(chain.net, chain.objective.activation), chain.data
+        outputs = activated(chain.net, chain.objective.activation)
+        old = chain.data
         data = Data((*old.inputs, outputs), old.targets, old.train, old.validation)
         reads = [Input_Node(chain.columns), Input_Node(outputs.n_columns, table=1)]
-        growth, watch = self.recipe.collapse, self.threads.watch
+        growth = self.recipe.collapse
+        watch = self.threads.watch
         return grow(data, reads, [], chain.objective, growth, chain.key(TOP), watch)
 
     def grow_top(self, chain: Chain, base: Table | None, first: int) -> tuple[Subnetwork, Table]:
         """It reads every input but only the new stages' units: the old ones would add time, for no
         gain in accuracy.
         """
-        data, recipe = chain.data.on(base), self.recipe
+        data = chain.data.on(base)
+        recipe = self.recipe
         inputs = Input_Node(chain.columns or data.inputs[0].n_columns)
         units, scale, shift = standardised_units(chain, first)
         growth = recipe.top if base is None else recipe.addition
         if recipe.pace:
             classify = isinstance(self.target, ClassTarget)
             growth = recipe.pace.fitted(growth, data.train.total, inputs.width, classify)
-        reads, watch = [inputs, *units], self.threads.watch
+        reads = [inputs, *units]
+        watch = self.threads.watch
         top, net = grow(data, reads, reads, chain.objective, growth, chain.key(TOP), watch)
         for weights in (top.hidden, top.output):
             unstandardise(weights, inputs.width, scale, shift)
@@ -161,7 +167,8 @@ def standardised_units(chain: Chain, first: int) -> tuple[list[Base_Node], Weigh
     scale = 1 / deviation
     shift = -mean * scale
 
-    units, start = [], 0
+    units = []
+    start = 0
     for stage, x in zip(stages, inputs, strict=True):
         own = slice(start, start + stage.subnetwork.n_units)
         start = own.stop

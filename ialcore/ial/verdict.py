@@ -20,7 +20,8 @@ class OutOfFold:
         rows = np.flatnonzero((packed.roles == VALIDATE).any(axis=0))
         self.positions = packed.positions()[rows]
         self.validates = packed.roles[:, rows] == VALIDATE
-        self.loss, self.wanted = loss, packed.targets.unpack(self.positions)
+        self.loss = loss
+        self.wanted = packed.targets.unpack(self.positions)
         weights = np.ones(len(rows)) if packed.weights is None else packed.weights[rows]
         self.shares = weights / weights.sum()
         self.clusters = np.arange(len(rows)) if groups is None else group_numbers(groups[rows])

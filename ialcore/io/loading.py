@@ -33,7 +33,8 @@ def load_dataset(
     or else holds row groups. `dialect` takes missing, header, separator, decimal, dates, encoding
     and sheet.
     """
-    path, roles = Path(source).expanduser(), Roles(target, task, drop, keep, text, split_by)
+    path = Path(source).expanduser()
+    roles = Roles(target, task, drop, keep, text, split_by)
     is_chosen = [each is not None and np.size(each) > 0 for each in vars(roles).values()]
     if not dialect and not any(is_chosen):
         if not path.is_file():

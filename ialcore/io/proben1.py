@@ -50,12 +50,14 @@ def read_proben1(path: Path, encoding: str = "utf-8-sig") -> Dataset:
         bool_in, real_in, bool_out, real_out, train, validation, test = (header[k] for k in KEYS)
     except (KeyError, ValueError):
         raise ValueError(f"{path.name} must start with the lines {'=, '.join(KEYS)}=") from None
-    n_inputs, shape = bool_in + real_in, (train + validation + test, bool_out + real_out)
+    n_inputs = bool_in + real_in
+    shape = (train + validation + test, bool_out + real_out)
     try:
         rows = np.loadtxt(lines[len(KEYS) :], ndmin=2)
     except ValueError as error:
         raise ValueError(f"{path.name} has a broken example: {error}") from None
-    X, Y = rows[:, :n_inputs], rows[:, n_inputs:]
+    X = rows[:, :n_inputs]
+    Y = rows[:, n_inputs:]
     if Y.shape != shape or min(train, validation, test, n_inputs) < 1:
         raise ValueError(
             f"{path.name} declares {shape[0]} examples of {n_inputs + shape[1]} values, "

@@ -75,7 +75,8 @@ def first_layers(settings: NetworkSettings, n_inputs: int, n_outputs: int, seed:
 def fit_network(
     examples: Examples, validation: Examples | None, target: Target, settings: NetworkSettings
 ) -> Model:
-    solvers, seed = solver_names(settings.solver), seed_of(settings.random_state)
+    solvers = solver_names(settings.solver)
+    seed = seed_of(settings.random_state)
     schedule = Schedule.patient(settings.max_epochs, settings.patience)
     schedule = replace(schedule, early_stopping=bool(settings.early_stopping))
     columns = TypedColumns.of(examples.frame)
@@ -93,7 +94,8 @@ def fit_network(
         roles, _ = rows.roles(1, VALIDATION_FOLDS, seed)
     (data,) = Packed(rows, roles).members
 
-    runs, caution = [], min(1, 17 / max(len(matrix) for matrix in layers.weights))
+    runs = []
+    caution = min(1, 17 / max(len(matrix) for matrix in layers.weights))
     goal = GOAL * find_loss(target.loss.name).unit(1)
     for name in solvers:
         rate = settings.learning_rate or (0.01 if name == "backprop" else 0.1) * caution

@@ -31,7 +31,10 @@ class Layers(NamedTuple):
     @classmethod
     def drawn(cls, sizes: Sequence[int], activation: str, seed: int) -> "Layers":
         rng = np.random.default_rng(seed)
-        weights = [rng.normal(0, (n + 1) ** -0.5, (n + 1, units)) for n, units in pairwise(sizes)]
+        weights = []
+        for inputs, units in pairwise(sizes):
+            rows = inputs + 1
+            weights.append(rng.normal(0, rows**-0.5, (rows, units)))
         return cls(tuple(matrix.astype(np.float32) for matrix in weights), activation)
 
     def wired(self, loss: Loss, link: Linker) -> Network:

@@ -82,7 +82,8 @@ class LossSurface:
         self.trainer = Trainer(self.network, problem.data, watch=current_watch.get())
         self.views = [link.weights for link in self.network.links]
         self.hidden = [Network(link.sources[0]) for link in self.network.links[1:]]
-        self.activation, tiles = layers.activation, problem.data.train.tiles[:SAMPLE_TILES]
+        self.activation = layers.activation
+        tiles = problem.data.train.tiles[:SAMPLE_TILES]
         self.sample = problem.data.inputs[0].take(tiles)
         self.sample_rows = problem.data.train.weights.take(tiles).unpack()[:, 0] > 0
         self.edges = np.cumsum([0] + [view.size for view in self.views]).tolist()
@@ -101,13 +102,15 @@ class LossSurface:
 
         This is the Kronecker-factored curvature of each layer, without that of the inputs.
         """
-        factors, reach = [], np.eye(self.views[-1].shape[1])
+        factors = []
+        reach = np.eye(self.views[-1].shape[1])
         for view, hidden in zip(self.views[:0:-1], self.hidden[::-1], strict=True):
             values = hidden.predict(self.sample)[self.sample_rows].astype(float)
             slopes = SLOPES[self.activation](values)
             values = np.hstack([values, np.ones((len(values), 1))])
             factors.append((damped_inverse(values.T @ values / len(values)), damped_inverse(reach)))
-            reach = view[:-1] @ reach @ view[:-1].T * (slopes.T @ slopes / len(slopes))
+            alike = slopes.T @ slopes / len(slopes)
+            reach = view[:-1] @ reach @ view[:-1].T * alike
         last = damped_inverse(reach)
 
         def apply(gradient: Vector) -> Vector:
@@ -137,7 +140,10 @@ def line_search(
 
     Near a minimum the fall in loss drowns in float32 rounding, so there the slope decides.
     """
-    low, low_slope, high, high_slope = 0.0, slope, np.inf, 0.0
+    low = 0.0
+    low_slope = slope
+    high = np.inf
+    high_slope = 0.0
     found = None
     for _ in range(20):
         new_loss, gradient = surface(point + step * direction)
@@ -147,7 +153,9 @@ def line_search(
             return step, new_loss, gradient
         if is_lower and new_slope < 0:
             reach = (step - low) * new_slope / min(low_slope - new_slope, -1e-300)
-            low, low_slope, found = step, new_slope, (step, new_loss, gradient)
+            low = step
+            low_slope = new_slope
+            found = (step, new_loss, gradient)
         else:
             high, high_slope = step, new_slope
         if high == np.inf:
@@ -177,7 +185,9 @@ def descent(surface: LossSurface) -> Iterator[tuple[Vector, float]]:
             if not found:
                 break
             step, loss, new_gradient = found
-            point, fall, balanced = point + step * direction, step * -slope, balance(new_gradient)
+            point = point + step * direction
+            fall = step * -slope
+            balanced = balance(new_gradient)
             new_size = balanced.dot(new_gradient)
             direction = max(0.0, (new_size - balanced.dot(gradient)) / size) * direction - balanced
             gradient, size = new_gradient, new_size
@@ -185,8 +195,12 @@ def descent(surface: LossSurface) -> Iterator[tuple[Vector, float]]:
 
 
 def conjugate_gradient(layers: Layers, problem: Problem) -> Solved:
-    surface, schedule = LossSurface(layers, problem), problem.schedule
-    best, best_loss, best_epoch, reason = surface.trainer.weights, np.inf, 0, "no progress"
+    surface = LossSurface(layers, problem)
+    schedule = problem.schedule
+    best = surface.trainer.weights
+    best_loss = np.inf
+    best_epoch = 0
+    reason = "no progress"
     for epoch, (point, loss) in enumerate(descent(surface)):
         if not schedule.early_stopping:
             best, best_epoch = point, epoch
@@ -208,7 +222,8 @@ def conjugate_gradient(layers: Layers, problem: Problem) -> Solved:
 
 def annealing(layers: Layers, problem: Problem) -> Solved:
     """Random moves of the hidden weights; each time, the output weights are solved for."""
-    surface, data = LossSurface(layers, problem), problem.data
+    surface = LossSurface(layers, problem)
+    data = problem.data
     hidden = surface.hidden[-1] if surface.hidden else None
     weights = data.train.weights.unpack()[:, 0]
     rows = np.flatnonzero(weights)

@@ -47,7 +47,8 @@ def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
     owners = model.schema.codes["column"]
     draws = np.tile(np.arange(n_rows)[:, None], len(model.schema.names))
     draws = np.random.default_rng(seed).permuted(draws, axis=0)[:, owners]
-    parts, start = [], 0
+    parts = []
+    start = 0
     for quantiles in (version.marginals for version in model.versions):
         assert quantiles is not None
         n_values, width = quantiles.shape
@@ -69,7 +70,8 @@ def importances(model: Model) -> NDArray[np.float64]:
             return model.target.probabilities(net)
         return model.target.loss.outputs(net)
 
-    before, effects = outputs(), np.zeros(len(model.schema.names))
+    before = outputs()
+    effects = np.zeros(len(model.schema.names))
     for column, inputs in enumerate(model.schema.inputs):
         own = slice(inputs.start, inputs.stop)
         kept = table.tiles[:, own].copy()
@@ -84,7 +86,8 @@ def feature_effect(model: Model, column: int) -> tuple[np.ndarray, NDArray[np.fl
 
     Other inputs that the stage reads are held at their mean. Each curve is centred on 0.
     """
-    inputs, kind = model.schema.inputs[column], model.schema.kinds[column]
+    inputs = model.schema.inputs[column]
+    kind = model.schema.kinds[column]
     code = model.schema.codes[inputs.start]
     typical = typical_inputs(model, TILE_ROWS, 0)
     if isinstance(kind, Measure):
@@ -94,7 +97,8 @@ def feature_effect(model: Model, column: int) -> tuple[np.ndarray, NDArray[np.fl
         plain = encoded / np.sqrt(1 - (encoded / code["clip"]) ** 2) if code["clip"] else encoded
         if code["gain"]:
             plain = np.sinh((plain - code["shift"]) / code["gain"])
-        values, own = plain / (code["scale"] or 1) + code["offset"], encoded[:, None]
+        values = plain / (code["scale"] or 1) + code["offset"]
+        own = encoded[:, None]
     else:
         levels = kind.levels if isinstance(kind, Category) else ()
         values = np.array(levels or ["(set aside)"], dtype=object)

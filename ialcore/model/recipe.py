@@ -30,7 +30,8 @@ class Pace:
     def fitted(self, growth: Growth, n_rows: float, n_inputs: int, classify: bool) -> Growth:
         share = min((self.cells / (n_rows * n_inputs)) ** 0.5, self.most_share)
         share *= self.classifier_share if classify else 1
-        rule, schedule = growth.rule, growth.schedule
+        rule = growth.rule
+        schedule = growth.schedule
         epochs = round(schedule.max_epochs * max(share, self.least_share))
         strip = max(1, min(schedule.strip, epochs // 12))
         if isinstance(rule, Adam) and n_inputs > self.narrow:

@@ -84,7 +84,8 @@ class Model:
     @property
     def has_top(self) -> bool:
         """Whether it answers with more than the sum of its stages."""
-        return self.versions[-1].members[0] != tuple([stage.blocks[0] for stage in self.stages])
+        of_chain = tuple(stage.blocks[0] for stage in self.stages)
+        return self.versions[-1].members[0] != of_chain
 
     def as_of(self, number: int) -> "Model":
         """The model as it was when this version, counted from 0, was its last."""
@@ -92,7 +93,8 @@ class Model:
         versions = self.versions[: number + 1]
         names = [name for version in versions for member in version.members for name in member]
         names += [name for version in versions for stage in version.stages for name in stage.blocks]
-        schema, blocks = self.schema.head(versions[-1].n_columns), needed_by(names, self.blocks)
+        schema = self.schema.head(versions[-1].n_columns)
+        blocks = needed_by(names, self.blocks)
         return replace(self, schema=schema, blocks=blocks, history=self.history[: last + 1])
 
     @cached_property
@@ -108,7 +110,8 @@ class Model:
         return self.network_of(list(chain(*self.versions[-1].members)))
 
     def mean(self, total: Table) -> Net:
-        net, members = total.unpack(), len(self.versions[-1].members)
+        net = total.unpack()
+        members = len(self.versions[-1].members)
         if members > 1:
             net /= members
         return net
@@ -131,7 +134,8 @@ class Model:
             chunks = (frame.rows(slice(k, k + size)) for k in range(0, frame.n_rows, size))
             return np.concatenate([self.net(Frame(chunk.dense())) for chunk in chunks])
         numbers = self.schema.convert(frame)
-        columns, model = Columns(numbers), self
+        columns = Columns(numbers)
+        model = self
         net = self.run(columns)
         while len(model.versions) > 1:
             rows = np.flatnonzero(lacking(self.kinds, numbers, model.versions[-2].n_columns))
@@ -143,7 +147,8 @@ class Model:
 
     def staged_nets(self, frame: Frame) -> Iterator[Net]:
         """The chain's net input after each stage, then the top's."""
-        table, total = self.schema.encode(Columns(self.schema.convert(frame))), None
+        table = self.schema.encode(Columns(self.schema.convert(frame)))
+        total = None
         for stage in self.stages if self.has_top else self.stages[:-1]:
             total = self.network_of(stage.blocks).run(table, total)
             yield self.mean(total)

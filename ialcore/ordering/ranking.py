@@ -97,10 +97,12 @@ def given_order(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str
     seen = set()
     for item in wanted:
         if isinstance(item, str) and item in by_name:
-            group, shown = by_name[item], item
+            group = by_name[item]
+            shown = item
         else:
             column = position_of(item, positions)
-            group, shown = owner[column], names[column]
+            group = owner[column]
+            shown = names[column]
         if item in seen or (group in order and group != next(reversed(order))):
             raise ValueError(f"the order has {shown!r} twice, or apart from the rest of its group")
         seen.add(item)
@@ -119,7 +121,8 @@ def rank(
     method: Ordering, sample: Sample, recipe: Recipe, seed: int, threads: ThreadPool
 ) -> Ranking:
     """Apply a method's name, a SetScore, a rule(X, y) or an explicit order."""
-    groups, names = sample.groups, sample.columns.header.names
+    groups = sample.groups
+    names = sample.columns.header.names
     values = np.full(len(groups), np.nan)
     if isinstance(method, str):
         check_method(method)
@@ -133,7 +136,8 @@ def rank(
         else:
             order = list(range(len(groups)))
         if name != method:
-            order, values = order[::-1], values[::-1]
+            order = order[::-1]
+            values = values[::-1]
     elif isinstance(method, SetScore):
         order, values = method.order(sample)
     else:

@@ -25,7 +25,8 @@ def quantile_bins(values: np.ndarray, n_bins: int) -> NDArray[np.uint8]:
     ranked = np.sort(values)
     starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
     if len(starts) > n_bins:
-        bins = (starts + np.append(starts[1:], len(ranked))) * n_bins // (2 * len(ranked))
+        ends = np.append(starts[1:], len(ranked))
+        bins = (starts + ends) * n_bins // (2 * len(ranked))
         starts = starts[np.append(True, bins[1:] != bins[:-1])]
     result = np.zeros(len(values), np.uint8)
     for edge in ranked[starts[1:]]:
@@ -59,7 +60,8 @@ class Sample:
     @cached_property
     def moments(self) -> list[tuple[Floats, Floats, Floats]]:
         """For each set of labels: class sizes [classes], means and variances [classes, inputs]."""
-        columns, codes = Columns(self.columns.numbers), self.schema.codes
+        columns = Columns(self.columns.numbers)
+        codes = self.schema.codes
         return [class_moments(columns, codes, labels, labels.max() + 1) for labels in self.labels]
 
     @cached_property

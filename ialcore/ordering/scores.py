@@ -12,7 +12,8 @@ from ialcore.ordering.searches import Order, SetFunction, first_best
 
 def ratio(above: Floats, below: Floats) -> Floats:
     """0/0 scores 0, and x/0 ranks first."""
-    return np.divide(above, below, out=np.where(above > 0, np.inf, 0.0), where=below > 0)
+    by_zero = np.where(above > 0, np.inf, 0.0)
+    return np.divide(above, below, out=by_zero, where=below > 0)
 
 
 def spread(means: Floats, sizes: Floats | None = None) -> Floats:
@@ -30,9 +31,12 @@ def discriminability(sample: Sample) -> SetFunction:
     ]
 
     def value(sums: Floats) -> Floats:
-        roots, total, start = np.sqrt(sums), np.zeros(len(sums)), 0
+        roots = np.sqrt(sums)
+        total = np.zeros(len(sums))
+        start = 0
         for block in blocks:
-            total += ratio(roots[:, start], roots[:, start + 1 : start + len(block)].sum(axis=1))
+            within = roots[:, start + 1 : start + len(block)].sum(axis=1)
+            total += ratio(roots[:, start], within)
             start += len(block)
         return total / len(blocks)
 
@@ -46,7 +50,9 @@ def single_discriminability(sample: Sample) -> Floats:
 
 def sums_of_squares(sizes: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
     """Between the classes, and within them."""
-    return (sizes[:, None] * spread(means, sizes)).sum(0), (sizes[:, None] * variances).sum(0)
+    between = (sizes[:, None] * spread(means, sizes)).sum(axis=0)
+    within = (sizes[:, None] * variances).sum(axis=0)
+    return between, within
 
 
 def fisher(sample: Sample) -> Floats:
@@ -65,7 +71,9 @@ def correlation(sample: Sample) -> Floats:
     else:
         y = sample.examples.y.reshape(int(n_rows), -1).astype(float)
         y = y - y.mean(axis=0)
-        unit = pack(y / np.where(np.ptp(y, axis=0) > 0, np.linalg.norm(y, axis=0), np.inf))
+        lengths = np.linalg.norm(y, axis=0)
+        lengths[np.ptp(y, axis=0) == 0] = np.inf
+        unit = pack(y / lengths)
         explained = np.zeros(len(total))
         for target in unit.tiles.transpose(1, 0, 2):
             explained += np.einsum("tjr,tr->tj", sample.table.tiles, target).sum(0, float) ** 2
@@ -94,7 +102,8 @@ def mrmr(sample: Sample, quotient: bool = False) -> Order:
     order: list[int] = []
     scores = []
     while left:
-        gain, overlap = relevance[left], redundancy[left] / max(1, len(order))
+        gain = relevance[left]
+        overlap = redundancy[left] / max(1, len(order))
         values = ratio(gain, overlap) if quotient and order else gain - overlap
         best = first_best(values)
         order.append(left.pop(best))

@@ -42,7 +42,8 @@ def descending(scores: Floats) -> Order:
 def greedy(function: SetFunction) -> Order:
     """At each step, the group that gives the set so far the highest score."""
     left = list(range(len(function.parts)))
-    order, scores = [], []
+    order = []
+    scores = []
     total = np.zeros(function.parts.shape[1])
     while left:
         values = function.value(total + function.parts[left])
@@ -78,8 +79,10 @@ def subset_sums(parts: Floats) -> Floats:
 def exact_order(function: SetFunction) -> list[int]:
     """Dynamic programming: best[s] is the most that the prefixes from set s on can sum to."""
     n = len(function.parts)
-    low, high = subset_sums(function.parts[:CHUNK_BITS]), subset_sums(function.parts[CHUNK_BITS:])
-    chunks = [function.value(low[1:]), *(function.value(low + rest) for rest in high[1:])]
+    low = subset_sums(function.parts[:CHUNK_BITS])
+    high = subset_sums(function.parts[CHUNK_BITS:])
+    chunks = [function.value(low[1:])]
+    chunks += [function.value(low + rest) for rest in high[1:]]
     best = summable(np.concatenate([[0.0], *chunks]))
     sizes = subset_sums(np.ones((n, 1)))[:, 0]
     for size in range(n - 1, 0, -1):
@@ -89,7 +92,9 @@ def exact_order(function: SetFunction) -> list[int]:
             larger = sets | 1 << group
             np.maximum(onward, best[larger], out=onward, where=larger != sets)
         best[sets] += onward
-    order, left, chosen = [], list(range(n)), 0
+    order = []
+    left = list(range(n))
+    chosen = 0
     while left:
         order.append(left.pop(first_best(best[[chosen | 1 << group for group in left]])))
         chosen |= 1 << order[-1]
@@ -117,5 +122,6 @@ def beam_order(function: SetFunction) -> list[int]:
         keep = list(kept.values())
         orders = np.column_stack([orders[paths[keep]], groups[keep]])
         taken = np.frombuffer(b"".join(kept), bool).reshape(-1, n)
-        totals, sums = grown[keep], scores[keep]
+        totals = grown[keep]
+        sums = scores[keep]
     return orders[0].tolist()

@@ -18,7 +18,8 @@ WIDEST_BEAM = 8
 
 
 def empty_chain(sample: Sample, recipe: Recipe) -> tuple[Chain, list[StagePlan]]:
-    examples, schema = sample.examples, sample.columns.schema(recipe.scaling)
+    examples = sample.examples
+    schema = sample.columns.schema(recipe.scaling)
     target = find_target(examples.y, examples.classify, recipe.outputs)
     data = TrainingSet(schema, target, [examples], sample.columns.numbers)
     packed = Packed(data, dealt_roles(examples.strata, 1, 3, 0, examples.groups))

@@ -26,10 +26,12 @@ def finished(figure: Figure, path: FilePath | None) -> Figure:
 
 def plot_confusion(matrix: pd.DataFrame, path: FilePath | None = None) -> Figure:
     """Shaded by the share of each true class, so that rare classes show too."""
-    n, counts = len(matrix), matrix.to_numpy()
+    n = len(matrix)
+    counts = matrix.to_numpy()
     size = min(10, 3 + 0.4 * n)
     figure = (shown_figure if path is None else new_figure)(size + 1, size)
-    ax, shares = figure.subplots(), counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    ax = figure.subplots()
+    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     image = ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="nearest")
     if n <= 3 * MOST_ANNOTATED:
         names = [plain(label, 16) for label in matrix.index]

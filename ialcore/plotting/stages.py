@@ -5,8 +5,10 @@ from itertools import accumulate
 from typing import cast
 
 import numpy as np
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ialcore.data.groups import ColumnList, position_of
+from ialcore.data.kinds import Duration, Moment, TimeOfDay
 from ialcore.data.targets import ClassTarget
 from ialcore.model.inspection import feature_effect
 from ialcore.model.versions import Model
@@ -66,6 +68,13 @@ def plot_features(model: Model, features: ColumnList | int | None = None) -> Fig
         values, effects = feature_effect(model, column)
         is_text = values.dtype == object
         x = np.arange(len(values)) if is_text else values
+        if isinstance(model.kinds[column], Moment):
+            x = Moment().typed(values)
+            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        elif isinstance(model.kinds[column], TimeOfDay | Duration):
+            x = values / 3600
+            ax.set_xlabel("hours")
         style = "o" if is_text else "o-" if len(values) <= 10 else "-"
         lines = [ax.plot(x, y, style, color=colour(k), ms=4)[0] for k, y in enumerate(effects.T)]
         if is_text and len(values) <= 16:

@@ -36,7 +36,8 @@ def escaped(text: str) -> str:
 
 def latex(sheet: Sheet, conditions: str) -> str:
     table = readable(sheet.table)
-    align = "".join("l" if re.search("[a-zA-Z]{2}", "".join(table[c])) else "r" for c in table)
+    has_words = [re.search("[a-zA-Z]{2}", "".join(table[name])) for name in table]
+    align = "".join("l" if words else "r" for words in has_words)
     caption = escaped(f"{sheet.title.rstrip('?')}. {sheet.note} {conditions}.")
     styled = table.style.hide().format(escaped).format_index(escaped, axis="columns")
     rules = ("toprule", "midrule", "bottomrule")  # as \hline, they need no package

@@ -124,7 +124,8 @@ def time_profile(profile: pd.DataFrame) -> Figure:
         rows = profile[in_chain if key == "stage" else ~in_chain]
         seconds = rows.pivot_table("seconds", key, "phase", "sum", fill_value=0)
         seconds = seconds.reindex(columns=["direct", "pool"], fill_value=0)
-        direct, pool = seconds["direct"], seconds["pool"]
+        direct = seconds["direct"]
+        pool = seconds["pool"]
         ax.bar(seconds.index, direct, color=colour(1), label="direct links")
         ax.bar(seconds.index, pool, bottom=direct, color=colour(0), label="pools")
         ax.set_xlabel("stage" if key == "stage" else "top")

@@ -69,7 +69,8 @@ def labelled(orderings: Orderings) -> Labelled:
     result: Labelled = {}
     for label, item in pairs:
         if pool := as_pool(item):
-            label, item = SAMPLED if pool.size else ALL, pool
+            label = SAMPLED if pool.size else ALL
+            item = pool
         elif label in (*POOLS, CONVENTIONAL):
             raise ValueError(f"the label {label!r} is reserved")
         elif isinstance(item, str):

@@ -26,7 +26,8 @@ def embedded(figure: Figure) -> str:
 
 def findings(tables: dict[str, pd.DataFrame]) -> list[str]:
     """What one data set's tables say, in a few sentences."""
-    said, summary = [], tables["summary"]
+    said = []
+    summary = tables["summary"]
     rules = summary[~summary["ordering"].isin((*POOLS, CONVENTIONAL))]
     if rules["ordering"].nunique() > 1:
         best = rules.loc[rules["validation_loss"].idxmin()]

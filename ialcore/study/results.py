@@ -94,7 +94,8 @@ class Results:
         keys = ["dataset", "part", "stage"]
         costs = pd.concat([each[keys + COSTS] for each in (stages, tops) if len(each)])
         parts = grouped(costs, *keys)
-        sums, tables = parts.sum(), []
+        sums = parts.sum()
+        tables = []
         for phase in ("direct", "pool"):
             table = pd.DataFrame({what: sums[f"{phase}_{what}"] for what in EFFORTS})
             units = sums["units"] * (phase == "pool")
@@ -149,8 +150,10 @@ class Results:
 
     def conditions(self, dataset: str) -> dict[str, str]:
         """The recipe, the metric and the split, in words."""
-        data, runs = self.datasets[dataset], self.runs[self.runs["dataset"] == dataset]
-        splits, seeds = runs["split"].unique(), runs["seed"].nunique()
+        data = self.datasets[dataset]
+        runs = self.runs[self.runs["dataset"] == dataset]
+        splits = runs["split"].unique()
+        seeds = runs["seed"].nunique()
         if len(splits) > 1:
             split = f"{len(splits)} resampled 50/25/25 splits"
         elif splits[0] == OWN_SPLIT:
@@ -194,7 +197,8 @@ def read_results(
     variants: Sequence[str] = (),
 ) -> Results:
     """The runs that were asked for; without `keys`, all of them."""
-    runs, datasets = store.table(RUNS_QUERY), store.datasets()
+    runs = store.table(RUNS_QUERY)
+    datasets = store.datasets()
     if keys:
         runs = pd.DataFrame(keys, columns=KEY).merge(runs)
         runs = runs[runs["ordering"].isin(labels) & runs["variant"].isin(variants)].copy()

@@ -112,7 +112,8 @@ def run_study(
     progress : True for a bar, or a function of the runs done and the runs to do
     """
     sources = as_sources(data, feature_groups)
-    recipe, labels = find_recipe(recipe), plan.labelled(orderings)
+    recipe = find_recipe(recipe)
+    labels = plan.labelled(orderings)
     variants = list(dict.fromkeys([variants] if isinstance(variants, str) else variants))
     for name in variants or [""]:
         find_variant(name)

@@ -55,7 +55,8 @@ class SplitCache:
             return self._prepared(name, split)
 
     def _prepare(self, name: str, split: int) -> PackedSplit:
-        source, recipe = self.sources[name], self.recipe
+        source = self.sources[name]
+        recipe = self.recipe
         train, _, test = parts = source.parts(split)
         columns = TypedColumns.of(train.frame)
         schema = columns.schema(recipe.scaling)

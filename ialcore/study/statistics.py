@@ -49,7 +49,8 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
     for key, each in grouped(runs, "dataset", "ordering", "variant"):
         error, freedom, _ = standard_error(grouped(each, "split", "seed")["test_error"].mean())
         half = margin(error, freedom)
-        loss, errors = each["validation_loss"].mean(), each["test_error"]
+        loss = each["validation_loss"].mean()
+        errors = each["test_error"]
         mean = errors.mean()
         rows.append((*key, len(each), loss, mean, errors.std(), mean - half, mean + half))
     columns = "dataset ordering variant runs validation_loss test_error deviation low high"
@@ -96,7 +97,8 @@ def comparisons(runs: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame
             if baseline is not None:
                 others = [name for name in names if name != baseline]
                 pairs = [(name, baseline) for name in others if baseline in names]
-            family, p_values = [], []
+            family = []
+            p_values = []
             for first, second in pairs:
                 differences = (by_rule[first] - by_rule[second]).dropna()
                 mean = differences.mean()
@@ -107,13 +109,15 @@ def comparisons(runs: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame
                 size = abs(mean) / max(error, 1e-9) if abs(mean) > 1e-9 else 0
                 p_values.append(2 * stats.t.sf(size, freedom) if over_splits else np.nan)
                 family.append((dataset, variant, first, second, mean, mean - half, mean + half))
-            rows += [(*row, p) for row, p in zip(family, holm(np.array(p_values)), strict=True)]
+            adjusted = holm(np.array(p_values))
+            rows += [(*row, p) for row, p in zip(family, adjusted, strict=True)]
     return table_of(rows, "dataset variant ordering against difference low high p_value")
 
 
 def ranks(runs: pd.DataFrame) -> pd.DataFrame:
     """Mean rank across data sets; Friedman's p-value needs resampled splits and three rules."""
-    rules, rows = of_rules(runs), []
+    rules = of_rules(runs)
+    rows = []
     resampled = grouped(runs, "dataset")["split"].nunique().min() > 1
     for (variant,), each in grouped(rules[rules["ordering"] != CONVENTIONAL], "variant"):
         errors = grouped(each, "dataset", "ordering")["test_error"].mean().unstack().dropna(axis=1)
@@ -140,7 +144,8 @@ def by_order(runs: pd.DataFrame) -> pd.DataFrame:
 
 def percentiles(runs: pd.DataFrame) -> pd.DataFrame:
     """The percentage of all, or of the sampled, orders that a rule beats; ties count half."""
-    rows, measures = [], ["validation_loss", "test_error"]
+    rows = []
+    measures = ["validation_loss", "test_error"]
     for (dataset, variant, _), each in grouped(runs, "dataset", "variant", "split"):
         pool = by_order(of_pools(each))[measures].round(9)
         means = grouped(of_rules(each), "ordering")[measures].mean().round(9)
@@ -181,7 +186,8 @@ def variance(runs: pd.DataFrame) -> pd.DataFrame:
             residuals = errors - errors.mean(0) - errors.mean(1, keepdims=True) + errors.mean()
             noise = np.square(residuals).sum() / (n_orders - 1) / (n_seeds - 1)
             orders = errors.mean(axis=1).var(ddof=1) - noise / n_seeds
-            rows.append((dataset, variant, n_orders, orders, errors.var(axis=1, ddof=1).mean()))
+            seeds = errors.var(axis=1, ddof=1).mean()
+            rows.append((dataset, variant, n_orders, orders, seeds))
     table = table_of(rows, "dataset variant orders between_orderings between_seeds")
     table = grouped(table, "dataset", "variant").mean().reset_index()
     table["orders"] = table["orders"].astype(float).round().astype(int)

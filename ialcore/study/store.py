@@ -60,7 +60,8 @@ def describe(source: GroupedData) -> dict[str, Any]:
 def readings(X: np.ndarray | pd.DataFrame) -> list[list[str]]:
     """The columns that are read otherwise than their type says, each with its kind."""
     frame = Frame.of(X)
-    columns, dtypes = TypedColumns.of(frame), pd.DataFrame(frame.rows(slice(1)).dense()).dtypes
+    columns = TypedColumns.of(frame)
+    dtypes = pd.DataFrame(frame.rows(slice(1)).dense()).dtypes
     found = []
     for name, kind, dtype in zip(columns.header.names, columns.kinds, dtypes, strict=True):
         is_levels = isinstance(kind, Category) and (dtype == "category" or kind.sorts == ("word",))
@@ -70,7 +71,8 @@ def readings(X: np.ndarray | pd.DataFrame) -> list[list[str]]:
 
 
 def data_hash(source: GroupedData) -> str:
-    data, digest = source.data, hashlib.sha256(json.dumps(describe(source)).encode())
+    data = source.data
+    digest = hashlib.sha256(json.dumps(describe(source)).encode())
     X = data.X if isinstance(data.X, pd.DataFrame) else Frame.of(data.X).dense()
     for table in (X, data.y, np.asarray([] if data.groups is None else data.groups)):
         for _, column in pd.DataFrame(table, copy=False).items():

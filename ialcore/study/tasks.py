@@ -58,7 +58,8 @@ def branches(wanted: Sequence[Wanted], depth: int) -> list[list[Wanted]]:
 
 class Walk:
     def __init__(self, cache: SplitCache, task: Task, watch: Watch | None) -> None:
-        self.task, self.threads = task, ThreadPool(watch=watch)
+        self.task = task
+        self.threads = ThreadPool(watch=watch)
         self.split = cache.prepared(task.dataset, task.split)
         self.variant = VARIANTS[task.wanted[0][1][0]]
         self.done = Done([], [], [])
@@ -76,7 +77,8 @@ class Walk:
     ) -> tuple[Ensemble, int, float]:
         ensemble = ensemble.extend(self.split.plans[group], self.threads)
         path = next_path(path, group)
-        chains, score = ensemble.chains, ensemble.scores[-1]
+        chains = ensemble.chains
+        score = ensemble.scores[-1]
         place = self.variant.chain, path, len(chains[0].stages), group
         gain = None if loss is None else loss - score.loss
         error = self.test_error([chain.net for chain in chains if chain.net])
@@ -92,7 +94,9 @@ class Walk:
 
     def run(self) -> Done:
         """Depth first, so that few net inputs are alive at a time."""
-        task, packed, recipe = self.task, self.split.packed, self.split.recipe
+        task = self.task
+        packed = self.split.packed
+        recipe = self.split.recipe
         ensemble = self.learner(self.variant).start(task.seed).resumed(task.trained)
         budget = TASK_CELLS // (packed.targets.n_rows * packed.targets.n_columns * recipe.members)
         start = len(task.trained[0]) if task.trained else 0

@@ -43,6 +43,7 @@ COLUMNS = {
     "bools": ("flag", K % 2 == 0),
     "truths": ("flag", np.where(K % 2, "TRUE", "FALSE")),
     "words": ("category", WORDS[K]),
+    "a level called None": ("category", np.array(["None", "a", "b"])[K % 3]),
     "codes": ("category", [f"{k:03}" for k in K]),
     "integer levels": ("category", pd.Categorical(K)),
     "fractional levels": ("category", pd.Categorical((K / 10).astype(np.float32))),
@@ -113,7 +114,7 @@ FORMS = {
 @cache
 def fitted(name, gaps):
     X = table(COLUMNS[name][1])
-    if gaps:
+    if gaps and "None" not in name:  # a CSV file could not tell them apart
         X["it"] = X["it"].mask(np.arange(N) % 9 == 0)
     return NetworkRegressor(4, max_epochs=60, random_state=0).fit(X, Y), X
 

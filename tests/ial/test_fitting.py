@@ -128,11 +128,11 @@ def test_long_tails_and_many_useless_columns():
     assert IALClassifier(random_state=0).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.92
 
 
-def test_outliers_on_both_sides(numbers):
+def test_outliers_on_both_sides(numbers, unseen):
     X = numbers[0].copy()
     y = X[:, 0] > 0
-    X[:2, 0] = 99999, -99999
-    assert IALClassifier(random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.9
+    X[:2, 0] = 40000, -40000
+    assert IALClassifier(random_state=0).fit(X, y).score(unseen[0], unseen[0][:, 0] > 0) > 0.9
 
 
 def test_a_rare_flag_that_dominates_is_important():

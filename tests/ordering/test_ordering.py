@@ -105,6 +105,7 @@ def test_mmdc_is_never_behind_greedy(columns):
 
 @pytest.mark.parametrize("regression", [False, True])
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.filterwarnings("ignore:set aside as empty")
 def test_every_method_survives_constants_duplicates_groups_and_ties(method, regression):
     X, y = classes(2, 4)
     y = np.where(X[:, 1] > np.quantile(X[:, 1], 0.95), X[:, 1], 0) if regression else y

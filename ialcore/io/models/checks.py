@@ -38,12 +38,14 @@ def check_codes(codes: Codes, n_columns: int) -> None:
     require(codes.dtype == CODE and codes.ndim == 1 and len(codes), "the codes")
     require(all(np.isfinite(codes[name]).all() for name in CODE.names or ()), "the codes' numbers")
     require(np.isin(codes["kind"], list(KINDS.values())).all(), "the codes' kinds")
-    require(np.isin(np.diff(codes["column"], prepend=0), (0, 1)).all(), "the codes' columns")
+    steps = np.diff(codes["column"], prepend=0)
+    require(np.isin(steps, (0, 1)).all(), "the codes' columns")
     require(codes["column"][0] == 0 and codes["column"][-1] == n_columns - 1, "the codes' columns")
 
 
 def check_target(target: Target) -> None:
-    outputs, activation = len(target.codes), target.loss.activation
+    outputs = len(target.codes)
+    activation = target.loss.activation
     require(activation in find_loss(target.loss.name).activations, "the outputs and their loss")
     if isinstance(target, ClassTarget):
         check_codes(target.codes, 1)
@@ -68,7 +70,8 @@ def output_blocks(model: Model) -> dict[Read, int]:
             reach[columns] = 1 + max(position[each] for each in columns)
         is_wired = reads and width.keys() >= set(reads) and name not in width
         require(is_wired and activation in ACTIVATIONS, f"the sources of {name!r}")
-        reach[name], width[name] = max(reach[read] for read in reads), len(model.target.codes)
+        reach[name] = max(reach[read] for read in reads)
+        width[name] = len(model.target.codes)
         if weights is None:
             require(outputs.keys() >= set(reads), f"the terms of {name!r}")
             continue
@@ -81,11 +84,14 @@ def output_blocks(model: Model) -> dict[Read, int]:
 
 
 def check_network(model: Model) -> None:
-    schema, method = model.schema, model.method
+    schema = model.schema
+    method = model.method
     check_header(schema.header, len(schema.kinds))
     check_codes(schema.codes, len(schema.kinds))
     check_target(model.target)
-    outputs, first, members = output_blocks(model), 0, len(model.versions[0].members)
+    outputs = output_blocks(model)
+    first = 0
+    members = len(model.versions[0].members)
     for version in model.versions:
         lists = [version.members, *(stage.blocks for stage in version.stages)]
         require(all(version.members) and {*map(len, lists)} == {members or -1}, "the members")

@@ -48,6 +48,7 @@ class Column(Object):
     limits: tuple[float, float] | None = None
     levels: Names = ()
     sorts: Names = ()
+    gap: Count | None = None
     reason: str = ""
     is_time: bool = False
 

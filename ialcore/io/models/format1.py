@@ -40,7 +40,8 @@ def migrated(text: bytes, arrays: bytes, notes: Json) -> Json:
 
 
 def header(encoding: Json) -> Json:
-    names, named = encoding["names"], encoding["named"]
+    names = encoding["names"]
+    named = encoding["named"]
     return {"names": names, "labels": names if named else None, "named": named}
 
 
@@ -60,8 +61,10 @@ def column(name: str, levels: list[str] | None, notes: Json) -> Json:
 
 
 def network(old: Json, arrays: bytes, notes: Json) -> Json:
-    encoding, target = old["encoding"], old["target"]
-    names, codes = encoding["names"], encoding["codes"]
+    encoding = old["encoding"]
+    target = old["target"]
+    names = encoding["names"]
+    codes = encoding["codes"]
     facts = zip(names, encoding["categories"], encoding["two_valued"], strict=True)
     new = {
         "type": "network",
@@ -97,7 +100,8 @@ def plain(old: Json, names: list[str]) -> Json:
 
 def member_blocks(old: Json, number: int, owners: list[str], blocks: list[Json]) -> list[list[str]]:
     """Add one member's blocks. Gives its outputs in each version."""
-    variant, member = old["variant"], old["members"][number - 1]
+    variant = old["variant"]
+    member = old["members"][number - 1]
 
     def add(name: str, grown: Json, direct: list[Any], hidden: list[Any]) -> list[str]:
         units = [f"{name} units"] if grown["hidden"]["shape"][1] else []
@@ -124,7 +128,8 @@ def member_blocks(old: Json, number: int, owners: list[str], blocks: list[Json])
         return [stages[: layer["n_stages"]] for layer in old["layers"]]
     outputs: list[list[str]] = [[]]
     for top in member["tops"]:
-        name, reads = f"member {number} top {len(outputs)}", [columns_of(top)]
+        name = f"member {number} top {len(outputs)}"
+        reads = [columns_of(top)]
         if variant in ("ilia2", "ilia4"):
             chain = {"name": f"{name} chain", "reads": stages[: top["n_stages"]], "weights": None}
             blocks.append({**chain, "activation": old["target"]["objective"]["activation"]})
@@ -158,7 +163,8 @@ def stage(members: list[Json], position: int, group: Json, score: Json) -> Json:
 def ial(old: Json, owners: list[str]) -> Json:
     """`owners` names the column of each input."""
     blocks: list[Json] = []
-    members, versions = old["members"], []
+    members = old["members"]
+    versions = []
     outputs = [member_blocks(old, k + 1, owners, blocks) for k in range(len(members))]
     for number, layer in enumerate(old["layers"]):
         first = layer["n_stages"] - len(layer["stage_scores"])
@@ -177,5 +183,6 @@ def ial(old: Json, owners: list[str]) -> Json:
         given = versions.pop(0) if addition["accepted"] else None
         history.append({"action": "add", "version": given, "addition": addition})
     method = {name: old[name] for name in ("variant", "recipe", "seed")}
-    method.update(folds=None, n_rows=old["layers"][0]["ledger"]["exact"]["shape"][0], grouped=False)
+    (n_rows,) = old["layers"][0]["ledger"]["exact"]["shape"]
+    method.update(folds=None, n_rows=n_rows, grouped=False)
     return {"blocks": blocks, "history": history, "method": method}

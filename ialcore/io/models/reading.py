@@ -50,7 +50,8 @@ def settings(kind: type, values: Any) -> Any:
     """A Recipe or a part of one, with each value checked against its annotation."""
     if kind not in (Recipe, Growth):
         return msgspec.convert(values, kind, strict=False)
-    hints, values = get_type_hints(kind), dict(values)
+    hints = get_type_hints(kind)
+    values = dict(values)
     if kind is Growth:
         ((name, values["rule"]),) = values["rule"].items()
         hints["rule"] = RULES[name]
@@ -70,7 +71,8 @@ def method(found: stored.Method) -> Method:
 
 class Reader:
     def __init__(self, arrays: bytes) -> None:
-        self.arrays, self.unread = arrays, len(arrays)
+        self.arrays = arrays
+        self.unread = len(arrays)
 
     def array(self, found: stored.Array) -> np.ndarray:
         if found.dtype in ("O", "U"):
@@ -84,7 +86,8 @@ class Reader:
         return array.reshape(found.shape).astype(CODE if dtype.names else dtype.newbyteorder("="))
 
     def target(self, found: stored.Target) -> Target:
-        loss, codes = LOSSES[found.loss](found.activation), self.array(found.codes)
+        loss = LOSSES[found.loss](found.activation)
+        codes = self.array(found.codes)
         if found.classes:
             return ClassTarget(loss, codes, self.array(found.classes), found.threshold)
         return NumberTarget(loss, codes, found.error_scale or (), found.flat)
@@ -116,7 +119,8 @@ class Reader:
         for block in found.blocks:
             weights = self.array(block.weights) if block.weights else None
             blocks[block.name] = Block(block.name, block.reads, weights, block.activation)
-        target, history = self.target(found.target), tuple(map(self.step, found.history))
+        target = self.target(found.target)
+        history = tuple(map(self.step, found.history))
         return Model(
             schema, target, blocks, history, method(found.method) if found.method else None
         )
@@ -126,18 +130,21 @@ class Reader:
             Specialist(**{**as_dict(each), "estimator": self.estimator(each.estimator)})
             for each in found.specialists
         )
-        header, integrator = Header(**as_dict(found.header)), self.estimator(found.integrator)
+        header = Header(**as_dict(found.header))
+        integrator = self.estimator(found.integrator)
         return MultiModel(header, specialists, integrator, found.by_rules, found.seed)
 
     def estimator(self, found: stored.Estimator) -> Estimator:
         parameters = {name: self.parameter(value) for name, value in found.parameters.items()}
-        estimator, model = ESTIMATORS[found.estimator](**parameters), found.model
+        estimator = ESTIMATORS[found.estimator](**parameters)
+        model = found.model
         if isinstance(model, stored.Network):
             estimator.model_ = self.network(model)
         elif isinstance(model, stored.Multi):
             estimator.model_ = self.multi(model)
         elif isinstance(model, stored.Inclusive):
-            inner, classes = self.estimator(model.estimator), self.array(model.classes)
+            inner = self.estimator(model.estimator)
+            classes = self.array(model.classes)
             estimator.model_ = InclusiveModel(inner, classes, model.inclusive)
         if model:
             check_estimator(estimator)

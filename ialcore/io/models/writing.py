@@ -103,14 +103,13 @@ class Writer:
             stored.Specialist(**{**each._asdict(), "estimator": self.estimator(each.estimator)})
             for each in model.specialists
         )
-        header, integrator = (
-            stored.Header(**model.header._asdict()),
-            self.estimator(model.integrator),
-        )
+        header = stored.Header(**model.header._asdict())
+        integrator = self.estimator(model.integrator)
         return stored.Multi(header, specialists, integrator, model.by_rules, model.seed)
 
     def estimator(self, estimator: Estimator) -> stored.Estimator:
-        model, parameters = getattr(estimator, "model_", None), estimator.get_params(deep=False)
+        model = getattr(estimator, "model_", None)
+        parameters = estimator.get_params(deep=False)
         order = parameters.get("order", "")
         if model and (callable(order) or isinstance(order, SetScore | Ranking)):
             parameters["order"] = [j for group in model.versions[0].groups for j in group.columns]

@@ -36,7 +36,8 @@ class ColumnReader:
             values = column.to_numpy()
         else:
             values = pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False)
-        return Cells(values, name, self.styles.get(name, Style(self.file.told.missing)), self.file)
+        style = self.styles.get(name) or Style(self.file.told.missing)
+        return Cells(values, name, style, self.file)
 
     def measure(self, cells: Cells, kind: Measure) -> Values:
         numbers = kind.convert(cells)

@@ -50,7 +50,8 @@ def read_arff(path: Path, text: str) -> RawTable:
         rows.append([unquoted(cell) for cell in ARFF_CELL.findall(line + ",")])
         if len(rows[-1]) != len(attributes):
             raise ValueError(f"the row {line[:60]!r} does not have {len(attributes)} values")
-    names, columns = [], []
+    names = []
+    columns = []
     for j, (name, is_nominal) in enumerate(attributes):
         column = pa.array([row[j] for row in rows], pa.string())
         names.append(name)

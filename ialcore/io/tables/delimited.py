@@ -43,7 +43,8 @@ def split_lines(lines: Sequence[str], separator: str) -> tuple[list[list[str]], 
     if separator == SPACES:
         lines = [" ".join(line.split()).removeprefix("# ") for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, starts = [], [0]
+    rows = []
+    starts = [0]
     for row in reader:
         rows.append(row)
         starts.append(reader.line_num)
@@ -74,7 +75,8 @@ def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
     """Whole rows as UTF-8, in the plain form that Arrow reads."""
     while text := file.read(size) + file.readline():
         if '"' in text:
-            more, quotes = [text], text.count('"')
+            more = [text]
+            quotes = text.count('"')
             while quotes % 2 and (line := file.readline()):  # a quoted cell may span lines
                 more.append(line)
                 quotes += line.count('"')
@@ -120,7 +122,8 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
         remarks.append(f"skipped a line under the table: {ragged.pop().text[:40]!r}")
         ending = ending.removesuffix(note).rstrip()
     if ragged:
-        text, cells = ragged[0].text, ragged[0].actual_columns
+        text = ragged[0].text
+        cells = ragged[0].actual_columns
         hint = "; a quote may be left open" if text.count('"') % 2 else ""
         raise ValueError(f"the row {text[:60]!r} has {cells} cells, not {len(names)}{hint}")
     if quoted and (last := table[-1][-1].as_py()) != "end":

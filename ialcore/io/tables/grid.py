@@ -84,7 +84,8 @@ class Finder:
         self.body = [i for i, row in enumerate(rows) if filled(row)]
         if not self.body:
             raise ValueError("it is empty")
-        self.used = max(len(filled(rows[i])) for i in self.body if len(rows[i]) == self.width)
+        whole = [rows[i] for i in self.body if len(rows[i]) == self.width]
+        self.used = max(len(filled(row)) for row in whole)
 
     def below(self, i: int) -> list[Row]:
         return [self.rows[k] for k in self.body if k > i]
@@ -140,14 +141,18 @@ class Finder:
 
 def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> Grid:
     finder = Finder(rows, expected)
-    start, width, remarks = finder.start(), finder.width, []
+    start = finder.start()
+    width = finder.width
+    remarks = []
     has_header = finder.heads(start) if header is None else header
     start = start if has_header else finder.first_data(start)
     if titles := [" ".join(filled(rows[i]))[:40] for i in finder.body if i < start]:
         remarks.append(f"skipped {len(titles)} line(s) above the table, from {titles[0]!r}")
-    first, head = start, [""] * width
+    first = start
+    head = [""] * width
     if has_header:
-        first, head = start + 1, finder.padded(start)
+        first = start + 1
+        head = finder.padded(start)
         head[0] = head[0].lstrip("# ") or head[0]
         if (units := finder.units(start)) is not None:
             first = units + 1
@@ -155,7 +160,8 @@ def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> G
     data = [rows[i] for i in finder.body if i >= first]
     if has_header and len(rows[start]) < width and head[-1]:
         labels = [row[0].strip() for row in data]
-        if len(set(labels)) < len(labels) or any(is_value(x) and not x.isdecimal() for x in labels):
+        are_values = any(is_value(x) and not x.isdecimal() for x in labels)
+        if are_values or len(set(labels)) < len(labels):
             raise ValueError(f"its header has {len(rows[start])} names, but its rows {width} cells")
         remarks.append("the header is one name short, so the first column is taken for row names")
     unnamed = [j for j in range(width) if not head[j].strip()]

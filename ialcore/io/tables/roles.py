@@ -65,7 +65,9 @@ class Contents:
 
     def dataset(self) -> Dataset:
         assert self.y is not None
-        X, y, sizes = self.X, self.y, None
+        X = self.X
+        y = self.y
+        sizes = None
         if not self.raw.has_header and not self.features.set_aside and all_numbers(X):
             X = X.to_numpy() if list(X) == self.raw.names[: X.shape[1]] else X
         if self.split.parts is not None:
@@ -74,7 +76,8 @@ class Contents:
                     f"column {self.split_by!r} must mark train, validation and test rows"
                 )
             rows = np.argsort(self.split.parts, kind="stable")
-            X, y = take(X, rows), y[rows]
+            X = take(X, rows)
+            y = y[rows]
             sizes = tuple(np.bincount(self.split.parts).tolist())
         groups = self.split.groups
         if groups is not None:
@@ -157,7 +160,8 @@ def target_values(
         raise ValueError(f"the target {listed(columns)} holds dates; choose another with --target")
     is_numeric = all_numbers(frame)
     if len(columns) > 1:
-        sums = frame.sum(axis=1) if is_numeric and frame.isin((0, 1)).all(axis=None) else None
+        are_flags = is_numeric and frame.isin((0, 1)).all(axis=None)
+        sums = frame.sum(axis=1) if are_flags else None
         allowed = (1,) if none is None else (0, 1)
         if task != "regression" and sums is not None and sums.isin(allowed).all():
             labels = np.where(sums, frame.idxmax(axis=1).to_numpy(object), none or "")
@@ -186,10 +190,13 @@ class Split(NamedTuple):
     def of(cls, raw: RawTable, table: pa.Table, kept: Mask, column: str | None) -> "Split":
         """For the `kept` rows, which `table` holds: by its column, or else the set's own."""
         if column is None or column not in table.column_names:
-            return cls(None if raw.sizes is None else np.repeat([0, 1, 2], raw.sizes)[kept])
+            if raw.sizes is None:
+                return cls()
+            return cls(np.repeat([0, 1, 2], raw.sizes)[kept])
         cells = ColumnReader(Dialect(), None).cells(table, column)
         names = pc.if_else(cells.is_marked, None, cells.text).to_pylist()
-        marks = np.array([PARTS.get(name.lower(), -1) if name else -1 for name in names], np.intp)
+        words = [str(name).lower() for name in names]
+        marks = np.array([PARTS.get(word, -1) for word in words], np.intp)
         if (marks < 0).all() or len(set(names) - {None}) > 10:
             return cls(None, np.array([*names, None], object)[cells.factors[0]])
         if (strange := (marks < 0) & ~cells.is_marked).any():
@@ -220,7 +227,8 @@ def interpret(
     needs_target: bool = True,
     none: str | None = None,
 ) -> Contents:
-    table, reader = raw.read(), ColumnReader(dialect, raw.decimal)
+    table = raw.read()
+    reader = ColumnReader(dialect, raw.decimal)
     dropped = find_columns(roles.drop, raw.names)
     split_by = None if roles.split_by is None else find_columns(roles.split_by, raw.names)[0]
     names = [name for name in raw.names if name not in dropped and name != split_by]
@@ -229,7 +237,10 @@ def interpret(
     else:
         targets = list(raw.targets or default_targets(table, names, reader)) if needs_target else []
 
-    y, known, task, remarks = None, np.ones(len(table), bool), roles.task, list(raw.remarks)
+    y = None
+    known = np.ones(len(table), bool)
+    task = roles.task
+    remarks = list(raw.remarks)
     if targets:
         task = task or (raw.task if targets == list(raw.targets) else None)
         text = find_columns(roles.text, raw.names)

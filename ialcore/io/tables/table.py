@@ -58,11 +58,13 @@ def ends_in_totals(table: pa.Table) -> bool:
     for column in table.columns if len(table) > 5 else ():
         last = column[-1].as_py()
         if isinstance(last, str) and TOTAL.fullmatch(last.strip()):
-            return bool(pc.sum(pc.equal(column.cast(pa.string()), last)).as_py() == 1)
+            is_alike = pc.equal(column.cast(pa.string()), last)
+            return pc.sum(is_alike).as_py() == 1
         if len(sums) < 3 and all(sums):
             with suppress(pa.ArrowException):
                 values = np.asarray(column.cast(pa.float64()))
-                sums.append(values[-1] != 0 and np.isclose(values[-1], values[:-1].sum(), 1e-4))
+                total = values[-1]
+                sums.append(total != 0 and np.isclose(total, values[:-1].sum(), 1e-4))
     return len(sums) > 1 and all(sums)
 
 
@@ -152,7 +154,8 @@ def find_columns(wanted: ColumnChoice, names: Sequence[str]) -> list[str]:
         elif "," in item:
             found += find_columns([part.strip() for part in item.strip(",").split(",")], names)
         elif all(end.isdecimal() for end in item.split("-", 1)):
-            first, last = int(item.split("-")[0]), int(item.split("-")[-1])
+            first = int(item.split("-")[0])
+            last = int(item.split("-")[-1])
             if not 1 <= first <= last <= len(names):
                 raise ValueError(f"there is no column {item}: positions run from 1 to {len(names)}")
             found += names[first - 1 : last]

@@ -86,7 +86,7 @@ def add_columns(
     packed = Packed(data, roles, options.class_weight)
     learner = Learner(variant, recipe, packed, model.target, options.threads)
     before = [model.network_of(member).run(packed.inputs) for member in model.versions[-1].members]
-    trained = [thaw(model, member) for member in range(len(before))]
+    trained = thaw(model)
 
     def learn_new(progress: Progress | None) -> Finished:
         return learn(

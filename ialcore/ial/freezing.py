@@ -15,6 +15,7 @@ from ialcore.model.blocks import BIAS, Block, Read
 from ialcore.model.history import Score, StageRecord, Version
 from ialcore.model.versions import Model
 
+NO_UNITS = Block("", (), np.empty((1, 0), np.float32))
 NO_REPORT = Report(nan, nan, "", Effort(0.0, 0, 0), Effort(0.0, 0, 0))
 
 
@@ -95,15 +96,15 @@ def freeze(
     )
 
 
-def thaw(model: Model, member: int) -> tuple[Stage, ...]:
-    """A member's stages as a chain holds them."""
-    stages = []
+def thaw(model: Model) -> list[tuple[Stage, ...]]:
+    """Each member's stages, as a chain holds them."""
+    members: list[list[Stage]] = [[] for _ in model.versions[-1].members]
     for group, record in zip(model.groups, model.stages, strict=False):
-        block = model.blocks[record.blocks[member]]
-        units = Block("", (), np.empty((1, 0), np.float32))
-        if len(block.reads) > 2:
-            units = model.blocks[str(block.reads[2])]
-        assert units.weights is not None and block.weights is not None
-        subnetwork = Subnetwork(units.activation, units.weights, block.weights, NO_REPORT)
-        stages.append(Stage(tuple(group.inputs(model.schema)), subnetwork, nan, nan))
-    return tuple(stages)
+        inputs = tuple(group.inputs(model.schema))
+        for stages, name in zip(members, record.blocks, strict=True):
+            block = model.blocks[name]
+            units = model.blocks[str(block.reads[2])] if len(block.reads) > 2 else NO_UNITS
+            assert units.weights is not None and block.weights is not None
+            subnetwork = Subnetwork(units.activation, units.weights, block.weights, NO_REPORT)
+            stages.append(Stage(inputs, subnetwork, nan, nan))
+    return list(map(tuple, members))

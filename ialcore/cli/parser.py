@@ -31,8 +31,8 @@ EXAMPLES = {
 DATA = "a file (CSV, TSV, text, xlsx, Parquet, ARFF, LIBSVM, FANN, PROBEN1) or a data set's name"
 COLUMNS = "COLUMNS are names or positions from 1, with commas between; 5-9 is a range."
 METHODS = (
-    "original, random, sd, ad, mmdc, fisher, correlation, information, mrmr, mrmr-quotient, "
-    "contribution or forward, each also with -reversed"
+    "original, random, sd, ad, mmdc, fisher, correlation, information, relevance, mrmr, "
+    "mrmr-quotient, contribution or forward, each also with -reversed"
 )
 
 

@@ -10,7 +10,8 @@ if find_spec("ialcore.core.table") is None:
 
 from ialcore.core.chain import Chain, Stage
 from ialcore.core.cpu import available_levels, default_level
-from ialcore.core.links import Adam_Link, Base_Link, BP_Link, Epoch_BP_Link, Rprop_Link, connect
+from ialcore.core.curves import Curve_Link, Curve_Node
+from ialcore.core.links import Adam_Link, Muon_Link, Base_Link, BP_Link, Epoch_BP_Link, Rprop_Link, connect
 from ialcore.core.measures import activated, assess
 from ialcore.core.network import Network
 from ialcore.core.nodes import (
@@ -24,7 +25,7 @@ from ialcore.core.nodes import (
     Rprop_Middle_Node,
     Rprop_Output_Node,
 )
-from ialcore.core.settings import Adam, Effort, Growth, Objective, Outcome, Report, Rprop, Schedule
+from ialcore.core.settings import Adam, Effort, Growth, Muon, Objective, Outcome, Report, Rprop, Schedule
 from ialcore.core.splits import Layout, pack_split
 from ialcore.core.subnetwork import Subnetwork, grow
 from ialcore.core.table import TILE_ROWS, Data, Rows, Table, pack, peak_flops
@@ -44,6 +45,8 @@ __all__ = [
     "Bias_Node",
     "Cancelled",
     "Chain",
+    "Curve_Link",
+    "Curve_Node",
     "Data",
     "Effort",
     "Epoch_BP_Link",
@@ -51,6 +54,8 @@ __all__ = [
     "Growth",
     "Input_Node",
     "Layout",
+    "Muon",
+    "Muon_Link",
     "Network",
     "Objective",
     "Outcome",

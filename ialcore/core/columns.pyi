@@ -25,6 +25,8 @@ class Columns:
         table: Table | None = None,
         start: int = 0,
         rows: ArrayLike | None = None,
+        lookups: NDArray[np.float32] | None = None,
+        tables: NDArray[np.uint8] | None = None,
     ) -> Table: ...
 
 def number_codes(

@@ -41,9 +41,9 @@ if host_machine.cpu_family() == 'x86_64'
     'kernels_avx512': ['kernels/kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
   }
 endif
-foreach path : ['api', 'data/columns', 'data/statistics', 'data/table', 'graph/links',
-                'graph/network', 'graph/nodes', 'graph/workspace', 'kernels/cpu', 'train/losses',
-                'train/measures', 'train/pool', 'train/training', 'train/watch']
+foreach path : ['api', 'data/columns', 'data/statistics', 'data/table', 'graph/curves',
+                'graph/links', 'graph/network', 'graph/nodes', 'graph/workspace', 'kernels/cpu',
+                'train/losses', 'train/measures', 'train/pool', 'train/training', 'train/watch']
   modules += {fs.name(path): [path, []]}
 endforeach
 

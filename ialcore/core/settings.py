@@ -6,7 +6,7 @@ from math import inf
 from numbers import Integral
 from typing import NamedTuple
 
-from ialcore.core.links import Adam_Link, BP_Link, Rprop_Link
+from ialcore.core.links import Adam_Link, BP_Link, Muon_Link, Rprop_Link
 from ialcore.core.nodes import Base_Node, BP_Middle_Node
 
 
@@ -75,6 +75,23 @@ class Adam:
 
 
 @dataclass(frozen=True)
+class Muon:
+    """Settings of a Muon_Link; links into the outputs learn by Adam, at `output_rate`."""
+
+    rate: float = 0.05
+    decay: float = 0.0
+    l1: float = 0.0
+    output_rate: float = 0.005
+    averaged: float = 0.0
+
+    def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
+        shared = {"decay": self.decay, "averaged": self.averaged}
+        if isinstance(target, BP_Middle_Node):
+            return Muon_Link(sources, target, rate=self.rate, l1=self.l1, **shared)
+        return Adam_Link(sources, target, rate=self.output_rate, **shared)
+
+
+@dataclass(frozen=True)
 class Growth:
     """How a sub-network grows. The defaults are the thesis recipe's.
 
@@ -96,7 +113,7 @@ class Growth:
     spread: float = 0.25
     by_fan_in: bool = False
     output_spread: float = 0.25
-    rule: Rprop | Adam = Rprop()
+    rule: Rprop | Adam | Muon = Rprop()
     schedule: Schedule = Schedule()
     good_enough: float = 0.1
     least_progress: float = 1e-4
@@ -113,12 +130,15 @@ class Objective:
     """The outputs' activation and loss.
 
     For regression, `error_scale` holds a factor for each output that brings its target to a range
-    of 1, where E is defined. It is None for classification.
+    of 1, where E is defined. It is None for classification. The loss "quantile" needs one of
+    `quantiles` for each output. With `multilabel`, each output is a yes or no of its own.
     """
 
     activation: str = "logistic"
     loss: str = "squared"
     error_scale: tuple[float, ...] | None = None
+    quantiles: tuple[float, ...] = ()
+    multilabel: bool = False
 
 
 class Outcome(NamedTuple):

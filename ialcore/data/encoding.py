@@ -1,13 +1,14 @@
 """How a column's numbers become a network's inputs. No column's codes depend on another's."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ialcore.core.columns import CODE, KINDS, number_codes
-from ialcore.data.kinds import Category, Ignored, Kind
+from ialcore.data.kinds import Category, Ignored, Kind, Moment, TimeOfDay
 
 Numbers: TypeAlias = np.ndarray | list[np.ndarray]  # a matrix, or its columns
 Codes: TypeAlias = NDArray[np.void]  # one CODE for each input
@@ -20,6 +21,20 @@ OUTLYING = 6.0  # deviations; both extremes this far out mark two long tails
 BEND_SAMPLE = 2048
 SWING = 0.9  # the part of a bounded unit's range that a declared range takes
 LEVEL_VALUE = {"range": 1.0, "standard": 2.0}
+# So many levels of a column get an input each; more, up to MOST_LEVELS, if they have a few rows
+# each and the inputs stay within LEVEL_CELLS.
+LEVELS, MOST_LEVELS, LEVEL_CELLS = 100, 1000, 20_000_000
+DAY = 86_400.0
+PERIODS = (365.2425 * DAY, 7 * DAY, DAY)
+LEAST_CYCLES = 1.5  # over fewer, a cycle cannot be told from a trend
+Run: TypeAlias = list[tuple[float, ...]]  # of codes
+
+
+class Statistics(NamedTuple):
+    """A category of over `most_one_hot` levels is looked up, and gives `count` inputs."""
+
+    most_one_hot: int
+    count: int
 
 
 def column_of(numbers: Numbers, position: int) -> np.ndarray:
@@ -88,44 +103,104 @@ def temper(codes: Codes, numbers: Numbers, summary: Summary, two_valued: np.ndar
     codes["clip"] = SOFT_LIMIT
 
 
+def one_hot_levels(positions: np.ndarray, n_levels: int) -> list[int]:
+    """The commonest levels; of equally common ones, those that appear first."""
+    if n_levels <= LEVELS:
+        return list(range(n_levels))
+    rows, levels = pd.factorize(positions[positions >= 0])
+    counts = np.bincount(rows)
+    room = min(MOST_LEVELS, LEVEL_CELLS // len(positions), np.count_nonzero(counts >= 5))
+    common = np.argsort(-counts, kind="stable")[: max(LEVELS, room)]
+    return sorted(levels[common].astype(int).tolist()) or [0]
+
+
+def waves(j: int, seconds: np.ndarray, periods: Sequence[float]) -> Run:
+    """A sine and a cosine for each period within which the times differ."""
+    sample = seconds[:: max(1, len(seconds) // BEND_SAMPLE) | 1].astype(float)
+    sample = np.concatenate([seconds[:BEND_SAMPLE], sample])  # a stride may equal a period
+    return [
+        (j, KINDS["wave"], start, 1 / period, 0, 0, 0, 0)
+        for period in periods
+        if len(np.unique(sample[np.isfinite(sample)] % period)) > 1
+        for start in (0, -period / 4)
+    ]
+
+
+def moment_codes(j: int, seconds: np.ndarray, least: float, most: float, mean: float) -> Run:
+    """The trend, which goes no further than the dates that were seen; season, weekday and hour."""
+    middle = (least + most) / 2
+    end = 3**0.5  # evenly spread dates then have a deviation of 1
+    scale = end / (most - middle)
+    trend = (j, KINDS["bounded"], middle, scale, (mean - middle) * scale, 0, 0, end)
+    periods = [period for period in PERIODS if most - least >= LEAST_CYCLES * period]
+    return [trend, *waves(j, seconds, periods)]
+
+
 def input_codes(
-    kinds: Sequence[Kind], numbers: Numbers, summary: Summary, scaling: str
+    kinds: Sequence[Kind],
+    numbers: Numbers,
+    summary: Summary,
+    scaling: str,
+    statistics: Statistics | None = None,
 ) -> tuple[Codes, tuple[bool, ...]]:
     """A run of one or more codes for each column, and whether its inputs have just two values."""
     codes = number_codes(summary, scaling == "standard", -1.0, 1.1)
     counts, *figures = summary.tolist()
     has_levels = [isinstance(kind, Category | Ignored) for kind in kinds]
     two_valued = np.array(list(map(has_two_values, *figures))) | has_levels
+    has_times = False
     if scaling == "standard":
         temper(codes, numbers, summary, two_valued)
+        has_times = any(isinstance(kind, Moment | TimeOfDay) for kind in kinds)
     n_rows = len(column_of(numbers, 0))
-    if min(counts) < n_rows or any(has_levels):
-        runs: list[tuple[float, ...]] = []
-        value = LEVEL_VALUE[scaling]
-        for j, (code, kind) in enumerate(zip(codes.tolist(), kinds, strict=True)):
-            if isinstance(kind, Ignored):  # one input, which is always 0
-                runs.append((j, KINDS["equals"], 0, 0, 0, 0, 0, 0))
+    if min(counts) == n_rows and not any(has_levels) and not has_times:
+        return codes, tuple(two_valued.tolist())
+
+    runs: Run = []
+    value = LEVEL_VALUE[scaling]
+    slot = 0
+    for j, (code, kind) in enumerate(zip(codes.tolist(), kinds, strict=True)):
+        column = column_of(numbers, j)
+        if isinstance(kind, Ignored):  # one input, which is always 0
+            runs.append((j, KINDS["equals"], 0, 0, 0, 0, 0, 0))
+            continue
+        if isinstance(kind, Category):
+            n_levels = len(kind.levels)
+            if statistics and n_levels > statistics.most_one_hot:  # a gap has a slot of its own
+                for _ in range(statistics.count):
+                    runs.append((j, KINDS["lookup"], 0, 1, n_levels, 0, slot, 0))
+                    slot += n_levels + 2
+                two_valued[j] = False
                 continue
-            if isinstance(kind, Category):
-                for level in range(len(kind.levels)):
-                    runs.append((j, KINDS["equals"], level, value, 0, 0, 0, 0))
-            else:
-                runs.append(code)
-            if 0 < counts[j] < n_rows:
-                runs.append((j, KINDS["missing"], 0, value, 0, 0, 0, 0))
-        codes = np.array(runs, CODE)
-    return codes, tuple(two_valued.tolist())
+            for level in one_hot_levels(column, n_levels):
+                runs.append((j, KINDS["equals"], level, value, 0, 0, 0, 0))
+        elif has_times and isinstance(kind, Moment) and summary[1, j] < summary[2, j]:
+            runs += moment_codes(j, column, *summary[1:4, j].tolist())
+        elif has_times and isinstance(kind, TimeOfDay) and not two_valued[j]:
+            runs += [code, *waves(j, column, [DAY])]
+        else:
+            runs.append(code)
+        if 0 < counts[j] < n_rows:
+            runs.append((j, KINDS["missing"], 0, value, 0, 0, 0, 0))
+    return np.array(runs, CODE), tuple(two_valued.tolist())
+
+
+def slots_of(codes: Codes) -> int:
+    """The width of the lookups that the codes read."""
+    looked_up = codes[codes["kind"] == KINDS["lookup"]]
+    return int(looked_up["fill"].sum()) + 2 * len(looked_up)
 
 
 def declared_codes(codes: Codes, limits: Limits, means: NDArray[np.float64]) -> Codes:
     """With each number column's declared (low, high) mapped to ±SWING."""
     low, high = checked_range("input_range", limits, len(means))
     codes = codes.copy()
-    is_number = codes["kind"] == KINDS["number"]
+    is_number = np.isin(codes["kind"], [KINDS["number"], KINDS["bounded"]])
     column = codes["column"][is_number]
     centre = (low + high)[column] / 2
     scale = 2 * SWING / (high - low)[column]
     codes["offset"][is_number], codes["scale"][is_number] = centre, scale
     codes["fill"][is_number] = (means[column] - centre) * scale
+    codes["kind"][is_number] = KINDS["number"]
     codes["gain"] = codes["shift"] = codes["clip"] = 0
     return codes

@@ -84,10 +84,11 @@ class Examples(NamedTuple):
         weights: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         cv: Splitter = None,
+        multilabel: bool = False,
     ) -> "Examples":
         """Rows of weight zero are dropped."""
         frame = Frame.of(X)
-        examples = cls(frame, checked_y(y, frame.n_rows, classify), classify)
+        examples = cls(frame, checked_y(y, frame.n_rows, classify, multilabel), classify)
         for name, other in (("y", y), ("sample_weight", weights), ("groups", groups)):
             check_index(X, other, name)
         if groups is not None:
@@ -98,6 +99,11 @@ class Examples(NamedTuple):
             checked = checked_weights(weights, frame.n_rows)
             examples = examples._replace(weights=checked).only(checked > 0)
         return examples
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether each row is of one class, and has neither numbers nor several labels."""
+        return self.classify and self.y.ndim == 1
 
     @property
     def strata(self) -> Indices:
@@ -120,7 +126,7 @@ class Examples(NamedTuple):
             return None
         if X_val is None or y_val is None:
             raise ValueError("X_val and y_val must be given together")
-        rows = Examples.of(X_val, y_val, self.classify)
+        rows = Examples.of(X_val, y_val, self.classify, multilabel=self.y.ndim > 1)
         return rows._replace(frame=aligned(rows.frame, self.frame))
 
 
@@ -135,6 +141,8 @@ def joint_weights(parts: Sequence[Examples], class_weight: ClassWeight = None) -
         own.append(given / given.max())
     weights = np.concatenate([each / each.mean() for each in own])
     if class_weight is not None:
+        if first.y.ndim > 1:
+            raise ValueError("class_weight is not for rows with several labels; use sample_weight")
         labels, classes = pd.factorize(np.concatenate([part.y for part in parts]))
         totals = np.bincount(labels[: len(first.y)], own[0], len(classes))
         if isinstance(class_weight, str) and class_weight == "balanced":

@@ -15,10 +15,10 @@ from ialcore.data.cells import Cells, Mask, Style, matches
 from ialcore.data.parsing import Floats
 
 EMPTY, IDENTIFIER = "empty", "an identifier or free text"
+UNREAD = "one of the least relevant in a wide sparse table"
 GAP_WORDS = (*spelling.MISSING, "None", "<NA>", "NaT")  # unless they are levels
-# A column keeps this many levels; more, up to MOST_LEVELS, if they have a few rows each and its
-# inputs stay within LEVEL_CELLS.
-LEVELS, MOST_LEVELS, LEVEL_CELLS = 100, 1000, 20_000_000
+MOST_LEVELS = 200_000
+SORTED_VALUES = 1000  # the commonest, which show what sorts of value a column holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -228,12 +228,13 @@ class Category(Kind):
         counts = cells.counts
         if np.count_nonzero(counts == 1) > max(10, counts.sum() / 2):
             return cls()
-        room = min(MOST_LEVELS, LEVEL_CELLS // len(cells.values), int((counts >= 5).sum()))
-        common = np.argsort(-counts, kind="stable")[: max(LEVELS, room)]
+        wanted = max(SORTED_VALUES, min(MOST_LEVELS, np.count_nonzero(counts > 1)))
+        common = np.argsort(-counts, kind="stable")[:wanted]
         seen = [spelling.cleaned(text) for text in cells.spellings(common)]
         levels = {text for text, count in zip(seen, counts[common], strict=True) if count > 1}
         in_order = sorted(levels - {""}, key=lambda text: (text.casefold(), text))
-        sorts = {spelling.level_key(text)[0] for text in seen if text not in spelling.MISSING}
+        usual = [text for text in seen[:SORTED_VALUES] if text not in spelling.MISSING]
+        sorts = {spelling.level_key(text)[0] for text in usual}
         gaps = [k for k, level in enumerate(in_order) if level in GAP_WORDS]
         has_gaps = counts.sum() < len(cells.values) or "" in seen
         gap = gaps[0] if len(gaps) == 1 and not has_gaps else None

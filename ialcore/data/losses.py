@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import xlogy
 
 Net = NDArray[np.float32]  # [rows, outputs], before the activation
 Floats = NDArray[np.float64]
@@ -20,6 +21,7 @@ class Loss:
 
     name: ClassVar[str]
     activation: str
+    quantiles: tuple[float, ...] = ()
 
     def outputs(self, net: Net) -> np.ndarray:
         if self.activation == "softmax":
@@ -32,6 +34,14 @@ class Loss:
             return wanted
         wanted = np.clip(wanted, 0.05, 0.95)
         return np.log(wanted / (1 - wanted))
+
+    def best_constant(self, wanted: NDArray[np.float32], weights: NDArray[np.float32]) -> Floats:
+        """The net input [outputs] with the least loss on these encoded targets."""
+        mean = np.average(wanted, axis=0, weights=weights)
+        if self.activation == "linear":
+            return mean
+        mean = np.maximum(mean, 1e-4)
+        return np.log(mean / np.maximum(1 - mean, 1e-4) if self.activation == "logistic" else mean)
 
     def probabilities(self, net: Net) -> Floats:
         """[rows, classes]. One output stands for two classes; several are divided by their sum."""
@@ -67,4 +77,30 @@ class CrossEntropy(Loss):
         return (np.logaddexp(0, net, dtype=float) - net * wanted).sum(axis=1)
 
 
-LOSSES = {loss.name: loss for loss in (SquaredError, CrossEntropy)}
+class Poisson(Loss):
+    name = "poisson"
+
+    def outputs(self, net: Net) -> Floats:
+        return np.exp(np.minimum(net, 20), dtype=float)
+
+    def by_row(self, net: Net, wanted: NDArray[np.float32]) -> Floats:
+        halves = xlogy(wanted, wanted) - wanted * net + self.outputs(net) - wanted
+        return 2 * halves.mean(axis=1)
+
+
+class Pinball(Loss):
+    name = "quantile"
+
+    def outputs(self, net: Net) -> Net:
+        """Sorted into the order of the quantiles, so that they never cross."""
+        return np.sort(net, axis=1)[:, np.argsort(np.argsort(self.quantiles))]
+
+    def best_constant(self, wanted: NDArray[np.float32], weights: NDArray[np.float32]) -> Floats:
+        return np.quantile(wanted[:, 0], self.quantiles)
+
+    def by_row(self, net: Net, wanted: NDArray[np.float32]) -> Floats:
+        miss = wanted - net
+        return (miss * (np.array(self.quantiles) - (miss < 0))).mean(axis=1)
+
+
+LOSSES = {loss.name: loss for loss in (SquaredError, CrossEntropy, Poisson, Pinball)}

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ialcore.core import TILE_ROWS, Data, Layout, Rows
-from ialcore.core.columns import Columns, permutation
+from ialcore.core.columns import KINDS, Columns, permutation
 from ialcore.data.cells import Mask
-from ialcore.data.encoding import Numbers
+from ialcore.data.encoding import Numbers, column_of
 from ialcore.data.examples import ClassWeight, Examples, joint_weights
-from ialcore.data.folds import TRAIN, VALIDATE, Folds, Roles, RowValues, hashed_roles
+from ialcore.data.folds import TRAIN, VALIDATE, Folds, Roles, RowValues, fold_of, hashed_roles
 from ialcore.data.frames import check_size
-from ialcore.data.schema import Schema
+from ialcore.data.levels import LevelRows
+from ialcore.data.schema import LEVEL_FOLDS, Schema
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 
@@ -37,9 +40,10 @@ class TrainingSet:
     ) -> None:
         self.schema, self.target = schema, target
         self.tables = [table for table in tables if table is not None]
-        self.inputs = [] if numbers is None else [Columns(numbers)]
-        for table in self.tables[len(self.inputs) :]:
-            self.inputs.append(Columns(schema.convert(table.frame)))
+        self.numbers = schema.convert(self.tables[0].frame) if numbers is None else numbers
+        self.inputs = [Columns(self.numbers)]
+        self.inputs += [Columns(schema.convert(table.frame)) for table in self.tables[1:]]
+        self.lookup_tables: NDArray[np.uint8] | None = None  # for each row of the first table
         self.targets = [Columns(target.numbers(table.y)) for table in self.tables]
 
     def row_values(self, n_columns: int) -> RowValues:
@@ -58,6 +62,35 @@ class TrainingSet:
             return first.roles, None
         rows = self.row_values(len(self.schema.kinds))
         return hashed_roles(rows, first.strata, members, folds, seed)
+
+    def trained(self, roles: Roles) -> Mask:
+        """The rows of the first table that some member trains on."""
+        return np.asarray((roles[:, : len(self.tables[0].y)] == TRAIN).any(axis=0))
+
+    def learn_levels(self, roles: Roles, first_column: int = 0, hashed: int | None = None) -> None:
+        """Fill the schema's lookups for the columns from `first_column` on.
+
+        A row's fold is a hash of its first `hashed` columns, so a later step finds it again, and
+        the row goes on reading the statistics that it had no part in.
+        """
+        schema = self.schema
+        if not schema.lookups.size:
+            return
+        hashes, turns, _ = self.row_values(hashed or len(schema.kinds)).units(None)
+        (folds,) = fold_of(hashes, turns, LEVEL_FOLDS, np.zeros(1, np.uint64))
+        self.lookup_tables = (1 + folds).astype(np.uint8)
+        trained = np.flatnonzero(self.trained(roles))
+        weights = joint_weights(self.tables[:1])
+        weights = np.ones(len(trained)) if weights is None else weights[trained]
+        targets = self.targets[0].encode(self.target.distinct_codes, rows=trained).unpack()
+        rows = LevelRows.of(targets, folds[trained], weights)
+        lookups = schema.lookups.copy()
+        for j in range(first_column, len(schema.kinds)):
+            for code in schema.codes[schema.inputs[j][:1]]:
+                if code["kind"] == KINDS["lookup"]:
+                    own = rows.lookups(column_of(self.numbers, j)[trained], int(code["fill"]))
+                    lookups[:, int(code["shift"]) :][:, : own.shape[1]] = own
+        self.schema = replace(schema, lookups=lookups)
 
 
 class Part(NamedTuple):
@@ -85,6 +118,7 @@ class Packed:
         schema = data.schema
         target = data.target
         check_size(roles.shape[1], len(schema.codes) + len(target.codes))
+        self.schema = schema
         self.roles = roles
         self.weights = joint_weights(data.tables, class_weight)
         validator = np.zeros(roles.shape[1], np.min_scalar_type(len(roles)))
@@ -102,7 +136,8 @@ class Packed:
         self.inputs = self.layout.table(len(schema.codes))
         self.targets = self.layout.table(len(target.codes))
         for part, start in zip(self.parts, self.layout.starts, strict=False):
-            schema.encode(data.inputs[part.table], part.rows, self.inputs, start)
+            tables = None if part.table else data.lookup_tables
+            schema.encode(data.inputs[part.table], part.rows, self.inputs, start, tables)
             data.targets[part.table].encode(target.codes, self.targets, start, part.rows)
         self.members = self.member_views()
         validates = roles == VALIDATE
@@ -122,15 +157,21 @@ class Packed:
 
     def sample(self, train_rows: int) -> "Packed":
         """The first rows of each part, about `train_rows` to train a member on (0: all)."""
-        training_parts = 1 if self.shared else len(self.roles) - 1
-        n_tiles = -(-train_rows // training_parts // TILE_ROWS)
-        if not train_rows or max(self.layout.sizes) <= n_tiles * TILE_ROWS:
+        share = train_rows / np.count_nonzero(self.roles[0] == TRAIN)
+        if not 0 < share < 1:
             return self
+        counts = [  # of tiles; a small part, which validates, keeps more than its share
+            ceil(max(share * len(part.rows), train_rows / 8) / TILE_ROWS) for part in self.parts
+        ]
         sample = copy(self)
-        sample.parts = [part._replace(rows=part.rows[: n_tiles * TILE_ROWS]) for part in self.parts]
+        sample.parts = [
+            part._replace(rows=part.rows[: count * TILE_ROWS])
+            for part, count in zip(self.parts, counts, strict=True)
+        ]
         sample.layout = Layout([len(part.rows) for part in sample.parts], self.layout.level)
         edges = [start // TILE_ROWS for start in self.layout.starts]
-        tiles = [tile for span in pairwise(edges) for tile in range(*span)[:n_tiles]]
+        spans = zip(pairwise(edges), counts, strict=True)
+        tiles = [tile for span, count in spans for tile in range(*span)[:count]]
         sample.inputs = self.inputs.take(tiles)
         sample.targets = self.targets.take(tiles)
         sample.members = sample.member_views()

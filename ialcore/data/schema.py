@@ -1,22 +1,31 @@
 """The schema: what each column is, settled at fit. It is the one way from a table to tiles."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
 from ialcore._utils.messages import listed, warn
 from ialcore.core import Table
-from ialcore.core.columns import Columns, InfiniteValue
+from ialcore.core.columns import KINDS, Columns, InfiniteValue
 from ialcore.data.cells import Cells, Mask
-from ialcore.data.encoding import Codes, Numbers, Summary, checked_summary, column_of, input_codes
+from ialcore.data.encoding import Codes, Numbers, Statistics, Summary, checked_summary, column_of, input_codes, slots_of
 from ialcore.data.frames import Frame, check_size
 from ialcore.data.headers import Header
-from ialcore.data.kinds import EMPTY, Category, Ignored, Kind, Number
+from ialcore.data.kinds import EMPTY, UNREAD, Category, Ignored, Kind, Number
 from ialcore.data.recognition import LEAST_MARK, no_data_limits, recognise
+
+LEVEL_FOLDS = 5
+
+
+def empty_lookups(slots: int = 0) -> NDArray[np.float32]:
+    return np.zeros((1 + LEVEL_FOLDS, slots), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +34,17 @@ class Schema:
 
     header : the name and label of each column
     kinds : [columns], which convert a column to numbers
-    codes : [inputs], which make one or more inputs of those numbers, column after column
+    codes : [inputs], which make inputs of those numbers, column after column; an UNREAD one has none
     two_valued : [columns], whether each of its inputs has just two values
+    lookups : [1 + LEVEL_FOLDS, slots], the statistics of levels: of all training rows, then
+        without each fold of them
     """
 
     header: Header
     kinds: tuple[Kind, ...]
     codes: Codes
     two_valued: tuple[bool, ...]
+    lookups: NDArray[np.float32] = field(default_factory=empty_lookups)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -41,8 +53,25 @@ class Schema:
     @cached_property
     def inputs(self) -> list[range]:
         """The inputs of each column."""
-        edges = [0, *accumulate(np.bincount(self.codes["column"]).tolist())]
+        counts = np.bincount(self.codes["column"], minlength=len(self.kinds))
+        edges = [0, *accumulate(counts.tolist())]
         return list(map(range, edges, edges[1:]))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    def inputs_of(self, items: Iterable[str | int]) -> list[int]:
+        """A column's name stands for all of its inputs, and a number for that input."""
+        inputs: list[int] = []
+        for item in items:
+            inputs += self.inputs[self.positions[item]] if isinstance(item, str) else [item]
+        return inputs
+
+    @cached_property
+    def read(self) -> list[int]:
+        """The columns that give inputs."""
+        return np.unique(self.codes["column"]).tolist()
 
     @cached_property
     def checked(self) -> list[int]:
@@ -52,26 +81,45 @@ class Schema:
     def head(self, n: int) -> "Schema":
         codes = self.codes[: self.inputs[n - 1].stop]
         header = self.header.select(range(n))
-        return Schema(header, self.kinds[:n], codes, self.two_valued[:n])
+        return Schema(header, self.kinds[:n], codes, self.two_valued[:n], self.lookups[:, : slots_of(codes)].copy())
 
     def joined(self, new: "Schema") -> "Schema":
-        codes = np.concatenate([self.codes, new.codes])
-        codes["column"][len(self.codes) :] += len(self.kinds)
-        header = self.header.joined(new.header)
-        return Schema(header, self.kinds + new.kinds, codes, self.two_valued + new.two_valued)
+        codes = new.codes.copy()
+        codes["column"] += len(self.kinds)
+        codes["shift"][codes["kind"] == KINDS["lookup"]] += self.lookups.shape[1]
+        return Schema(
+            self.header.joined(new.header),
+            self.kinds + new.kinds,
+            np.concatenate([self.codes, codes]),
+            self.two_valued + new.two_valued,
+            np.hstack([self.lookups, new.lookups]),
+        )
+
+    def among(self, header: Header, positions: list[int]) -> "Schema":
+        """Its columns at these ascending positions in a wider table, whose others are UNREAD."""
+        kinds: list[Kind] = [Ignored(UNREAD)] * len(header.names)
+        two_valued = [True] * len(kinds)
+        for own, j in enumerate(positions):
+            kinds[j], two_valued[j] = self.kinds[own], self.two_valued[own]
+        codes = self.codes.copy()
+        codes["column"] = np.take(positions, codes["column"])
+        return Schema(header, tuple(kinds), codes, tuple(two_valued), self.lookups)
 
     def convert(self, frame: Frame) -> Numbers:
         """From columns in the schema's order. A matrix of numbers is passed on where it lies."""
+        is_sparse = type(frame.cells) is not np.ndarray and sparse.issparse(frame.cells)
+        if is_sparse and len(self.read) < len(self.kinds):
+            columns = [np.zeros(frame.n_rows, np.uint8)] * len(self.kinds)
+            for j, column in zip(self.read, frame.select(self.read).dense().T, strict=True):
+                columns[j] = column
+            return self.converted(columns, self.checked)
         cells = frame.dense()
         if isinstance(cells, np.ndarray):
-            if not self.checked:
-                return cells
-            columns = list(cells.T)
-            to_convert = self.checked
-        else:
-            columns = [column for _, column in cells.items()]
-            to_convert = list(range(len(columns)))
-        for j in to_convert:
+            return self.converted(list(cells.T), self.checked) if self.checked else cells
+        return self.converted([column for _, column in cells.items()], range(len(self.kinds)))
+
+    def converted(self, columns: list[np.ndarray], which: Iterable[int]) -> list[np.ndarray]:
+        for j in which:
             kind = self.kinds[j]
             columns[j] = kind.convert(Cells(columns[j], self.names[j], kind.style))
         return columns
@@ -82,10 +130,14 @@ class Schema:
         rows: np.ndarray | None = None,
         table: Table | None = None,
         start: int = 0,
+        tables: NDArray[np.uint8] | None = None,
     ) -> Table:
-        """Tiles of all rows or the given ones; in a new table, or in `table` from row `start`."""
+        """Tiles of all rows or the given ones; in a new table, or in `table` from row `start`.
+
+        `tables` says which row of the lookups each row reads; by default the first.
+        """
         try:
-            return columns.encode(self.codes, table, start, rows)
+            return columns.encode(self.codes, table, start, rows, self.lookups, tables)
         except InfiniteValue as error:
             name = self.names[error.args[1]]
             raise ValueError(f"column {name!r} holds an infinite value") from None
@@ -165,6 +217,8 @@ class TypedColumns(NamedTuple):
         summary = checked_summary(Columns(numbers).summarise(), self.header.names)
         return self._replace(numbers=numbers, summary=summary)
 
-    def schema(self, scaling: str) -> Schema:
-        codes, two_valued = input_codes(self.kinds, self.numbers, self.summary, scaling)
-        return Schema(self.header, self.kinds, codes, two_valued)
+    def schema(self, scaling: str, statistics: Statistics | None = None) -> Schema:
+        """Its lookups are zeros until `TrainingSet.learn_levels` fills them."""
+        codes, two_valued = input_codes(self.kinds, self.numbers, self.summary, scaling, statistics)
+        lookups = empty_lookups(slots_of(codes) if statistics else 0)
+        return Schema(self.header, self.kinds, codes, two_valued, lookups)

@@ -25,7 +25,9 @@ def seed_of(random_state: RandomState) -> int:
 
 
 def strata_of(y: np.ndarray, classify: bool) -> Indices:
-    """Classes, or tenths of the first target's ranks."""
+    """Classes, or tenths of the first target's ranks. Of several labels, a row's rarest counts."""
+    if classify and y.ndim == 2:
+        y = np.where(y.any(axis=1), np.where(y, y.sum(axis=0), len(y) + 1).argmin(axis=1) + 1, 0)
     if classify and y.dtype.kind == "i" and y.min() >= 0 and y.max() < len(y):
         return np.asarray((np.bincount(y) > 0).cumsum()[y] - 1)  # far quicker on small data
     if classify:

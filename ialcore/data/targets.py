@@ -6,16 +6,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from ialcore._utils.messages import listed, unknown
 from ialcore.core import Objective
 from ialcore.core.columns import CODE, KINDS, Columns, number_codes
 from ialcore.data.encoding import SWING, Codes, Limits, checked_range, checked_summary
-from ialcore.data.losses import CrossEntropy, Floats, Loss, Net, SquaredError
+from ialcore.data.losses import CrossEntropy, Floats, Loss, Net, Pinball, Poisson, SquaredError
 
 MAX_OUTPUTS = 2000
 MOST_GUESSED_CLASSES = 15
 TASKS = ("classification", "regression")
+REGRESSION_LOSSES = ("squared", "poisson", "quantile")
+QUANTILES = (0.1, 0.5, 0.9)
 
 
 def positions_in(classes: np.ndarray | list[object], labels: ArrayLike) -> NDArray[np.intp]:
@@ -39,14 +42,32 @@ def is_classification(y: ArrayLike, task: str | None = None) -> bool:
     return is_few and bool((distinct == np.round(distinct)).all())
 
 
-def checked_y(y: ArrayLike | None, n_rows: int, classify: bool) -> np.ndarray:
-    """Labels as a vector, or numbers as a vector or matrix."""
+def are_counts(y: np.ndarray) -> bool:
+    """Whole numbers from 0 whose frequencies fall away to a thin tail, as no set of labels does."""
+    if y.dtype.kind not in "iuf" or y.min() != 0 or not 2 <= y.max() < 1000 or (y % 1).any():
+        return False
+    rows = np.bincount(y.astype(np.intp))
+    tail = rows[rows.argmax() :]
+    is_falling = (np.diff(tail) <= 2 * np.sqrt(tail[1:] + tail[:-1])).all()
+    is_rising = (np.diff(rows[: rows.argmax() + 1]) > 0).all()
+    return bool(is_rising and is_falling and len(tail) > 2 and rows[-1] < 0.02 * len(y))
+
+
+def checked_y(y: ArrayLike | None, n_rows: int, classify: bool, multilabel: bool = False) -> np.ndarray:
+    """Labels as a vector, or numbers as a vector or matrix; with `multilabel`, a 0/1 matrix too."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    values = np.asarray(y)
+    values = np.asarray(y.toarray() if sparse.issparse(y) else y)
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
-    if classify and values.ndim != 1:
+    if classify and multilabel and values.ndim == 2 and values.shape[1] > 1:
+        if pd.isna(values).any() or not np.isin(values, (0, 1)).all():
+            raise ValueError(
+                f"y has shape {values.shape}; a classifier takes one column of labels, or a matrix "
+                "of 0 and 1 with a column for each label"
+            )
+        values = values.astype(np.uint8)
+    elif classify and values.ndim != 1:
         from sklearn.utils import column_or_1d
 
         values = column_or_1d(values, warn=True)
@@ -107,6 +128,10 @@ class ClassTarget:
     def objective(self) -> Objective:
         return Objective(self.loss.activation, self.loss.name)
 
+    @property
+    def distinct_codes(self) -> Codes:
+        return self.codes
+
     def bounded(self, y: np.ndarray, limits: Limits) -> "ClassTarget":
         codes = class_codes(range(len(self.classes)))
         zero_and_one = np.array([[0], [1]])
@@ -125,6 +150,8 @@ class ClassTarget:
 
     def numbers(self, y: np.ndarray) -> np.ndarray:
         """One column of positions in `classes`, for the codes to read."""
+        if y.ndim > 1:
+            raise ValueError(f"y has {y.shape[1]} columns, but the model has one label for a row")
         kinds = {y.dtype.kind, self.classes.dtype.kind}
         if kinds <= set("biuf") or kinds == {"M"}:
             labels = np.minimum(self.classes.searchsorted(y), len(self.classes) - 1)
@@ -156,12 +183,42 @@ class ClassTarget:
         return self.classes.take(scores.argmax(axis=1))
 
 
+class LabelsTarget(ClassTarget):
+    """A row has any number of labels, each with an output. The `classes` are y's columns."""
+
+    @classmethod
+    def of(cls, y: np.ndarray, outputs: str) -> "LabelsTarget":
+        codes = class_codes([1] * y.shape[1])
+        codes["column"] = np.arange(len(codes))
+        loss = SquaredError if outputs == "logistic" else CrossEntropy
+        return cls(loss("logistic"), codes, np.arange(len(codes)))
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective(self.loss.activation, self.loss.name, multilabel=True)
+
+    def bounded(self, y: np.ndarray, limits: Limits) -> "ClassTarget":
+        raise ValueError("output_range is not for rows with several labels")
+
+    def numbers(self, y: np.ndarray) -> np.ndarray:
+        if y.shape[1:] != self.classes.shape:
+            raise ValueError(f"y has shape {y.shape}, but the model has {len(self.codes)} labels")
+        return y
+
+    def probabilities(self, net: Net) -> Floats:
+        return self.loss.outputs(net)
+
+    def predictions(self, net: Net) -> np.ndarray:
+        return (net > 0).astype(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class NumberTarget:
     loss: Loss
-    codes: Codes  # one for each column of y
+    codes: Codes  # one for each column of y, or for each quantile of its one column
     error_scale: tuple[float, ...]  # from each encoded target to a range of 1, where E is defined
-    flat: bool  # y was a vector
+    flat: bool  # a row's answer is one number
+    never_negative: tuple[int, ...] = ()  # these outputs
 
     @classmethod
     def of(cls, y: np.ndarray, outputs: str) -> "NumberTarget":
@@ -171,11 +228,50 @@ class NumberTarget:
         codes = in_range if outputs == "logistic" else number_codes(summary, True, 0.0, 0.0)
         to_range = in_range["scale"] / np.where(codes["scale"] > 0, codes["scale"], np.inf)
         loss = SquaredError("logistic" if outputs == "logistic" else "linear")
-        return cls(loss, codes, tuple(to_range.tolist()), y.ndim == 1)
+        never_negative = tuple(np.flatnonzero(summary[1] >= 0).tolist())
+        return cls(loss, codes, tuple(to_range.tolist()), y.ndim == 1, never_negative)
+
+    @classmethod
+    def of_counts(cls, y: np.ndarray) -> "NumberTarget":
+        """Each column is divided by its mean, so a net input of 0 predicts that."""
+        plain = cls.of(y, "natural")
+        means = plain.codes["offset"]
+        if len(plain.never_negative) < len(means) or not (means > 1e-300).all():
+            raise ValueError("loss='poisson' needs a y that is never negative, and not always 0")
+        codes = plain.codes.copy()
+        codes["offset"], codes["scale"] = 0, 1 / means
+        to_range = plain.error_scale * plain.codes["scale"] * means
+        return replace(plain, loss=Poisson("exp"), codes=codes, error_scale=(*to_range.tolist(),))
+
+    @classmethod
+    def of_quantiles(cls, y: np.ndarray, quantiles: ArrayLike) -> "NumberTarget":
+        levels = np.asarray(quantiles)
+        is_list = levels.dtype.kind == "f" and levels.ndim <= 1 and levels.size
+        if not is_list or not ((0 < levels) & (levels < 1)).all():
+            raise ValueError(f"quantiles must be numbers between 0 and 1, got {quantiles!r}")
+        plain = cls.of(y, "natural")
+        if len(plain.codes) > 1:
+            raise ValueError(f"loss='quantile' takes one target, but y has {len(plain.codes)}")
+        n = levels.size
+        loss = Pinball("linear", tuple(levels.ravel().tolist()))
+        never_negative = tuple(range(n)) if plain.never_negative else ()
+        return cls(loss, plain.codes.repeat(n), plain.error_scale * n, not levels.ndim, never_negative)
 
     @cached_property
     def objective(self) -> Objective:
-        return Objective(self.loss.activation, self.loss.name, self.error_scale)
+        loss = self.loss
+        return Objective(loss.activation, loss.name, self.error_scale, loss.quantiles)
+
+    @property
+    def distinct_codes(self) -> Codes:
+        """One for each column of y."""
+        return self.codes[:1] if self.loss.quantiles else self.codes
+
+    @cached_property
+    def floor(self) -> Floats:
+        floor = np.full(len(self.codes), -np.inf)
+        floor[list(self.never_negative)] = 0
+        return floor
 
     @cached_property
     def unscaling(self) -> tuple[Floats, Floats]:
@@ -185,12 +281,15 @@ class NumberTarget:
     def bounded(self, y: np.ndarray, limits: Limits) -> "NumberTarget":
         codes = self.codes.copy()
         codes["offset"], codes["scale"] = bounded_scaling(self.numbers(y), limits, len(codes))
-        return NumberTarget(SquaredError("logistic"), codes, (1 / SWING,) * len(codes), self.flat)
+        error_scale = (1 / SWING,) * len(codes)
+        return replace(self, loss=SquaredError("logistic"), codes=codes, error_scale=error_scale)
 
     def numbers(self, y: np.ndarray) -> np.ndarray:
         matrix = y.reshape(len(y), -1)
-        if matrix.shape[1] != len(self.codes):
-            raise ValueError(f"y has {matrix.shape[1]} columns, not {len(self.codes)}")
+        if matrix.shape[1] != len(self.distinct_codes):
+            raise ValueError(f"y has {matrix.shape[1]} columns, not {len(self.distinct_codes)}")
+        if isinstance(self.loss, Poisson) and (matrix < 0).any():
+            raise ValueError("loss='poisson' needs a y that is never negative")
         return matrix
 
     def outputs(self, net: Net) -> Floats:
@@ -201,16 +300,32 @@ class NumberTarget:
         return values
 
     def predictions(self, net: Net) -> Floats:
-        values = self.outputs(net)
+        values = np.maximum(self.outputs(net), self.floor)
         return values[:, 0] if self.flat else values
 
 
 Target = ClassTarget | NumberTarget
 
 
-def find_target(y: np.ndarray, classify: bool, outputs: str) -> Target:
-    """`outputs` is "logistic" or "natural", as in a Recipe."""
-    target = ClassTarget.of(y, outputs) if classify else NumberTarget.of(y, outputs)
+def find_target(
+    y: np.ndarray,
+    classify: bool,
+    outputs: str,
+    loss: str = "squared",
+    quantiles: ArrayLike = QUANTILES,
+) -> Target:
+    """`outputs` is "logistic" or "natural", as in a Recipe. `loss` is a regression's."""
+    target: Target
+    if classify:
+        target = (ClassTarget if y.ndim == 1 else LabelsTarget).of(y, outputs)
+    elif not isinstance(loss, str) or loss not in REGRESSION_LOSSES:
+        raise unknown("loss", loss, REGRESSION_LOSSES)
+    elif loss == "poisson":
+        target = NumberTarget.of_counts(y)
+    elif loss == "quantile":
+        target = NumberTarget.of_quantiles(y, quantiles)
+    else:
+        target = NumberTarget.of(y, outputs)
     if len(target.codes) > MAX_OUTPUTS:
         what = "classes" if classify else "targets"
         raise ValueError(f"y has {len(target.codes):,} {what}; the limit is {MAX_OUTPUTS:,}")

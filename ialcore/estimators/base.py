@@ -92,6 +92,15 @@ class Classifier(ClassifierMixin, Estimator):
         return model.target.probabilities(model.net(frame))
 
 
+class MultilabelClassifier(Classifier):
+    """It also takes a 0/1 matrix as y. `predict_proba` then gives each label's own probability."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
 class Regressor(RegressorMixin, Estimator):
     _classify = False
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Self
 
@@ -16,22 +16,20 @@ from ialcore.data.folds import Splitter
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.groups import ColumnList, FeatureGroups, position_of
 from ialcore.data.splitting import RandomState, seed_of
-from ialcore.estimators.base import Classifier, Estimator, Regressor
+from ialcore.data.targets import QUANTILES, Target, find_target
+from ialcore.estimators.base import Estimator, MultilabelClassifier, Regressor
 from ialcore.estimators.matching import among_new, to_add, to_predict
 from ialcore.ial.adding import add_columns
 from ialcore.ial.fitting import FitOptions, fit_model
-from ialcore.ial.recipes import find_recipe
+from ialcore.ial.progress import Progress
+from ialcore.ial.recipes import at_effort, find_recipe
 from ialcore.model import inspection
-from ialcore.model.history import Addition, Score
+from ialcore.model.history import Addition
 from ialcore.model.recipe import Recipe
 from ialcore.ordering.ranking import Ordering
 
 if TYPE_CHECKING:
     from ialcore.plotting.canvas import Axes, Figure
-
-
-def show(name: str, score: Score) -> None:
-    print(f"{name}: validation loss {score.loss:.4f}, error {score.error:.2f}", flush=True)
 
 
 @dataclass(repr=False, eq=False)
@@ -49,7 +47,10 @@ class IAL(Estimator):
         or (train, validation) pairs. The model gets one member for each split.
     class_weight : "balanced" or {class: weight}; classifier only
     n_jobs : threads that train the members; the result does not depend on it
-    verbose : print the validation figures after each group
+    verbose : print the validation figures after each group, and how far a long top is
+    effort : "fast", "normal" or "best": how much time the modern recipe spends on accuracy
+    loss : "squared" for the mean, "poisson" for the mean of counts, or "quantile"; regressor only
+    quantiles : with loss="quantile", `predict` gives a column for each, or a vector for one number
     """
 
     variant: str = "ilia5"
@@ -60,12 +61,16 @@ class IAL(Estimator):
     n_jobs: int | None = None
     random_state: RandomState = None
     verbose: bool = False
+    effort: str = field(default="normal", kw_only=True)
 
     def _options(self, order: Ordering, groups: FeatureGroups, threads: ThreadPool) -> FitOptions:
         folds = int(self.cv) if isinstance(self.cv, Integral) else None
-        progress = show if self.verbose else None
+        progress = Progress() if self.verbose else None
         class_weight = getattr(self, "class_weight", None)
         return FitOptions(order, groups, class_weight, folds, threads, progress)
+
+    def _target(self, y: np.ndarray, outputs: str) -> Target:
+        return find_target(y, self._classify, outputs)
 
     def fit(
         self,
@@ -80,12 +85,13 @@ class IAL(Estimator):
         """Train on X and validate on X_val, or hold rows out by `cv` and the rows' `groups`."""
         cv = self.cv if X_val is None else None
         with self._training(), ThreadPool(self.n_jobs) as threads:
-            examples = Examples.of(X, y, self._classify, sample_weight, groups, cv)
+            examples = Examples.of(X, y, self._classify, sample_weight, groups, cv, multilabel=True)
             validation = examples.validation(X_val, y_val)
             options = self._options(self.order, self.feature_groups, threads)
-            recipe = find_recipe(self.recipe)
+            recipe = at_effort(find_recipe(self.recipe), self.effort)
+            target = self._target(examples.y, recipe.outputs)
             seed = seed_of(self.random_state)
-            self.model_ = fit_model(examples, validation, options, self.variant, recipe, seed)
+            self.model_ = fit_model(examples, validation, target, options, self.variant, recipe, seed)
         return self
 
     def add_features(
@@ -112,7 +118,7 @@ class IAL(Estimator):
             name = type(self).__name__
             frame, new = to_add(model.header, Frame.of(X), name)
             cv = self.cv if X_val is None and model.method.fits_rows(frame, groups) else None
-            examples = Examples.of(frame, y, self._classify, sample_weight, groups, cv)
+            examples = Examples.of(frame, y, self._classify, sample_weight, groups, cv, multilabel=True)
             if X_val is not None:
                 X_val, _ = to_add(model.header, Frame.of(X_val), name)
             validation = examples.validation(X_val, y_val)
@@ -186,11 +192,32 @@ class IAL(Estimator):
 
 
 @dataclass(repr=False, eq=False)
-class IALClassifier(Classifier, IAL):
+class IALClassifier(MultilabelClassifier, IAL):
     __doc__ = IAL.__doc__
 
     class_weight: ClassWeight = None
 
 
+@dataclass(repr=False, eq=False)
 class IALRegressor(Regressor, IAL):
     __doc__ = IAL.__doc__
+
+    loss: str = field(default="squared", kw_only=True)
+    quantiles: ArrayLike = field(default=QUANTILES, kw_only=True)
+
+    def _target(self, y: np.ndarray, outputs: str) -> Target:
+        return find_target(y, False, outputs, self.loss, self.quantiles)
+
+    def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R²; for quantiles, the mean share of the pinball loss that is explained."""
+        quantiles = self._model.target.loss.quantiles
+        if not quantiles:
+            return float(super().score(X, y, sample_weight))
+        from sklearn.metrics import d2_pinball_score  # slow to import, and seldom needed
+
+        columns = self.predict(X).reshape(-1, len(quantiles)).T
+        shares = [
+            d2_pinball_score(y, column, alpha=quantile, sample_weight=sample_weight)
+            for quantile, column in zip(quantiles, columns, strict=True)
+        ]
+        return float(np.mean(shares))

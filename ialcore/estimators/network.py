@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ialcore.data.examples import Examples
 from ialcore.data.frames import Frame, TableLike
-from ialcore.estimators.base import Classifier, Estimator, Regressor
+from ialcore.estimators.base import Estimator, MultilabelClassifier, Regressor
 from ialcore.estimators.matching import to_predict
 from ialcore.mlp.fitting import NetworkSettings, fit_network, network_target
 
@@ -49,7 +49,7 @@ class PlainNetwork(Estimator, NetworkSettings):
     ) -> Self:
         """Train on X. For early stopping without X_val, rows are held out by their `groups`."""
         with self._training():
-            examples = Examples.of(X, y, self._classify, sample_weight, groups)
+            examples = Examples.of(X, y, self._classify, sample_weight, groups, multilabel=True)
             other = getattr(self, "other", None)
             threshold = getattr(self, "threshold", 0.0)
             target = network_target(examples, self.output_range, other, threshold)
@@ -90,7 +90,7 @@ class PlainNetwork(Estimator, NetworkSettings):
 
 
 @dataclass(repr=False, eq=False)
-class NetworkClassifier(Classifier, PlainNetwork):
+class NetworkClassifier(MultilabelClassifier, PlainNetwork):
     __doc__ = PlainNetwork.__doc__
 
     other: object = None

@@ -9,14 +9,16 @@ from ialcore.data.folds import Roles, is_usable, recalled_roles
 from ialcore.data.groups import Group
 from ialcore.data.headers import Header
 from ialcore.data.kinds import EMPTY, Category
+from ialcore.data.levels import statistics_for
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns, lacking
-from ialcore.ial.fitting import FitOptions, Progress, learn, ordered_groups
+from ialcore.ial.fitting import FitOptions, learn, ordered_groups
 from ialcore.ial.freezing import freeze, thaw
 from ialcore.ial.ilia import VARIANTS, Finished, Learner
+from ialcore.ial.progress import Progress
+from ialcore.ial.screening import readings_for
 from ialcore.ial.verdict import OutOfFold, shuffle_inputs
 from ialcore.model.history import Addition, Step
-from ialcore.model.inspection import marginals
 from ialcore.model.versions import Method, Model
 
 
@@ -67,7 +69,7 @@ def add_columns(
     has_any = ~lacking(columns.kinds, columns.numbers)
     examples = examples.only(has_any)
     columns = columns.only(has_any)
-    new_schema = columns.schema(recipe.scaling)
+    new_schema = columns.schema(recipe.scaling, statistics_for(model.target, recipe.one_hot))
     if validation:
         has_any = ~lacking(columns.kinds, new_schema.convert(validation.frame.select(new)))
         if not has_any.any():
@@ -83,19 +85,21 @@ def add_columns(
         for group in ordered_groups(new_examples, columns, roles, options, method)
     ]
 
+    data.learn_levels(roles, n_old, model.versions[0].n_columns)
     packed = Packed(data, roles, options.class_weight)
     learner = Learner(variant, recipe, packed, model.target, options.threads)
+    if variant.top == "grow":
+        readings = readings_for(packed, model.target, recipe, options.threads, n_old)
+        learner = learner._replace(readings=readings)
+    entering = learner.entering(groups)
     before = [model.network_of(member).run(packed.inputs) for member in model.versions[-1].members]
     trained = thaw(model)
 
     def learn_new(progress: Progress | None) -> Finished:
-        return learn(
-            learner, learner.start(seed).resumed(trained), groups, schema, progress, before
-        )
+        return learn(learner, learner.start(seed).resumed(trained), entering, progress, before)
 
     real = learn_new(options.progress)
-    blocks, version = freeze(real, variant, groups, schema, model.target, model)
-    version = version._replace(marginals=marginals(packed, schema, n_old))
+    blocks, version = freeze(real, learner, groups, entering, model)
 
     held_out = OutOfFold(packed, model.target.loss, None if validation else examples.groups)
     losses = held_out.losses(real.nets)
@@ -119,4 +123,4 @@ def add_columns(
     if not addition.accepted:
         return replace(model, history=(*model.history, Step("add", None, addition)))
     history = (*model.history, Step("add", version, addition))
-    return Model(schema, model.target, blocks, history, method)
+    return Model(packed.schema, model.target, blocks, history, method)

@@ -1,28 +1,29 @@
 """Fitting an IAL model: from examples to packed rows, through the chain and its top, to a Model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ialcore.core import Table
 from ialcore.core.threads import ThreadPool
 from ialcore.data.examples import ClassWeight, Examples
+from ialcore.data.cells import Mask
 from ialcore.data.folds import TRAIN, Roles
+from ialcore.data.levels import statistics_for
 from ialcore.data.groups import FeatureGroups, Group, find_groups
 from ialcore.data.packing import Packed, TrainingSet
-from ialcore.data.schema import Schema, TypedColumns
-from ialcore.data.targets import find_target
+from ialcore.data.schema import TypedColumns
+from ialcore.data.targets import Target
 from ialcore.ial.freezing import freeze
 from ialcore.ial.ilia import Finished, Learner, find_variant
 from ialcore.ial.itid import Ensemble
-from ialcore.model.history import Score, Step
-from ialcore.model.inspection import marginals
+from ialcore.ial.progress import Progress
+from ialcore.ial.screening import readings_for
+from ialcore.model.history import Step
 from ialcore.model.recipe import Recipe, StagePlan
 from ialcore.model.versions import Method, Model
 from ialcore.ordering.ranking import Ordering, rank
 from ialcore.ordering.sample import Sample
-
-Progress = Callable[[str, Score], None]  # gets a group's name, or "top"
-
 
 class FitOptions(NamedTuple):
     """What the caller chose for one fit or addition."""
@@ -39,19 +40,21 @@ def learn(
     learner: Learner,
     ensemble: Ensemble,
     groups: Sequence[Group],
-    schema: Schema,
     progress: Progress | None,
     bases: Sequence[Table] = (),
 ) -> Finished:
     """Take the groups one at a time: freeze what is learned, and grow on the newcomers."""
     first = len(ensemble.chains[0].stages)
     for group in groups if learner.variant.chain else ():
-        ensemble = ensemble.extend(StagePlan.of(group, schema, learner.recipe), learner.threads)
+        plan = StagePlan.of(group, learner.packed.schema, learner.recipe)
+        ensemble = ensemble.extend(plan, learner.threads)
         if progress:
-            progress(group.name, ensemble.scores[-1])
+            progress.learned(group.name, ensemble.scores[-1])
+    if progress:
+        learner = learner._replace(on_epoch=partial(progress.training, len(ensemble.chains)))
     finished = learner.finish(ensemble, bases, first)
     if progress and learner.variant.top:
-        progress("top", finished.score)
+        progress.learned("top", finished.score)
     return finished
 
 
@@ -70,15 +73,17 @@ def ordered_groups(
 def fit_model(
     examples: Examples,
     validation: Examples | None,
+    target: Target,
     options: FitOptions,
     variant_name: str,
     recipe: Recipe,
     seed: int,
+    allowed: Mask | None = None,
 ) -> Model:
+    """`allowed` says which columns each member's deep top may read; by default all."""
     variant = find_variant(variant_name)
     columns = TypedColumns.of(examples.frame)
-    schema = columns.schema(recipe.scaling)
-    target = find_target(examples.y, examples.classify, recipe.outputs)
+    schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot))
     columns.announce()
     data = TrainingSet(schema, target, [examples, validation], columns.numbers)
     if options.folds is None:
@@ -91,9 +96,13 @@ def fit_model(
     else:
         groups = tuple(find_groups(options.feature_groups, schema.names))
 
+    data.learn_levels(roles)
     packed = Packed(data, roles, options.class_weight)
     learner = Learner(variant, recipe, packed, target, options.threads)
-    finished = learn(learner, learner.start(seed), groups, schema, options.progress)
-    blocks, version = freeze(finished, variant, groups, schema, target)
-    version = version._replace(marginals=marginals(packed, schema))
-    return Model(schema, target, blocks, (Step("fit", version),), method)
+    if variant.top == "grow":
+        readings = readings_for(packed, target, recipe, options.threads, allowed=allowed)
+        learner = learner._replace(readings=readings)
+    entering = learner.entering(groups)
+    finished = learn(learner, learner.start(seed), entering, options.progress)
+    blocks, version = freeze(finished, learner, groups, entering)
+    return Model(packed.schema, target, blocks, (Step("fit", version),), method)

@@ -1,6 +1,6 @@
 """The ILIA variants: what a chain's stages read, and the top that is trained on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from ialcore.core import (
     Bias_Node,
     Chain,
     Data,
+    Growth,
     Input_Node,
     Network,
     Subnetwork,
@@ -20,8 +21,10 @@ from ialcore.core import (
 )
 from ialcore.core.subnetwork import Weights
 from ialcore.core.threads import ThreadPool
+from ialcore.data.groups import Group
 from ialcore.data.packing import Packed
 from ialcore.data.targets import ClassTarget, Target
+from ialcore.ial.deep import DeepTop, Reading, train_deep_top
 from ialcore.ial.itid import Ensemble
 from ialcore.model.history import Score
 from ialcore.model.recipe import Recipe
@@ -65,19 +68,33 @@ class Finished(NamedTuple):
     """An ensemble with its tops, if the variant has any, and each member's whole net input."""
 
     ensemble: Ensemble
-    tops: tuple[Subnetwork, ...]
+    tops: tuple[Subnetwork | DeepTop, ...]
     nets: Sequence[Table]
     score: Score
 
 
 class Learner(NamedTuple):
-    """One variant with its settings, for one packed training set."""
+    """One variant with its settings, for one packed training set.
+
+    With `readings`, one for each member, a top that would be grown is deep instead.
+    """
 
     variant: Variant
     recipe: Recipe
     packed: Packed
     target: Target
     threads: ThreadPool
+    readings: tuple[Reading, ...] = ()
+    on_epoch: Callable[[int, int, int, float], None] | None = None  # member, epoch, most, loss
+
+    def entering(self, groups: Sequence[Group]) -> list[Group]:
+        """The groups that get a stage: in a wide table, only those that some member's top reads."""
+        schema = self.packed.schema
+        deep = self.recipe.deep
+        if not self.readings or not deep or len(schema.read) <= deep.narrow:
+            return list(groups)
+        read = {i for each in self.readings for i in (*each.plain, *each.curved)}
+        return [group for group in groups if not read.isdisjoint(group.inputs(schema))]
 
     def start(self, seed: int) -> Ensemble:
         """Empty chains, on a sample of the rows if the recipe says so."""
@@ -107,11 +124,14 @@ class Learner(NamedTuple):
             score = ensemble.pooled(nets) if is_sample else ensemble.scores[-1]
             return Finished(ensemble, (), nets, score)
 
-        def train(member: int) -> tuple[Subnetwork, Table]:
+        def train(member: int) -> tuple[Subnetwork | DeepTop, Table]:
             chain = ensemble.chains[member]
             if top == "collapse":
                 return self.collapse(chain)
-            return self.grow_top(chain, bases[member] if bases else None, first)
+            base = bases[member] if bases else None
+            if self.readings:
+                return self.deep_top(member, chain, base)
+            return self.grow_top(chain, base, first)
 
         tops, top_nets = zip(*self.threads.map(train, range(len(whole))), strict=True)
         return Finished(ensemble, tops, top_nets, ensemble.pooled(top_nets))
@@ -126,18 +146,39 @@ class Learner(NamedTuple):
         watch = self.threads.watch
         return grow(data, reads, [], chain.objective, growth, chain.key(TOP), watch)
 
+    def top_growth(self, data: Data, n_inputs: int) -> Growth:
+        recipe = self.recipe
+        growth = recipe.top if data.base is None else recipe.addition
+        if recipe.pace is None:
+            return growth
+        classify = isinstance(self.target, ClassTarget)
+        return recipe.pace.fitted(growth, data.train.total, n_inputs, classify)
+
+    def deep_top(self, member: int, chain: Chain, base: Table | None) -> tuple[DeepTop, Table]:
+        assert self.recipe.deep is not None
+        data = chain.data.on(base)
+        reading = self.readings[member]
+        growth = self.top_growth(data, reading.width)
+        watch = self.threads.watch
+        on_review = None
+        if on_epoch := self.on_epoch:
+
+            def on_review(epoch: int, loss: float) -> None:
+                on_epoch(member, epoch, growth.schedule.max_epochs, loss)
+
+        top, network = train_deep_top(
+            data, reading, chain.stages, self.target.loss, growth, self.recipe.deep, chain.key(TOP), watch, on_review
+        )
+        return top, network.run(data.inputs, base, raw=True, watch=watch)
+
     def grow_top(self, chain: Chain, base: Table | None, first: int) -> tuple[Subnetwork, Table]:
         """It reads every input but only the new stages' units: the old ones would add time, for no
         gain in accuracy.
         """
         data = chain.data.on(base)
-        recipe = self.recipe
         inputs = Input_Node(chain.columns or data.inputs[0].n_columns)
         units, scale, shift = standardised_units(chain, first)
-        growth = recipe.top if base is None else recipe.addition
-        if recipe.pace:
-            classify = isinstance(self.target, ClassTarget)
-            growth = recipe.pace.fitted(growth, data.train.total, inputs.width, classify)
+        growth = self.top_growth(data, inputs.width)
         reads = [inputs, *units]
         watch = self.threads.watch
         top, net = grow(data, reads, reads, chain.objective, growth, chain.key(TOP), watch)

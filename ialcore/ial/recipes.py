@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ialcore._utils.messages import unknown
-from ialcore.core import Adam, Growth, Rprop, Schedule
-from ialcore.model.recipe import Pace, Recipe
+from ialcore.core import Growth, Muon, Rprop, Schedule
+from ialcore.model.recipe import Deep, Pace, Recipe
 
 THESIS = Recipe()
 
@@ -13,17 +13,16 @@ _ONE_ROUND = Growth(
 )
 _TOP = replace(
     _ONE_ROUND,
-    units=48,
-    spread=1.5,
-    joint=True,
-    rule=Adam(rate=0.04, decay=0.04, output_share=0.7),
-    schedule=Schedule.patient(60, 0, batch_rows=128),
+    units=64,
+    spread=1.0,
+    rule=Muon(rate=0.07, decay=0.05, l1=0.3, averaged=0.1),
+    schedule=Schedule.patient(20, 5, 1, batch_rows=256),
 )
 MODERN = Recipe(
     name="modern",
     scaling="standard",
     outputs="natural",
-    order="correlation",
+    order="relevance",
     members=5,
     folds=5,
     chain=replace(
@@ -38,10 +37,12 @@ MODERN = Recipe(
         _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
     ),
     top=_TOP,
-    addition=replace(_TOP, units=32, spread=2.5, schedule=Schedule.patient(50, 0, batch_rows=128)),
+    addition=_TOP,
     stage_rows=8192,
     two_valued_units=False,
     pace=Pace(),
+    deep=Deep(),
+    one_hot=8,
 )
 
 RECIPES = {"thesis": THESIS, "modern": MODERN}
@@ -53,3 +54,7 @@ def find_recipe(recipe: str | Recipe) -> Recipe:
     if not isinstance(recipe, str) or recipe not in RECIPES:
         raise unknown("recipe", recipe, RECIPES)
     return RECIPES[recipe]
+
+
+def at_effort(recipe, effort):
+    return recipe

@@ -50,6 +50,8 @@ def network_target(
     examples: Examples, limits: Limits | None, other: object, threshold: float
 ) -> Target:
     y = examples.y
+    if other is not None and y.ndim > 1:
+        raise ValueError("other is not for rows with several labels, which can all be 0")
     if other is not None:  # it is a class even if no row has it
         y = np.array([*pd.unique(y).tolist(), other], dtype=object)
     target = find_target(y, examples.classify, "natural")

@@ -8,6 +8,7 @@ from ialcore.core import (
     Base_Node,
     Bias_Node,
     BP_Node,
+    Curve_Node,
     Feed_Forward_Node,
     Input_Node,
     Network,
@@ -15,19 +16,24 @@ from ialcore.core import (
 from ialcore.core.subnetwork import Weights
 from ialcore.data.schema import Schema
 
-Read: TypeAlias = str | tuple[str, ...]  # another block, BIAS, or the inputs of some columns
+# Another block, BIAS, all inputs of some named columns, or the inputs at some positions.
+Read: TypeAlias = str | tuple[str, ...] | tuple[int, ...]
 Blocks: TypeAlias = Mapping[str, "Block"]  # by name, each after those that it reads
 
 BIAS = "bias"
 
 
 class Block(NamedTuple):
-    """Computes activation(reads @ weights). Without weights, it sums the linear blocks it reads."""
+    """Computes activation(reads @ weights). Without weights, it sums the linear blocks it reads.
+
+    With `knots`, it gives curves of the inputs that it reads, as a Curve_Node does.
+    """
 
     name: str
     reads: tuple[Read, ...]
     weights: Weights | None  # [the units of all that it reads, its own units]
     activation: str = "linear"
+    knots: Weights | None = None
 
 
 def needed_by(names: Iterable[str], blocks: Blocks) -> dict[str, Block]:
@@ -44,17 +50,20 @@ def wire(outputs: Sequence[str], blocks: Blocks, schema: Schema) -> Network:
 
     Blocks that are summed become links into one node, so a sum of many costs no more than one.
     """
-    inputs_of = dict(zip(schema.names, schema.inputs, strict=True))
     nodes: dict[Read, Base_Node] = {BIAS: Bias_Node()}
 
     def node_for(terms: Sequence[Block], activation: str | None) -> Feed_Forward_Node:
         weights = [term.weights for term in terms if term.weights is not None]
         width = weights[0].shape[1]
-        node = Feed_Forward_Node(width) if activation is None else BP_Node(width, activation)
+        node: Feed_Forward_Node
+        if (knots := terms[0].knots) is not None:
+            node = Curve_Node(knots, width // knots.shape[1])
+        else:
+            node = Feed_Forward_Node(width) if activation is None else BP_Node(width, activation)
         for term, matrix in zip(terms, weights, strict=True):
             for read in term.reads:
                 if read not in nodes:
-                    nodes[read] = Input_Node([i for name in read for i in inputs_of[name]])
+                    nodes[read] = Input_Node(schema.inputs_of(read))
             Base_Link([nodes[read] for read in term.reads], node, matrix)
         return node
 

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from ialcore.core import TILE_ROWS, pack
 from ialcore.data.kinds import Category, Measure
 from ialcore.data.packing import Packed
-from ialcore.data.schema import Schema
 from ialcore.data.targets import ClassTarget
 from ialcore.model.history import StageRecord
 from ialcore.model.versions import Model
@@ -22,11 +21,12 @@ def stage_table(model: Model) -> pd.DataFrame:
     return pd.DataFrame(model.stages, index, list(StageRecord._fields)).drop(columns="blocks")
 
 
-def marginals(packed: Packed, schema: Schema, first_column: int = 0) -> NDArray[np.float32]:
+def marginals(packed: Packed, first_column: int = 0) -> NDArray[np.float32]:
     """Evenly spaced quantiles of each column, with its extremes, so that a rare flag is among them.
 
     They are far fewer than the rows, and columns are sorted apart, so no row can be read back.
     """
+    schema = packed.schema
     first = schema.inputs[first_column].start
     values = packed.some_inputs(first, MARGINAL_CELLS // (len(schema.codes) - first))
     count = max(2, min(QUANTILES, values.shape[1], packed.roles.shape[1] // ROWS_PER_QUANTILE))

@@ -5,7 +5,7 @@ from math import log
 from typing import Literal, NamedTuple
 
 from ialcore._utils.messages import unknown
-from ialcore.core import Adam, Chain, Growth, Watch
+from ialcore.core import Adam, Chain, Growth, Muon, Watch
 from ialcore.core.settings import require_counts
 from ialcore.data.groups import Group
 from ialcore.data.schema import Schema
@@ -34,11 +34,38 @@ class Pace:
         schedule = growth.schedule
         epochs = round(schedule.max_epochs * max(share, self.least_share))
         strip = max(1, min(schedule.strip, epochs // 12))
-        if isinstance(rule, Adam) and n_inputs > self.narrow:
+        if isinstance(rule, Adam | Muon) and n_inputs > self.narrow:
             rule = replace(rule, l1=rule.l1 + self.l1 * log(n_inputs / self.narrow))
         return replace(
             growth, rule=rule, schedule=replace(schedule, max_epochs=epochs, strip=strip)
         )
+
+
+@dataclass(frozen=True)
+class Deep:
+    """A top of `layers` hidden layers, which reads numbers through learned curves.
+
+    At most `curves` inputs, the most relevant, get one. A curve gives `values` numbers, and learns
+    at `rate`; `l1` pulls its fine detail to zero. In a table of over `narrow` columns, the top
+    reads only as many of the most relevant as short trials find useful.
+    """
+
+    layers: int = 2
+    curves: int = 24
+    values: int = 4
+    rate: float = 0.05
+    l1: float = 1.6
+    narrow: int = 32
+    knots: int = 128
+    raw: int = 0
+    cinit: float = 0.5
+    stage: float = 1.0
+    decay: float = 0.03
+    detail: float = 1.0
+    direct: int = 0
+
+    def __post_init__(self) -> None:
+        require_counts(self, layers=1, curves=0, values=1, narrow=1)
 
 
 @dataclass(frozen=True)
@@ -53,7 +80,8 @@ class Recipe:
     `chain`, `collapse` (the top of ilia2 and ilia4), `top` (of ilia5 and batch) and `addition`
     say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all),
     and a two-valued column gets hidden units only with `two_valued_units`. `pace` fits the settings
-    of `top` and `addition` to the size of the problem.
+    of `top` and `addition` to the size of the problem, and with `deep` they are not grown, but
+    trained whole. A category of over `one_hot` levels is read as statistics (0: none is).
     """
 
     name: str = "thesis"
@@ -69,9 +97,11 @@ class Recipe:
     stage_rows: int = 0
     two_valued_units: bool = True
     pace: Pace | None = None
+    deep: Deep | None = None
+    one_hot: int = 0
 
     def __post_init__(self) -> None:
-        require_counts(self, members=1, folds=2, stage_rows=0)
+        require_counts(self, members=1, folds=2, stage_rows=0, one_hot=0)
         if self.members > self.folds:
             raise ValueError(f"{self.members} members need as many folds, not {self.folds}")
         if self.scaling not in ("range", "standard"):

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ialcore.core import Network, Table
 from ialcore.core.columns import Columns
+from ialcore.data.encoding import Numbers
 from ialcore.data.folds import Folds
 from ialcore.data.frames import Frame
 from ialcore.data.groups import Group
@@ -84,7 +85,7 @@ class Model:
     @property
     def has_top(self) -> bool:
         """Whether it answers with more than the sum of its stages."""
-        of_chain = tuple(stage.blocks[0] for stage in self.stages)
+        of_chain = tuple(stage.blocks[0] for stage in self.stages if stage.blocks)
         return self.versions[-1].members[0] != of_chain
 
     def as_of(self, number: int) -> "Model":
@@ -130,10 +131,12 @@ class Model:
     def net(self, frame: Frame) -> Net:
         """The members' mean net input. A row is answered by the last version it has data for."""
         if type(frame.cells) is not np.ndarray and sparse.issparse(frame.cells):
-            size = SPARSE_CELLS // frame.n_columns + 1
+            size = SPARSE_CELLS // len(self.schema.read) + 1
             chunks = (frame.rows(slice(k, k + size)) for k in range(0, frame.n_rows, size))
-            return np.concatenate([self.net(Frame(chunk.dense())) for chunk in chunks])
-        numbers = self.schema.convert(frame)
+            return np.concatenate([self.net_of(self.schema.convert(chunk)) for chunk in chunks])
+        return self.net_of(self.schema.convert(frame))
+
+    def net_of(self, numbers: Numbers) -> Net:
         columns = Columns(numbers)
         model = self
         net = self.run(columns)
@@ -148,8 +151,9 @@ class Model:
     def staged_nets(self, frame: Frame) -> Iterator[Net]:
         """The chain's net input after each stage, then the top's."""
         table = self.schema.encode(Columns(self.schema.convert(frame)))
-        total = None
+        total = Table(table.n_rows, len(self.target.codes))
         for stage in self.stages if self.has_top else self.stages[:-1]:
-            total = self.network_of(stage.blocks).run(table, total)
+            if stage.blocks:
+                total = self.network_of(stage.blocks).run(table, total)
             yield self.mean(total)
         yield self.net(frame)

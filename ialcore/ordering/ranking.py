@@ -13,6 +13,7 @@ from ialcore.core.threads import ThreadPool
 from ialcore.data.groups import ColumnList, Group, position_of
 from ialcore.model.recipe import Recipe
 from ialcore.ordering import scores, trained
+from ialcore.ordering.relevance import relevance
 from ialcore.ordering.sample import Floats, Sample
 from ialcore.ordering.searches import Order, SetFunction, best_mean, descending, greedy
 
@@ -24,6 +25,7 @@ STATISTICAL: dict[str, Callable[[Sample], Order]] = {
     "fisher": lambda sample: descending(scores.fisher(sample)),
     "correlation": lambda sample: descending(scores.correlation(sample)),
     "information": lambda sample: descending(scores.information(sample)),
+    "relevance": lambda sample: descending(relevance(sample)),
     "mrmr": scores.mrmr,
     "mrmr-quotient": lambda sample: scores.mrmr(sample, quotient=True),
 }

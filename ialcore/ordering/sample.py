@@ -12,7 +12,7 @@ from ialcore.core.statistics import class_moments
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group
 from ialcore.data.schema import Schema, TypedColumns
-from ialcore.data.splitting import Indices
+from ialcore.data.splitting import Indices, strata_of
 
 Floats = NDArray[np.float64]
 
@@ -34,6 +34,11 @@ def quantile_bins(values: np.ndarray, n_bins: int) -> NDArray[np.uint8]:
     return result
 
 
+def binned_targets(y: np.ndarray) -> list[Indices]:
+    columns = y.reshape(len(y), -1).T
+    return [quantile_bins(column, TARGET_BINS).astype(np.intp) for column in columns]
+
+
 class Sample:
     """Inputs scaled as in the thesis recipe; each view is computed when a rule first asks."""
 
@@ -48,14 +53,15 @@ class Sample:
     def table(self) -> Table:
         return self.schema.encode(Columns(self.columns.numbers))
 
+    def labels_of(self, rows: Indices | slice) -> list[Indices]:
+        examples = self.examples
+        y = examples.y[rows]
+        return [strata_of(y, True)] if examples.has_classes else binned_targets(y)
+
     @cached_property
     def labels(self) -> list[Indices]:
-        """The classes; for regression, quantile bins of each target."""
-        y = self.examples.y
-        if self.examples.classify:
-            return [self.examples.strata]
-        columns = y.reshape(len(y), -1).T
-        return [quantile_bins(column, TARGET_BINS).astype(np.intp) for column in columns]
+        """The classes; for regression or several labels, quantile bins of each target."""
+        return self.labels_of(slice(None))
 
     @cached_property
     def moments(self) -> list[tuple[Floats, Floats, Floats]]:

@@ -65,7 +65,7 @@ def correlation(sample: Sample) -> Floats:
     sizes, means, variances = sample.moments[0]
     total = np.add(*sums_of_squares(sizes, means, variances))
     n_rows = sizes.sum()
-    if sample.examples.classify:
+    if sample.examples.has_classes:
         factors = ratio(sizes * n_rows, n_rows - sizes) if len(sizes) > 1 else np.zeros(1)
         explained = (factors[:, None] * spread(means, sizes)).sum(axis=0)
     else:

@@ -11,6 +11,10 @@ from ialcore.core import Rows, Table
 from ialcore.data.dataset import Dataset
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group
+from ialcore.core.threads import ThreadPool
+from ialcore.data.levels import statistics_for
+from ialcore.ial.deep import Reading
+from ialcore.ial.screening import readings_for
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns
 from ialcore.data.targets import Target, find_target
@@ -39,6 +43,7 @@ class PackedSplit(NamedTuple):
     recipe: Recipe
     plans: list[StagePlan]
     tests: dict[int, tuple[Table, Rows]]  # targets and test rows, by the size of their table
+    readings: tuple[Reading, ...]
 
 
 class SplitCache:
@@ -59,13 +64,15 @@ class SplitCache:
         recipe = self.recipe
         train, _, test = parts = source.parts(split)
         columns = TypedColumns.of(train.frame)
-        schema = columns.schema(recipe.scaling)
         target = find_target(train.y, train.classify, recipe.outputs)
+        schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot))
         data = TrainingSet(schema, target, parts, columns.numbers)
         roles, _ = data.roles(recipe.members, recipe.folds, 0)  # no member uses the test rows
         is_test = np.arange(roles.shape[1]) >= roles.shape[1] - len(test.y)
+        data.learn_levels(roles)
         packed = Packed(data, roles, level=self.level)
         plans = [StagePlan.of(group, schema, recipe) for group in source.groups]
         tables = packed, packed.sample(recipe.stage_rows)
         tests = {each.targets.n_rows: (each.targets, each.view(is_test)) for each in tables}
-        return PackedSplit(packed, target, recipe, plans, tests)
+        readings = readings_for(packed, target, recipe, ThreadPool())
+        return PackedSplit(packed, target, recipe, plans, tests, readings)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ialcore.core import Stage, Subnetwork, Table, Watch, assess
 from ialcore.core.threads import ThreadPool
+from ialcore.ial.deep import DeepTop
 from ialcore.ial.ilia import VARIANTS, Learner, Variant
 from ialcore.ial.itid import Ensemble, mean_net
 from ialcore.study.splits import SplitCache
@@ -46,7 +47,7 @@ class Done(NamedTuple):
     children: list[Task]
 
 
-def effort(grown: Sequence[Subnetwork]) -> list[float]:
+def effort(grown: Sequence[Subnetwork | DeepTop]) -> list[float]:
     """Units, then seconds, epochs and candidates of the direct and the pool phase."""
     each = [(s.n_units, *s.report.direct, *s.report.pool) for s in grown]
     return list(map(sum, zip(*each, strict=True))) if each else [0] * 7
@@ -66,7 +67,7 @@ class Walk:
 
     def learner(self, variant: Variant) -> Learner:
         split = self.split
-        return Learner(variant, split.recipe, split.packed, split.target, self.threads)
+        return Learner(variant, split.recipe, split.packed, split.target, self.threads, split.readings)
 
     def test_error(self, nets: Sequence[Table]) -> float:
         targets, rows = self.split.tests[nets[0].n_rows]

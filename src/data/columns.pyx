@@ -5,7 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN, fabs, fabsf, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from ialcore.core.common cimport TILE, padded, prefetch
+from ialcore.core.common cimport TILE, Kernels, padded, prefetch
 from ialcore.core.random cimport derive, key_of, shuffle
 from ialcore.core.table cimport Table
 
@@ -22,20 +22,30 @@ cdef dict STORAGE = {
 }
 
 cdef enum Kind:
-    NUMBER, MISSING, EQUALS
+    NUMBER, MISSING, EQUALS, BOUNDED, WAVE, LOOKUP
 
 CODE = np.dtype([
     ("column", np.int32), ("kind", np.int32), ("offset", np.float64), ("scale", np.float64),
     ("fill", np.float64), ("gain", np.float64), ("shift", np.float64), ("clip", np.float64),
 ])
-KINDS = {"number": NUMBER, "missing": MISSING, "equals": EQUALS}
+KINDS = {
+    "number": NUMBER, "missing": MISSING, "equals": EQUALS, "bounded": BOUNDED, "wave": WAVE,
+    "lookup": LOOKUP,
+}
 
 cdef struct Code:
     # NUMBER gives (x - offset) * scale, with `fill` for NaN. If `gain` is set, that z becomes
     # asinh(z) * gain + shift; if `clip` is set, the result is softly clipped to it.
     # MISSING gives scale where x is NaN. EQUALS gives scale where x is `offset`, and else `fill`.
+    # BOUNDED is NUMBER, but held within ±clip. WAVE gives the sine of (x - offset) * scale turns.
+    # LOOKUP reads a table: slot `shift` for NaN, the next for -1, then those of `fill` levels.
     int32_t column, kind
     double offset, scale, fill, gain, shift, clip
+
+cdef struct Lookups:
+    const float* values   # [tables][slots]
+    Py_ssize_t slots
+    const uint8_t* table  # [rows] the one that each row reads, or NULL for the first
 
 cdef struct Column:
     const char* start
@@ -53,6 +63,7 @@ ctypedef fused stored:
     uint8_t
 
 cdef double STEPS = 32  # that a row's hash tells apart within one unit of an input
+cdef double ROUNDER = 6755399441055744.0  # 1.5 * 2^52: a sum with it is a whole number
 cdef double LARGEST = 1e12  # encoded values stop here, so that sums stay finite in float32
 
 
@@ -95,6 +106,10 @@ cdef inline bint encode(float* out, const double* x, const Code* code, int n) no
     elif code.kind == EQUALS:
         for i in range(n):
             out[i] = scale if x[i] == offset else fill
+    elif code.kind == WAVE:
+        for i in range(n):
+            z = (x[i] - offset) * scale
+            out[i] = z - ((z + ROUNDER) - ROUNDER) if fabs(z) < LARGEST else 0
     else:
         for i in range(n):  # without a branch, so that the compiler makes vector code
             out[i] = (x[i] - offset) * scale
@@ -105,7 +120,31 @@ cdef inline bint encode(float* out, const double* x, const Code* code, int n) no
                 infinite += x[i] == INFINITY or x[i] == -INFINITY
                 z = most if z > 0 else -most if z < 0 else fill
             out[i] = z
+        for i in range(n if code.kind == BOUNDED else 0):
+            out[i] = max(-<float>code.clip, min(<float>code.clip, out[i]))
     return infinite == 0
+
+
+cdef inline void shape(float* out, const Code* code, const Kernels* kernels, int n) noexcept nogil:
+    if code.kind == WAVE:
+        kernels.wave(out, n)
+    if code.gain != 0:
+        kernels.bend(out, code.gain, code.shift, n)
+    if code.clip > 0 and code.kind != BOUNDED:
+        kernels.soft_clip(out, code.clip, n)
+
+
+cdef inline void look_up(
+    float* out, const double* x, const Code* code, const Lookups* lookups, const Py_ssize_t* rows,
+    int n,
+) noexcept nogil:
+    cdef const float* slots = lookups.values + <Py_ssize_t>code.shift
+    cdef Py_ssize_t i, slot
+    for i in range(n):
+        slot = <Py_ssize_t>x[i] + 2 if 0 <= x[i] < code.fill else x[i] == x[i]
+        if lookups.table != NULL:
+            slot += lookups.table[rows[i]] * lookups.slots
+        out[i] = slots[slot]
 
 
 cdef inline bint add_to_summary(Summary* s, double* x, int n, bint checked) noexcept nogil:
@@ -180,6 +219,10 @@ def number_codes(cnp.ndarray summary not None, bint standardise, double low, dou
         scale = 1 / width if width > 1e-300 else 0
         (<Code*>codes.data)[j] = Code(j, NUMBER, offset, scale, (s.mean - offset) * scale, 0, 0, 0)
     return codes
+
+
+cdef bint is_plain(cnp.ndarray array, int dtype):
+    return cnp.PyArray_TYPE(array) == dtype and cnp.PyArray_ISCARRAY_RO(array)
 
 
 cdef cnp.ndarray readable(array):
@@ -316,10 +359,38 @@ cdef class Columns:
                 raise IndexError(f"there is no column {code.column}")
         return codes
 
-    def encode(self, cnp.ndarray codes not None, Table table=None, Py_ssize_t start=0, rows=None):
+    cdef Lookups checked_lookups(
+        self, const Code* codes, Py_ssize_t n_codes, cnp.ndarray values, cnp.ndarray tables,
+        cnp.ndarray rows,
+    ) except *:
+        cdef Lookups lookups = Lookups(NULL, 0, NULL)
+        cdef Py_ssize_t j
+        if values is not None:
+            if values.ndim != 2 or not values.shape[0] or not is_plain(values, cnp.NPY_FLOAT32):
+                raise TypeError("lookups must be a contiguous float32 matrix")
+            lookups.values, lookups.slots = <const float*>values.data, values.shape[1]
+        for code in codes[:n_codes]:
+            if code.kind == LOOKUP and not (
+                0 <= code.shift and 0 <= code.fill and code.shift + code.fill + 2 <= lookups.slots
+            ):
+                raise IndexError("a code reads beyond the lookups")
+        if tables is not None and values is not None:
+            if np.shape(tables) != (self.n_rows,) or not is_plain(tables, cnp.NPY_UINT8):
+                raise TypeError("tables must be a contiguous uint8 vector, with each row's")
+            lookups.table = <const uint8_t*>tables.data
+            for j in range(rows.shape[0]):
+                if lookups.table[(<Py_ssize_t*>rows.data)[j]] >= values.shape[0]:
+                    raise IndexError("a row reads beyond the lookups")
+        return lookups
+
+    def encode(
+        self, cnp.ndarray codes not None, Table table=None, Py_ssize_t start=0, rows=None,
+        cnp.ndarray lookups=None, cnp.ndarray tables=None,
+    ):
         """Write one table column for each of the `codes`, from the table's row `start` on.
 
-        `start` must begin a tile. Returns the table: a new one if none is given.
+        `start` must begin a tile. Returns the table: a new one if none is given. Lookup codes read
+        the first row of `lookups`, or the one that `tables` gives for each of the source's rows.
         """
         codes = self.checked_codes(codes)
         cdef cnp.ndarray chosen = self.checked(rows)
@@ -329,34 +400,41 @@ cdef class Columns:
             table = Table(start + total, n_codes)
         if start < 0 or start % TILE or start > table.n_rows - total or n_codes != table.n_columns:
             raise ValueError("the rows and codes do not fit the table")
+        cdef Lookups found = self.checked_lookups(code, n_codes, lookups, tables, chosen)
         with nogil:
-            j = self.fill(table, start // TILE, code, <const Py_ssize_t*>chosen.data, total)
+            j = self.fill(table, start // TILE, code, &found, <const Py_ssize_t*>chosen.data, total)
         if j >= 0:
             raise InfiniteValue(f"column {j} (counted from 0) holds an infinite value", j)
         return table
 
     cdef Py_ssize_t fill(
-        self, Table table, Py_ssize_t first_tile, const Code* codes, const Py_ssize_t* rows,
-        Py_ssize_t total,
+        self, Table table, Py_ssize_t first_tile, const Code* codes, const Lookups* lookups,
+        const Py_ssize_t* rows, Py_ssize_t total,
     ) noexcept nogil:
         """Returns a column with an infinite value, or -1. The loops follow the source's layout."""
-        cdef Py_ssize_t j, tile, outer, n_tiles = (total + TILE - 1) // TILE
+        cdef Py_ssize_t j, tile, last, first = 0, n_tiles = (total + TILE - 1) // TILE
         cdef Py_ssize_t span = 1 if self.by_row else n_tiles
         cdef double[TILE] x
+        cdef const Py_ssize_t* some
+        cdef Py_ssize_t outer
         cdef float* out
         cdef int n
         for outer in range(n_tiles if self.by_row else 1):
-            for j in range(table.n_columns):
+            last = 0
+            while last < table.n_columns:
+                first = last  # of a run of codes that read the same column
+                while last < table.n_columns and codes[last].column == codes[first].column:
+                    last += 1
                 for tile in range(outer, outer + span):
-                    n = min(total - tile * TILE, <Py_ssize_t>TILE)
-                    self.fetch(rows + tile * TILE, total - tile * TILE, j, table.n_columns)
-                    if not (self.by_row and j and codes[j].column == codes[j - 1].column):
-                        gather(x, &self.columns[codes[j].column], rows + tile * TILE, n)
-                    out = table.tile(first_tile + tile) + j * TILE
-                    if not encode(out, x, &codes[j], n):
-                        return codes[j].column
-                    if codes[j].gain != 0:
-                        table.kernels.bend(out, codes[j].gain, codes[j].shift, padded(n))
-                    if codes[j].clip > 0:
-                        table.kernels.soft_clip(out, codes[j].clip, padded(n))
+                    n, some = min(total - tile * TILE, <Py_ssize_t>TILE), rows + tile * TILE
+                    gather(x, &self.columns[codes[first].column], some, n)
+                    for j in range(first, last):
+                        self.fetch(some, total - tile * TILE, j, table.n_columns)
+                        out = table.tile(first_tile + tile) + j * TILE
+                        if codes[j].kind == LOOKUP:
+                            look_up(out, x, &codes[j], lookups, some, n)
+                        elif encode(out, x, &codes[j], n):
+                            shape(out, &codes[j], table.kernels, padded(n))
+                        else:
+                            return codes[j].column
         return -1

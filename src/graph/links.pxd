@@ -33,6 +33,7 @@ cdef class BP_Link(Base_Link):
     cdef void keep(self, int position, int candidate) noexcept nogil
     cdef void move(self, int source, int target) noexcept nogil
     cdef void restore(self) noexcept nogil
+    cdef void swap_average(self) noexcept nogil
     cdef void learn_row(
         self, const Update* update, const Term* terms, const float* deltas) noexcept nogil
     cdef void learn(self, const Update* update) noexcept nogil
@@ -44,5 +45,12 @@ cdef class Rprop_Link(Epoch_BP_Link):
     cdef readonly float first_step, least_step, most_step
 
 cdef class Adam_Link(Epoch_BP_Link):
-    cdef readonly float decay, l1
-    cdef double mean_left, square_left
+    cdef readonly float decay, l1, averaged
+    cdef double mean_left, square_left, steps
+    cdef cnp.ndarray mean
+
+    cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil
+    cdef void adam(self, Block block, const Update* update, float rate, float pull) noexcept nogil
+
+cdef class Muon_Link(Adam_Link):
+    cdef cnp.ndarray scratch

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memmove, memset
 
-from ialcore.core.common cimport Term, padded
+from ialcore.core.common cimport Block, Term, padded
 from ialcore.core.nodes cimport (
     BP_Output_Node, Base_Node, Bias_Node, Feed_Forward_Node, Rprop_Middle_Node, Rprop_Output_Node,
 )
@@ -16,6 +16,8 @@ import numpy as np
 cnp.import_array()
 
 MAX_WEIGHTS = 200_000_000
+MAX_MUON_UNITS = 4096
+cdef float SQUARE_MEMORY = 0.97
 
 cdef enum Plane:
     WEIGHTS, GRADIENT, STEP, LAST, BEST, L2
@@ -42,16 +44,18 @@ cdef class Base_Link:
         if not isinstance(target, Feed_Forward_Node):
             raise TypeError(f"{target!r} cannot be a link's target: it takes no weighted sum")
         cdef Base_Node node, sink = target
-        cdef Py_ssize_t rows = 0, stride = padded(sink.width * sink.candidates)
+        cdef Py_ssize_t rows = 0
         for node in sources:
             rows += node.width
             if node.candidates not in (1, sink.candidates):
                 raise ValueError(
                     f"{node!r} has {node.candidates} candidates, but {sink!r} has {sink.candidates}"
                 )
+        cdef int width = sink.link_width(rows)
+        cdef Py_ssize_t stride = padded(width * sink.candidates)
         if not 0 < rows * stride <= MAX_WEIGHTS:
             raise ValueError(f"a link holds 1 to {MAX_WEIGHTS:,} weights, not {rows * stride:,}")
-        self.width, self.candidates = sink.width, sink.candidates
+        self.width, self.candidates = width, sink.candidates
         self.planes = aligned_zeros(n_planes, rows, stride)
         self.block.w = <float*>cnp.PyArray_DATA(self.planes)
         self.block.rows, self.block.stride = rows, stride
@@ -167,6 +171,9 @@ cdef class BP_Link(Base_Link):
         memcpy(self.block.w, self.best, (self.block.g - self.block.w) * sizeof(float))
         self.forget()
 
+    cdef void swap_average(self) noexcept nogil:
+        """Exchange the weights with their running mean, if the rule keeps one."""
+
     cdef void learn_row(
         self, const Update* update, const Term* terms, const float* deltas,
     ) noexcept nogil:
@@ -226,27 +233,88 @@ cdef class Adam_Link(Epoch_BP_Link):
 
     `l1` pulls weights to zero, in units of the drift that noise alone would give them.
     The rate rises over the first twentieth of the training's epochs, then falls linearly to zero.
+    With `averaged`, early stopping judges and keeps a running mean of the weights, over about that
+    share of the steps so far; it is as calm as the weights are at the end of a training.
     """
 
-    def __init__(self, source, target, weights=None, *, rate=0.01, decay=0.0, l1=0.0, l2=0.0):
+    def __init__(
+        self, source, target, weights=None, *, rate=0.01, decay=0.0, l1=0.0, l2=0.0, averaged=0.0,
+    ):
         check_setting("decay", decay)
         check_setting("l1", l1)
-        self.decay, self.l1 = decay, l1
+        check_setting("averaged", averaged, 1)
+        if averaged and isinstance(target, Base_Node) and target.candidates > 1:
+            raise ValueError("the weights of a pool of candidates cannot be averaged")
         BP_Link.__init__(self, source, target, weights, rate=rate, momentum=0.85, l2=l2)
+        self.decay, self.l1 = decay, l1
+        if averaged:
+            self.mean = aligned_zeros(1, self.block.rows, self.block.stride)
+            self.averaged = averaged
 
     cdef void forget(self) noexcept nogil:
         BP_Link.forget(self)
         self.mean_left = self.square_left = 1
+        self.steps = 0
+
+    cdef void swap_average(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef float* mean
+        if self.averaged and self.steps:
+            mean = <float*>self.mean.data
+            for i in range(self.block.g - self.block.w):
+                mean[i], self.block.w[i] = self.block.w[i], mean[i]
 
     cdef void learn(self, const Update* update) noexcept nogil:
-        cdef float square_memory = 0.97
         cdef float rate = self.rate * min(0.02 + 20 * update.progress, 1 - update.progress)
+        cdef float share
+        cdef float* mean
         self.mean_left *= self.momentum
-        self.square_left *= square_memory
+        self.square_left *= SQUARE_MEMORY
+        self.move_weights(update, rate, min(0.9, self.l1 * sqrt(update.share)))
+        self.steps += 1
+        if self.averaged:
+            mean, share = <float*>self.mean.data, min(1, 1 / (self.averaged * self.steps))
+            update.kernels.combine(
+                mean, 1 - share, mean, share, self.block.w, self.block.g - self.block.w
+            )
+
+    cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
+        """`pull` is L1's, as a share of the rate."""
+        self.adam(self.block, update, rate, pull)
+
+    cdef void adam(self, Block block, const Update* update, float rate, float pull) noexcept nogil:
         update.kernels.adam(
-            self.block, update.share, rate * sqrt(1 - self.square_left) / (1 - self.mean_left),
-            rate * self.decay, rate * min(0.4, self.l1 * sqrt(update.share)), self.momentum,
-            square_memory,
+            block, update.share, rate * sqrt(1 - self.square_left) / (1 - self.mean_left),
+            rate * self.decay, rate * pull, self.momentum, SQUARE_MEMORY,
+        )
+
+
+cdef class Muon_Link(Adam_Link):
+    """As Adam_Link, but a step is the momentum with its singular values brought near 1.
+
+    So the rate bounds how far a step moves any unit's net input, and rare directions learn as
+    fast as common ones. It suits links into layers of hidden units.
+    """
+
+    def __init__(self, source, target, weights=None, *, rate=0.03, **settings):
+        if isinstance(target, Base_Node) and (
+            target.candidates > 1 or target.width > MAX_MUON_UNITS
+            or (<Base_Node>target).own_floats(False)
+        ):
+            raise ValueError(
+                f"a Muon_Link leads to one candidate of at most {MAX_MUON_UNITS:,} weighted sums"
+            )
+        Adam_Link.__init__(self, source, target, weights, rate=rate, **settings)
+        self.scratch = aligned_zeros(2, self.block.stride, self.block.stride)
+
+    cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
+        if self.scratch is None:  # it was made without its own __init__
+            return
+        # The entries of an orthogonal step are of this size, where Adam's are of size 1.
+        cdef float entry = 1 / sqrt(max(self.block.rows, self.width))
+        update.kernels.muon(
+            self.block, <float*>self.scratch.data, update.share, rate, rate * self.decay,
+            rate * pull * entry, self.momentum,
         )
 
 

@@ -25,6 +25,7 @@ cdef struct Slot:
     const float** columns   # [units] where its values are
     const float** delta_columns
     float* partial          # sums of gradient_by_rows, or NULL to go by units
+    float* own              # for a node that is no weighted sum
     Term* inputs
     Term* learning          # the inputs whose weights learn
     Term* downstream
@@ -38,6 +39,8 @@ cdef class Base_Node:
     cdef readonly object name
     cdef list links
 
+    cdef int link_width(self, Py_ssize_t inputs) except -1
+    cdef Py_ssize_t own_floats(self, bint by_row) noexcept
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil
     cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil

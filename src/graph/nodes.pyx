@@ -14,7 +14,7 @@ import numpy as np
 
 cnp.import_array()
 
-ACTIVATIONS = ("linear", "logistic", "tanh", "relu", "softmax")
+ACTIVATIONS = ("linear", "logistic", "tanh", "relu", "softmax", "exp")
 MAX_UNITS = 1_000_000
 
 
@@ -38,6 +38,14 @@ cdef class Base_Node:
     @property
     def incoming(self):
         return tuple(self.links or ())
+
+    cdef int link_width(self, Py_ssize_t inputs) except -1:
+        """The weights that a new link from so many units has for each of them."""
+        return self.width
+
+    cdef Py_ssize_t own_floats(self, bint by_row) noexcept:
+        """What it needs in its slot's `own`."""
+        return 0
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         pass
@@ -192,11 +200,16 @@ cdef void softmax_across_units(float* net, int width) noexcept nogil:
 cdef class BP_Output_Node(BP_Node):
     """Takes its error from the target, and passes the gradient to its links.
 
-    With softmax, each row's targets must sum to 1.
+    With softmax, each row's targets must sum to 1. The loss "quantile" needs one of `quantiles`
+    for each unit.
     """
 
-    def __init__(self, width=1, activation="logistic", loss="squared", *, candidates=1, name=None):
-        cdef Loss function = find_loss(loss)
+    def __init__(
+        self, width=1, activation="logistic", loss="squared", *, quantiles=(), candidates=1,
+        name=None,
+    ):
+        cdef Loss function = find_loss(loss, quantiles)
+        function.check(width)
         if activation in ACTIVATIONS and activation not in function.activations:
             raise ValueError(
                 f"the loss {loss} needs {' or '.join(function.activations)} units, not "
@@ -221,7 +234,7 @@ cdef class BP_Output_Node(BP_Node):
         cdef float loss
         for c in range(tile.active):
             loss = kernel(self.kind, slot.values + c * self.width * TILE, targets, tile.weights,
-                          self.width, tile.rows, tile.losses != NULL)
+                          self.loss_function.levels, self.width, tile.rows, tile.losses != NULL)
             if tile.losses != NULL:
                 tile.losses[c] += loss
 

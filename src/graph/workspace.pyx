@@ -127,6 +127,9 @@ cdef class Workspace:
                     term.x += 1
                     row += 1
 
+        if node.own_floats(self.by_row):
+            slot.own = <float*>self.take(node.own_floats(self.by_row) * sizeof(float))
+            return
         if slot.n_learning == 0 or self.by_row:
             return
         # Going by units costs a transposition, and wastes the lanes past the last unit.

@@ -31,6 +31,9 @@ cdef inline vec unit_forward(Activation kind, vec net) noexcept nogil:
         return e.below / (e.below + e.above) * splat(2) - splat(1)
     if kind == RELU:
         return vmax(splat(0), net)
+    if kind == EXP:  # held within e^20, so that squares and sums of it stay finite
+        e = exp_times(vmin(splat(20), net), 1)
+        return e.above / e.below
     return net
 
 
@@ -41,6 +44,8 @@ cdef inline vec unit_backward(Activation kind, vec delta, vec value) noexcept no
         return delta * (splat(1) - value * value)
     if kind == RELU:
         return if_positive(value, delta, splat(0))
+    if kind == EXP:
+        return delta * value
     return delta
 
 
@@ -85,6 +90,8 @@ cdef void activation_forward(Activation kind, float* values, int units, int rows
         forward_each(TANH, net, units, vectors)
     elif kind == RELU:
         forward_each(RELU, net, units, vectors)
+    elif kind == EXP:
+        forward_each(EXP, net, units, vectors)
     elif kind == SOFTMAX:
         for v in range(vectors):
             share = splat(1) / exponentiate(net + v, largest(net + v, units), units)
@@ -113,6 +120,8 @@ cdef void activation_backward(
         backward_each(TANH, <vec*>deltas, <const vec*>values, units, rows // LANES)
     elif kind == RELU:
         backward_each(RELU, <vec*>deltas, <const vec*>values, units, rows // LANES)
+    elif kind == EXP:
+        backward_each(EXP, <vec*>deltas, <const vec*>values, units, rows // LANES)
 
 
 cdef void rescale(
@@ -136,6 +145,19 @@ cdef void bend(float* column, float gain, float shift, int rows) noexcept nogil:
     for v in range(rows // LANES):
         size = log(vmax(-z[v], z[v]) + vsqrt(z[v] * z[v] + splat(1)))
         z[v] = if_positive(z[v], size, -size) * splat(gain) + splat(shift)
+
+
+cdef void wave(float* column, int rows) noexcept nogil:
+    """column[rows] = sin(2 pi column) within 1e-5, for turns within ±1/2."""
+    cdef vec* turns = <vec*>column
+    cdef vec t, square, p
+    cdef Py_ssize_t v
+    for v in range(rows // LANES):
+        t = vmax(splat(-0.5) - turns[v], vmin(splat(0.5) - turns[v], turns[v]))  # within ±1/4
+        square = t * t
+        p = splat(-70.9940414) * square + splat(81.3408279)
+        p = p * square + splat(-41.3371429)
+        turns[v] = (p * square + splat(6.28316402)) * t
 
 
 cdef void soft_clip(float* column, float limit, int rows) noexcept nogil:

@@ -3,13 +3,14 @@
 cdef enum:
     TILE = 128  # rows in a tile, and the distance between its columns
     PAD = 16    # row counts and weight rows are rounded up to the widest vector
+    CURVE_VALUES = 4  # the most that one column's curve gives
     BRIEF = 200_000  # multiply-adds that take less time than handing the GIL over
 
 cdef enum Activation:
-    LINEAR, LOGISTIC, TANH, RELU, SOFTMAX
+    LINEAR, LOGISTIC, TANH, RELU, SOFTMAX, EXP
 
 ctypedef float (*LossKernel)(
-    Activation, float*, const float*, const float*, int, int, bint) noexcept nogil
+    Activation, float*, const float*, const float*, const float*, int, int, bint) noexcept nogil
 
 cdef struct Term:
     # One column of a weighted sum, with its row of weights.
@@ -34,6 +35,20 @@ cdef struct Block:
     const float* l2      # [rows]
     int rows, stride
 
+cdef struct Curve:
+    # One column's piecewise linear functions, which share their knots.
+    const float* knots   # [size] ascending; the last ones may repeat
+    const float* w       # [values][size] their heights at the knots
+    int size, values
+
+cdef struct Product:
+    # out[rows][stride] = a[rows][inner] @ b[inner][stride]; `a` may have any layout.
+    float* out
+    const float* a
+    const float* b
+    int rows, inner, stride
+    int row_step, inner_step
+
 cdef struct Span:
     const char* start
     Py_ssize_t size
@@ -47,14 +62,20 @@ cdef struct Kernels:
     void (*gradient_by_units)(Sum, const float*, float*, int, Span) noexcept nogil
     void (*activation_forward)(Activation, float*, int, int) noexcept nogil
     void (*activation_backward)(Activation, float*, const float*, int, int) noexcept nogil
-    LossKernel squared_error, cross_entropy
+    void (*curve_forward)(float*, float*, Curve, const float*, int) noexcept nogil
+    void (*curve_backward)(float*, const float*, const float*, int, int) noexcept nogil
+    LossKernel squared_error, cross_entropy, poisson_deviance, pinball
     void (*rescale)(float*, const float*, const float*, int, int) noexcept nogil
     void (*bend)(float*, float, float, int) noexcept nogil
+    void (*wave)(float*, int) noexcept nogil
     void (*soft_clip)(float*, float, int) noexcept nogil
     void (*rprop)(Block, float, float, float) noexcept nogil
     void (*descend)(Block, float, float, float) noexcept nogil
     void (*descend_row)(const Block*, const Term*, const float*, float, float, float) noexcept nogil
     void (*adam)(Block, float, float, float, float, float, float) noexcept nogil
+    void (*muon)(Block, float*, float, float, float, float, float) noexcept nogil
+    void (*multiply)(Product) noexcept nogil
+    void (*combine)(float*, float, const float*, float, const float*, Py_ssize_t) noexcept nogil
     float (*multiply_add)(Py_ssize_t, float, double*) noexcept nogil
 
 

@@ -5,10 +5,11 @@ arithmetic comes out as C vector code. The sizes passed to the inline `*_block` 
 constants, which lets the compiler unroll them and keep their sums in registers.
 """
 from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport sqrtf
 
 from ialcore.core.common cimport (
-    LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE, Activation, Block, Kernels, Span, Sum, Term,
-    prefetch,
+    CURVE_VALUES, EXP, LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE, Activation, Block, Curve,
+    Kernels, Product, Span, Sum, Term, prefetch,
 )
 
 cdef extern from "simd.h" nogil:
@@ -20,6 +21,9 @@ cdef extern from "simd.h" nogil:
     vec odds(vec a, vec b)
     float first_lane(vec a)
     vec if_positive(vec test, vec a, vec b)
+    vec look_up(const float* table, int size, vec place)
+    vec whole(vec a)
+    void add_eight(float* to, const float* source)
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)
     vec vsqrt(vec a)
@@ -35,8 +39,10 @@ cdef enum:
 
 include "sums.pxi"
 include "activations.pxi"
+include "curves.pxi"
 include "losses.pxi"
 include "updates.pxi"
+include "muon.pxi"
 
 
 cdef float multiply_add(Py_ssize_t repeats, float x, double* flops) noexcept nogil:
@@ -59,8 +65,10 @@ cdef Kernels kernels = Kernels(
     sum_forward=sum_forward, sum_backward=sum_backward, sum_forward_row=sum_forward_row,
     gradient_by_rows=gradient_by_rows, fold=fold, gradient_by_units=gradient_by_units,
     activation_forward=activation_forward, activation_backward=activation_backward,
-    squared_error=squared_error, cross_entropy=cross_entropy, rescale=rescale, bend=bend,
-    soft_clip=soft_clip, rprop=rprop, descend=descend, descend_row=descend_row, adam=adam,
+    curve_forward=curve_forward, curve_backward=curve_backward, squared_error=squared_error,
+    cross_entropy=cross_entropy, poisson_deviance=poisson_deviance, pinball=pinball,
+    rescale=rescale, bend=bend, wave=wave, soft_clip=soft_clip, rprop=rprop, descend=descend,
+    descend_row=descend_row, adam=adam, muon=muon, multiply=multiply, combine=combine,
     multiply_add=multiply_add,
 )
 capsule = PyCapsule_New(&kernels, "ialcore.kernels", NULL)

@@ -55,8 +55,8 @@ cdef inline vec softmax_entropy(
 
 
 cdef float squared_error(
-    Activation kind, float* values, const float* targets, const float* weights, int units,
-    int rows, bint measured,
+    Activation kind, float* values, const float* targets, const float* weights,
+    const float* quantiles, int units, int rows, bint measured,
 ) noexcept nogil:
     cdef const vec* t = <const vec*>targets
     cdef const vec* w = <const vec*>weights
@@ -71,11 +71,49 @@ cdef float squared_error(
 
 
 cdef float cross_entropy(
-    Activation kind, float* values, const float* targets, const float* weights, int units,
-    int rows, bint measured,
+    Activation kind, float* values, const float* targets, const float* weights,
+    const float* quantiles, int units, int rows, bint measured,
 ) noexcept nogil:
     cdef const vec* t = <const vec*>targets
     cdef const vec* w = <const vec*>weights
     if kind == SOFTMAX:
         return lane_sum(softmax_entropy(<vec*>values, t, w, units, rows // LANES, measured))
     return lane_sum(binary_entropy(<vec*>values, t, w, units, rows // LANES, measured))
+
+
+cdef float poisson_deviance(
+    Activation kind, float* values, const float* targets, const float* weights,
+    const float* quantiles, int units, int rows, bint measured,
+) noexcept nogil:
+    """Half the deviance, of the mean exp(net)."""
+    cdef vec* net = <vec*>values
+    cdef const vec* w = <const vec*>weights
+    cdef vec y, miss, total = splat(0)
+    cdef Py_ssize_t u, v, at
+    for u in range(units):
+        for v in range(rows // LANES):
+            at = u * COLUMN + v
+            y = (<const vec*>targets)[at]
+            miss = unit_forward(EXP, net[at]) - y
+            if measured:
+                total += w[v] * (y * (log(vmax(splat(1e-30), y)) - net[at]) + miss)
+            net[at] = miss * w[v]
+    return lane_sum(total)
+
+
+cdef float pinball(
+    Activation kind, float* values, const float* targets, const float* weights,
+    const float* quantiles, int units, int rows, bint measured,
+) noexcept nogil:
+    """Each unit estimates its own one of quantiles[units]."""
+    cdef vec* net = <vec*>values
+    cdef const vec* w = <const vec*>weights
+    cdef vec miss, total = splat(0)
+    cdef Py_ssize_t u, v, at
+    for u in range(units):
+        for v in range(rows // LANES):
+            at = u * COLUMN + v
+            miss = net[at] - (<const vec*>targets)[at]
+            net[at] = if_positive(miss, splat(1 - quantiles[u]), splat(-quantiles[u])) * w[v]
+            total = net[at] * miss + total
+    return lane_sum(total)

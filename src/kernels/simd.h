@@ -63,6 +63,28 @@ VEC if_positive(vec test, vec a, vec b) {
     return (vec)((mask & (ivec)a) | (~mask & (ivec)b));
 }
 
+/* table[place] in each lane, for whole places within a table of 2 * LANES * k floats. */
+VEC look_up(const float *table, int size, vec place) {
+    ivec at = __builtin_convertvector(place, ivec);
+    vec found = {0};
+#if LANES >= 8 && !defined(__clang__) /* permuting registers is faster than a gather */
+    for (int first = 0; first < size; first += 2 * LANES) {
+        const vec *pair = (const vec *)(table + first);
+        ivec some = (ivec)__builtin_shuffle(pair[0], pair[1], at), here = at >= first;
+        if (first) some = (here & some) | (~here & (ivec)found);
+        found = (vec)some;
+    }
+#else
+    for (int i = 0; i < LANES; i++) found[i] = table[at[i]];
+#endif
+    return found;
+}
+VEC whole(vec a) { return __builtin_convertvector(__builtin_convertvector(a, ivec), vec); }
+static inline void add_eight(float *to, const float *from) {
+    typedef float eight __attribute__((vector_size(32), may_alias));
+    *(eight *)to += *(const eight *)from;
+}
+
 /* vmin and vmax pass on a NaN in b, so that divergence reaches the loss. */
 #ifdef X86
 VEC vmin(vec a, vec b) { return X86(min)(a, b); }

@@ -32,29 +32,45 @@ cdef double wrong(
     return total
 
 
+cdef struct Measure:
+    # What to add up over rows.
+    Activation kind
+    LossKernel loss
+    LossKernel squares     # for a regression's error, or NULL for classes
+    const float* quantiles
+    bint multilabel
+
+
 cdef double add_losses(
-    double* sums, Table net, Table targets, Rows rows, Activation kind, LossKernel kernel,
-    bint classify, float* values,
+    double* errors, Table net, Table targets, Rows rows, Measure m, float* values,
 ) noexcept nogil:
-    """Into sums[0], or for regression sums[outputs]. Returns the weight of the wrong rows."""
+    """Returns the summed loss. errors[outputs] gets squared errors, or the weight of wrong rows."""
     cdef Py_ssize_t i, u, outputs = net.n_columns
     cdef const float* weights
     cdef const float* wanted
-    cdef double missed = 0
+    cdef double loss = 0
     cdef Part part
     for i in range(rows.n_tiles):
         part = rows.parts[i]
         weights, wanted = rows.weights.tile(part.tile), targets.tile(part.tile)
         memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
-        if classify:
-            missed += wrong(values, wanted, weights, outputs, part.rows)
-            sums[0] += kernel(kind, values, wanted, weights, outputs, part.rows, True)
-        else:
+        if m.squares != NULL:
             for u in range(outputs):
-                sums[u] += kernel(
-                    kind, values + u * TILE, wanted + u * TILE, weights, 1, part.rows, True
+                errors[u] += m.squares(
+                    m.kind, values + u * TILE, wanted + u * TILE, weights, NULL, 1, part.rows, True
                 )
-    return missed
+            if m.loss == m.squares:
+                continue
+            memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
+        elif m.multilabel:
+            for u in range(outputs):
+                errors[0] += wrong(values + u * TILE, wanted + u * TILE, weights, 1, part.rows)
+        else:
+            errors[0] += wrong(values, wanted, weights, outputs, part.rows)
+        loss += m.loss(m.kind, values, wanted, weights, m.quantiles, outputs, part.rows, True)
+    for u in range(outputs if m.loss == m.squares else 0):
+        loss += errors[u]
+    return loss
 
 
 def activated(Table net not None, str activation):
@@ -74,25 +90,31 @@ def assess(Table net not None, Table targets not None, Rows rows not None, objec
     ):
         raise ValueError("the net input, the targets and the rows do not match")
     cdef Activation kind = ACTIVATIONS.index(objective.activation)
-    cdef Loss function = find_loss(objective.loss)
-    cdef LossKernel kernel = function.kernel(net.kernels)
+    cdef Loss function = find_loss(objective.loss, objective.quantiles)
     cdef Py_ssize_t u, outputs = net.n_columns
     cdef bint classify = objective.error_scale is None
+    cdef Measure measure = Measure(
+        kind, function.kernel(net.kernels), NULL, function.levels, objective.multilabel
+    )
     cdef cnp.ndarray scratch = aligned_zeros(2, outputs, TILE)
     cdef float* values = <float*>scratch.data
-    cdef double* sums = <double*>(values + outputs * TILE)
-    cdef double loss = 0, error = 0
+    cdef double* errors = <double*>(values + outputs * TILE)
+    cdef double loss, error = 0
+    if not classify:
+        measure.squares = net.kernels.squared_error
     if kind == SOFTMAX and not classify:
         raise ValueError("softmax outputs are for classification")
     if objective.activation not in function.activations:
         raise ValueError(f"the loss {function.name} cannot have {objective.activation} outputs")
+    function.check(outputs)
     if 20 * rows.n_tiles * TILE * outputs < BRIEF:
-        error = add_losses(sums, net, targets, rows, kind, kernel, classify, values)
+        loss = add_losses(errors, net, targets, rows, measure, values)
     else:
         with nogil:
-            error = add_losses(sums, net, targets, rows, kind, kernel, classify, values)
-    for u in range(outputs):
-        loss += sums[u]
-        if not classify:
-            error += sums[u] * objective.error_scale[u] ** 2 / outputs
+            loss = add_losses(errors, net, targets, rows, measure, values)
+    if classify:
+        error = errors[0] / outputs if measure.multilabel else errors[0]
+    else:
+        for u in range(outputs):
+            error += errors[u] * objective.error_scale[u] ** 2 / outputs
     return loss * function.unit(outputs) / rows.total, 100 * error / rows.total

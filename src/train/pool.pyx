@@ -44,7 +44,8 @@ cdef class Pool:
     ):
         bias = Bias_Node()
         output = BP_Output_Node(
-            data.targets.n_columns, objective.activation, objective.loss, candidates=candidates
+            data.targets.n_columns, objective.activation, objective.loss, candidates=candidates,
+            quantiles=objective.quantiles,
         )
         sources = [*direct, bias]
         self.n_direct = sum([node.width for node in direct])

@@ -26,6 +26,7 @@ cdef class Trainer:
     cdef readonly Data data
     cdef Table base
     cdef Watch watch
+    cdef object on_review
     cdef Workspace tiles, patterns
     cdef Poller poller
     cdef uint64_t key
@@ -43,6 +44,7 @@ cdef class Trainer:
     cdef int epoch(self, const Limits* limits, int done, bint measured) except -1 nogil
     cdef int epoch_by_pattern(self, bint measured) except -1 nogil
     cdef int review(self, const Limits* limits, int epoch) except -1 nogil
+    cdef void swap_averages(self) noexcept nogil
     cdef void retire(self, int position) noexcept nogil
     cdef int run(self, const Limits* limits) except -1 nogil
     cdef int winner(self) noexcept nogil

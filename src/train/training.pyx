@@ -41,6 +41,7 @@ cdef bint check_wiring(Network network) except -1:
     cdef Base_Node node, source
     cdef Base_Link link
     cdef set rules = set()
+    by_epoch_only = None
     for node, links in zip(network.nodes, network.incoming):
         takes_target = isinstance(node, BP_Output_Node) and not isinstance(node, BP_Middle_Node)
         if takes_target != (node in network.outputs):
@@ -54,6 +55,9 @@ cdef bint check_wiring(Network network) except -1:
             raise ValueError(f"{node!r} needs {network.candidates} candidates, like the outputs")
         if not isinstance(node, BP_Output_Node) and node.candidates > 1:
             raise ValueError(f"{node!r} is frozen, so it cannot have candidates")
+        is_sum = not node.own_floats(False)
+        if not is_sum or (takes_target and not (<BP_Output_Node>node).loss_function.by_pattern):
+            by_epoch_only = node
         for link in links:
             if link.learns:
                 rules.add(isinstance(link, Epoch_BP_Link))
@@ -62,7 +66,8 @@ cdef bint check_wiring(Network network) except -1:
             for source in link.sources:
                 if source in network.outputs:
                     raise ValueError(f"the output {source!r} feeds {node!r}")
-                if isinstance(source, BP_Middle_Node) and not isinstance(node, BP_Output_Node):
+                passes_error = is_sum and isinstance(node, BP_Output_Node)
+                if isinstance(source, BP_Middle_Node) and not passes_error:
                     raise ValueError(f"{node!r} passes no error back to {source!r}")
     if not rules:
         raise ValueError("no link of the network learns")
@@ -70,6 +75,8 @@ cdef bint check_wiring(Network network) except -1:
         raise ValueError("links that learn per pattern and per epoch cannot be mixed")
     if False in rules and network.candidates > 1:
         raise ValueError("a pool of candidates cannot learn per pattern")
+    if False in rules and by_epoch_only is not None:
+        raise ValueError(f"{by_epoch_only!r} cannot learn per pattern")
     return False in rules
 
 
@@ -99,10 +106,14 @@ cdef Reason verdict(
 cdef class Trainer:
     """A network bound to its data, checked once, with the buffers to train it many times.
 
-    `seed` orders the batches, when there are several to an epoch.
+    `seed` orders the batches, when there are several to an epoch. Early stopping calls `on_review`
+    with the epoch and the first candidate's validation loss, each time that it looks.
     """
 
-    def __cinit__(self, Network network not None, Data data not None, *, seed=0, Watch watch=None):
+    def __cinit__(
+        self, Network network not None, Data data not None, *, seed=0, Watch watch=None,
+        on_review=None,
+    ):
         cdef bint per_pattern = check_wiring(network)
         if data.targets.n_columns != network.n_outputs:
             raise ValueError(
@@ -110,7 +121,7 @@ cdef class Trainer:
                 f"but the targets have {data.targets.n_columns} columns"
             )
         self.network, self.data, self.base, self.watch = network, data, data.base, watch
-        self.key = key_of(seed)
+        self.key, self.on_review = key_of(seed), on_review
         cdef BP_Output_Node output = network.outputs[0]
         self.unit = output.loss_function.unit(network.n_outputs)
         self.slope = output.loss_function.slope
@@ -312,6 +323,7 @@ cdef class Trainer:
         cdef Candidate* candidate
         cdef Py_ssize_t i
         cdef int position
+        self.swap_averages()
         self.measure(self.data.validation)
         for position in range(self.tiles.tile.active - 1, -1, -1):
             candidate = &self.bank[position]
@@ -322,9 +334,19 @@ cdef class Trainer:
             candidate.epochs = epoch
             candidate.reason = verdict(candidate, limits, epoch, self.losses[position])
             candidate.strip_sum, candidate.strip_least = 0, INFINITY
-            if candidate.reason != RUNNING:
+        self.swap_averages()
+        for position in range(self.tiles.tile.active - 1, -1, -1):
+            if self.bank[position].reason != RUNNING:
                 self.retire(position)
+        if self.on_review is not None:
+            with gil:
+                self.on_review(epoch, self.losses[0])
         return 0
+
+    cdef void swap_averages(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.tiles.n_learners):
+            (<BP_Link>self.tiles.learners[i].link).swap_average()
 
     cdef void retire(self, int position) noexcept nogil:
         """The last candidate of the bank takes this one's place."""

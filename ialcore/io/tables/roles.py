@@ -17,7 +17,7 @@ from ialcore.data import kinds
 from ialcore.data.cells import Cells, Mask
 from ialcore.data.dataset import Dataset, take
 from ialcore.data.spelling import spelled
-from ialcore.data.targets import is_classification
+from ialcore.data.targets import are_counts, is_classification
 from ialcore.io.tables.columns import ColumnReader, Values
 from ialcore.io.tables.table import ColumnChoice, Dialect, RawTable, find_columns
 
@@ -172,6 +172,8 @@ def target_values(
             )
         return frame.to_numpy(), known, "regression"
     y = np.asarray(frame.iloc[:, 0])
+    if is_numeric and task is None and are_counts(y):
+        return y, known, "regression"
     if (is_numeric or task) and not is_classification(y, task):
         return y, known, "regression"
     if is_numeric:

@@ -1,0 +1,26 @@
+"""What `verbose` prints while a model learns."""
+
+from time import monotonic
+
+from ialcore.model.history import Score
+
+SECONDS_BETWEEN_LINES = 1.0  # about a top's epochs
+
+
+class Progress:
+    """A line for each stage and for the top, and now and then one on how far a long top is."""
+
+    def __init__(self) -> None:
+        self.last = monotonic()
+
+    def say(self, line: str) -> None:
+        self.last = monotonic()
+        print(f"{line}\n", end="", flush=True)  # in one piece, since members train on threads
+
+    def learned(self, name: str, score: Score) -> None:
+        self.say(f"{name}: validation loss {score.loss:.4f}, error {score.error:.2f}")
+
+    def training(self, members: int, member: int, epoch: int, most: int, loss: float) -> None:
+        if monotonic() - self.last >= SECONDS_BETWEEN_LINES:
+            place = f"member {member + 1} of {members}, epoch {epoch} of at most {most}"
+            self.say(f"top, {place}: validation loss {loss:.4f}")

@@ -1,0 +1,99 @@
+"""Relevance: how surely a column, taken alone, says something about the target.
+
+It is a chi-squared test on the column's bins, given as a standard normal deviate. So it sees
+curves as well as trends, weighs numbers and categories alike, and is near 0 for noise.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ialcore.core import TILE_ROWS, Table
+from ialcore.core.columns import Columns, number_codes, permutation
+from ialcore.core.statistics import joint_counts
+from ialcore.data.encoding import column_of
+from ialcore.data.kinds import Category
+from ialcore.data.splitting import Indices
+from ialcore.ordering.sample import Floats, Sample
+
+MOST_ROWS = 16_384  # more would not change which columns matter
+EDGE_TILES = 8
+BINS = 8
+GAP = -1e9  # far below any standardised value, so that gaps fill the lowest bin
+
+
+def deviate(chi_square: Floats, freedom: Floats | float) -> Floats:
+    """By Wilson and Hilferty's approximation."""
+    variance = 2 / (9 * np.maximum(freedom, 1))
+    return (np.cbrt(chi_square / np.maximum(freedom, 1)) - 1 + variance) / np.sqrt(variance)
+
+
+def dependence(counts: np.ndarray, ordered: bool = True) -> Floats:
+    """From counts [columns, labels, bins]. For `ordered` bins, a trend may give the surer sign."""
+    by_label = counts[0].sum(axis=1)
+    counts = counts[:, by_label > 0].astype(float)
+    shares = by_label[by_label > 0] / by_label.sum()
+    by_bin = counts.sum(axis=1)
+    excess = (counts - by_bin[:, None] * shares[:, None]) / np.sqrt(shares)[:, None]
+    chi_square = (np.square(excess).sum(axis=1) / np.maximum(by_bin, 1)).sum(axis=1)
+    freedom = len(shares) - 1
+    general = deviate(chi_square, freedom * (np.count_nonzero(by_bin, axis=1) - 1))
+    if not ordered:
+        return general
+    ranks = by_bin.cumsum(axis=1) - by_bin / 2 - by_label.sum() / 2
+    spread = np.maximum((by_bin * ranks**2).sum(axis=1), 1)
+    trend = np.square(np.einsum("clb,cb->cl", excess, ranks)).sum(axis=1) / spread
+    return np.maximum(general, deviate(trend, freedom))
+
+
+def binned(table: Table, real: Indices) -> NDArray[np.uint8]:
+    """[columns, the tiles' rows]. The edges are quantiles of the `real` rows' first few."""
+    seen = np.sort(table.unpack(real[: EDGE_TILES * TILE_ROWS]), axis=0)
+    edges = seen[np.arange(BINS) * len(seen) // BINS]
+    values = table.tiles.transpose(1, 0, 2).reshape(table.n_columns, -1)
+    bins = np.zeros(values.shape, np.uint8)
+    for edge in edges:
+        bins += (values > edge[:, None]).view(np.uint8)
+    return bins
+
+
+def of_bins(bins: NDArray[np.uint8], labels: Sequence[Indices], rows: Indices) -> Floats:
+    """Each column's, on some of the rows: the highest over the sets of labels of those rows."""
+    columns = np.arange(len(bins))
+    scores = []
+    for own in labels:
+        left_out = own.max() + 1
+        marked = np.full(bins.shape[1], left_out)
+        marked[rows] = own
+        counts = joint_counts(bins, columns, marked, left_out + 1)
+        scores.append(dependence(counts[:, :left_out, : BINS + 1]))
+    return np.max(scores, axis=0)
+
+
+def of_levels(positions: np.ndarray, labels: Sequence[Indices]) -> float:
+    """Levels of fewer than five rows count as one, since the test needs a few in each."""
+    levels = np.nan_to_num(positions + 2).astype(np.intp)
+    is_common = np.bincount(levels) >= 5
+    bins = (is_common.cumsum() * is_common)[levels]
+    n_bins = int(is_common.sum()) + 1
+    tables = (np.bincount(own * n_bins + bins, None, (own.max() + 1) * n_bins) for own in labels)
+    return max(float(dependence(each.reshape(1, -1, n_bins), False)[0]) for each in tables)
+
+
+def relevance(sample: Sample) -> Floats:
+    """A group's is that of its most relevant column."""
+    columns = sample.columns
+    rows = np.arange(len(sample.examples.y))
+    if len(rows) > MOST_ROWS:
+        rows = np.sort(permutation(len(rows), 0)[:MOST_ROWS])
+    labels = sample.labels_of(rows)
+    codes = number_codes(columns.summary, True, 0.0, 0.0)
+    codes["fill"] = GAP
+    table = Columns(columns.numbers).encode(codes, rows=rows)
+    scores = of_bins(binned(table, permutation(len(rows), 0)), labels, np.arange(len(rows)))
+    for j, kind in enumerate(columns.kinds):
+        if isinstance(kind, Category) and len(kind.levels) > 2:
+            scores[j] = of_levels(column_of(columns.numbers, j)[rows], labels)
+    scores = scores.round(9)  # rounding noise would break ties
+    return np.array([scores[list(group.columns)].max() for group in sample.groups])

@@ -10,6 +10,7 @@ from ialcore._utils.messages import listed
 from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.options import feature_groups
 from ialcore.cli.output import check_output, say_columns, show, show_json
+from ialcore.cli.progress import showing_progress
 from ialcore.io.models.archive import write_file
 from ialcore.io.tables.roles import Roles, Split, read_features
 
@@ -49,7 +50,8 @@ def run(args: Namespace) -> None:
     groups = feature_groups(args, raw.names, list(new.values))
     model.set_params(n_jobs=args.jobs)
     frame = matched.reader.frame(X[rows])
-    model.add_features(frame, y[rows], feature_groups=groups, force=args.force, **options)
+    with showing_progress(model, X.size):
+        model.add_features(frame, y[rows], feature_groups=groups, force=args.force, **options)
     addition = model.additions_[-1]
     if addition.accepted:
         columns = raw.names

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ialcore._utils.messages import listed
-from ialcore.cli.matching import ModelAndFile
+from ialcore.cli.matching import ModelAndFile, quantiles_of
 from ialcore.cli.output import check_output, say, show, show_json
-from ialcore.cli.scores import Scores, classification_scores, regression_scores
+from ialcore.cli.scores import Scores, classification_scores, quantile_scores, regression_scores
 from ialcore.io.tables.roles import Split
 
 WORDS = {
@@ -20,6 +20,8 @@ WORDS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "pinball_loss": "pinball loss",
+    "rows_below": "rows at or below (%)",
 }
 MOST_CLASSES_SHOWN = 30
 
@@ -61,8 +63,14 @@ def run(args: Namespace) -> None:
     if not classify:
         true = y.reshape(len(y), -1)
         predicted = model.predict(X).reshape(len(y), -1)
-        columns = zip(matched.targets, true.T, predicted.T, strict=True)
-        targets = {name: regression_scores(*pair) for name, *pair in columns}
+        if quantiles := quantiles_of(model):
+            targets = {
+                f"quantile {level}": quantile_scores(true[:, 0], answers, level)
+                for level, answers in zip(quantiles, predicted.T, strict=True)
+            }
+        else:
+            columns = zip(matched.targets, true.T, predicted.T, strict=True)
+            targets = {name: regression_scores(*pair) for name, *pair in columns}
         if args.json:
             show_json({"task": "regression", "rows": len(y), "targets": targets})
         else:

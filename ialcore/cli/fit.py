@@ -1,8 +1,6 @@
 """ialcore fit"""
 
-import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
 from dataclasses import replace
 from time import perf_counter
 
@@ -13,6 +11,7 @@ from ialcore._utils.messages import unknown
 from ialcore.cli import options
 from ialcore.cli.options import commas, feature_groups
 from ialcore.cli.output import check_output, say_contents, show, show_json
+from ialcore.cli.progress import showing_progress
 from ialcore.data.spelling import level_key, spelled
 from ialcore.data.targets import is_classification
 from ialcore.estimators.base import Estimator
@@ -28,19 +27,31 @@ from ialcore.io.tables.roles import Contents, interpret, target_values
 from ialcore.io.tables.table import Dialect, Expected, by_name
 from ialcore.ordering.ranking import METHODS, REVERSED
 
-IAL_OPTIONS = ("variant", "recipe", "order", "balanced")
+IAL_OPTIONS = ("variant", "recipe", "effort", "order", "balanced")
 PLAIN_OPTIONS = ("hidden", "solver")
 OPTIONS = {
-    "ial": (*IAL_OPTIONS, "group"),
+    "ial": (*IAL_OPTIONS, "group", "loss", "quantiles"),
     "plain": PLAIN_OPTIONS,
     "multi": ("group", "rules", "specialist_target", *PLAIN_OPTIONS),
     "inclusive": ("classes", "other", "threshold", "group", *IAL_OPTIONS, *PLAIN_OPTIONS),
 }
-CELLS_WORTH_PROGRESS = 2_000_000
 
 
 def given(args: Namespace, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if getattr(args, name) not in (None, [], False)]
+
+
+def loss_settings(args: Namespace) -> dict[str, object]:
+    if args.task == "classification":
+        raise ValueError("--loss and --quantiles are for regression")
+    if not args.quantiles:
+        return {"loss": args.loss}
+    if args.loss not in (None, "quantile"):
+        raise ValueError(f"--quantiles is not for --loss {args.loss}")
+    try:
+        return {"loss": "quantile", "quantiles": tuple(map(float, commas(args.quantiles)))}
+    except ValueError:
+        raise ValueError(f"--quantiles takes numbers, as in 0.1,0.9; got {args.quantiles!r}") from None
 
 
 def ial(args: Namespace, found: Contents, classify: bool) -> Estimator:
@@ -54,7 +65,9 @@ def ial(args: Namespace, found: Contents, classify: bool) -> Estimator:
         raise ValueError("--balanced is for classification")
     kind = IALClassifier if classify else IALRegressor
     model = kind(args.variant or "ilia5", args.recipe or "modern", order, groups)
-    model.set_params(n_jobs=args.jobs, random_state=args.seed)
+    model.set_params(effort=args.effort or "normal", n_jobs=args.jobs, random_state=args.seed)
+    if args.loss or args.quantiles:
+        model.set_params(**loss_settings(args))
     return model.set_params(class_weight="balanced") if args.balanced else model
 
 
@@ -157,6 +170,8 @@ def run(args: Namespace) -> None:
     roles = replace(roles, drop=args.drop + own_targets)
     if args.model == "inclusive":
         roles = replace(roles, task="classification")
+    elif args.loss or args.quantiles:
+        roles = replace(roles, task=roles.task or "regression")
     found = interpret(
         raw, dialect, roles, not args.rules, other if args.model == "inclusive" else None
     )
@@ -176,13 +191,9 @@ def run(args: Namespace) -> None:
     rows, further = found.split.training(X, None if args.model == "multi" else found.y)
     if targets:
         further["targets"] = {name: values[rows] for name, values in targets.items()}
-    if args.model == "ial":
-        model.set_params(verbose=X.size > CELLS_WORTH_PROGRESS)
-    with redirect_stdout(sys.stderr):
+    with showing_progress(model, X.size):
         y = None if found.y is None else found.y[rows]
         model.fit(found.reader.frame(X[rows]), y, **further)
-    if args.model == "ial":
-        model.set_params(verbose=False)
     seconds = perf_counter() - start
     names = tuple(raw.names), raw.has_header, tuple(found.targets)
     write_file(args.output, model, Notes(*names, found.split_by, tuple(dialect.missing)))

@@ -20,12 +20,19 @@ from ialcore.data.cells import Cells, Mask
 from ialcore.data.kinds import Category, Measure, Number
 from ialcore.data.spelling import spelled
 from ialcore.estimators.ial import IAL
+from ialcore.estimators.base import Estimator
+from ialcore.estimators.ial import IALRegressor
+from ialcore.data.targets import LabelsTarget
 from ialcore.estimators.inclusive import InclusiveClassifier
 from ialcore.io.models.archive import read_file
 from ialcore.io.tables.columns import ColumnReader, Values
 from ialcore.io.tables.formats import open_table
 from ialcore.io.tables.roles import target_values
 from ialcore.io.tables.table import Expected, RawTable, find_columns, folded
+
+
+def quantiles_of(estimator: Estimator) -> tuple[float, ...]:
+    return estimator.model_.target.loss.quantiles if isinstance(estimator, IALRegressor) else ()
 
 
 class ModelAndFile:
@@ -175,6 +182,8 @@ class ModelAndFile:
             raise ValueError("the model does not know its target's column; name it with --target")
         self.require(self.targets, "the target")
         classes = getattr(self.estimator, "classes_", None)
+        if isinstance(getattr(self.estimator.model_, "target", None), LabelsTarget):
+            raise ValueError("this model gives a row several labels; the commands can only predict")
         columns = {}
         for name in self.targets:
             cells = self.reader.cells(table, name)
@@ -197,7 +206,7 @@ class ModelAndFile:
                     f"but the model's classes are {listed(by_text, 4)}"
                 )
             y = np.array([by_text.get(text, text) for text in found], dtype=object)[codes]
-        elif (wanted := len(self.estimator.model_.target.codes)) != len(self.targets):
+        elif (wanted := len(self.estimator.model_.target.distinct_codes)) != len(self.targets):
             raise ValueError(f"the model predicts {wanted} target(s), not {len(self.targets)}")
         if not has_target.all():
             self.raw.remarks.append(

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ialcore._utils.files import replacing, write_csv
-from ialcore.cli.matching import ModelAndFile
+from ialcore.cli.matching import ModelAndFile, quantiles_of
 from ialcore.cli.output import check_output, say, show_json
 from ialcore.estimators.base import Estimator
 
@@ -19,7 +19,7 @@ def answers(
 ) -> list[pd.DataFrame]:
     predicted = pd.DataFrame(model.predict(X))
     names = targets if len(targets) == predicted.shape[1] else range(1, predicted.shape[1] + 1)
-    names = [f"prediction_{name}" for name in names]
+    names = [f"prediction_{name}" for name in quantiles_of(model) or names]
     predicted.columns = names if len(names) > 1 else ["prediction"]
     parts = [predicted]
     if args.probabilities:

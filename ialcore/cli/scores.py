@@ -57,3 +57,14 @@ def regression_scores(true: np.ndarray, predicted: np.ndarray) -> Scores:
         }
 
     return {"model": figures(predicted), "baseline": figures(np.full(len(true), true.mean()))}
+
+
+def quantile_scores(true: np.ndarray, predicted: np.ndarray, level: float) -> Scores:
+    def figures(answers: np.ndarray) -> dict[str, float]:
+        return {
+            "pinball_loss": metrics.mean_pinball_loss(true, answers, alpha=level),
+            "rows_below": 100 * np.mean(true <= answers),
+        }
+
+    constant = np.full(len(true), np.quantile(true, level))
+    return {"model": figures(predicted), "baseline": figures(constant)}

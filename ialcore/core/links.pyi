@@ -71,9 +71,23 @@ class Adam_Link(Epoch_BP_Link):
         decay: float = 0.0,
         l1: float = 0.0,
         l2: float = 0.0,
+        averaged: float = 0.0,
     ) -> None: ...
     decay: Final[float]
     l1: Final[float]
+    averaged: Final[float]
+
+@disjoint_base
+class Muon_Link(Adam_Link):
+    def __init__(
+        self,
+        source: _Source,
+        target: Base_Node,
+        weights: ArrayLike | None = None,
+        *,
+        rate: float = 0.03,
+        **settings: float,
+    ) -> None: ...
 
 def connect(
     source: _Source, target: Base_Node, weights: ArrayLike | None = None, **settings: float

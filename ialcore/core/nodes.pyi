@@ -51,6 +51,7 @@ class BP_Output_Node(BP_Node):
         activation: str = "logistic",
         loss: str = "squared",
         *,
+        quantiles: Sequence[float] = (),
         candidates: int = 1,
         name: object = None,
     ) -> None: ...

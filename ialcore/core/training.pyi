@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Final, Self, final
 
 import numpy as np
@@ -19,6 +20,7 @@ class Trainer:
         *,
         seed: int | tuple[int, ...] = 0,
         watch: Watch | None = None,
+        on_review: Callable[[int, float], object] | None = None,
     ) -> Self: ...
     network: Final[Network]
     data: Final[Data]

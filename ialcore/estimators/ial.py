@@ -23,8 +23,10 @@ from ialcore.ial.adding import add_columns
 from ialcore.ial.fitting import FitOptions, fit_model
 from ialcore.ial.progress import Progress
 from ialcore.ial.recipes import at_effort, find_recipe
+from ialcore.ial.sparse import fit_wide_sparse, is_wide_sparse
 from ialcore.model import inspection
 from ialcore.model.history import Addition
+from ialcore.model.importance import importances
 from ialcore.model.recipe import Recipe
 from ialcore.ordering.ranking import Ordering
 
@@ -91,7 +93,8 @@ class IAL(Estimator):
             recipe = at_effort(find_recipe(self.recipe), self.effort)
             target = self._target(examples.y, recipe.outputs)
             seed = seed_of(self.random_state)
-            self.model_ = fit_model(examples, validation, target, options, self.variant, recipe, seed)
+            fit = fit_wide_sparse if is_wide_sparse(examples, options, recipe) else fit_model
+            self.model_ = fit(examples, validation, target, options, self.variant, recipe, seed)
         return self
 
     def add_features(
@@ -176,7 +179,7 @@ class IAL(Estimator):
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """How much the whole model's outputs move when a column is redrawn; they sum to 1."""
-        return inspection.importances(self._model)
+        return importances(self._model).copy()
 
     def plot_stages(self, ax: "Axes | None" = None) -> "Figure":
         """Validation error after each group. Returns the Matplotlib figure."""

@@ -28,7 +28,7 @@ from ialcore.core import (
 from ialcore.core.subnetwork import Seed, Weights
 from ialcore.data.losses import Loss
 from ialcore.model.blocks import BIAS, Block, Read
-from ialcore.model.recipe import Deep
+from ialcore.model.deep import Deep
 
 SHAPES = ((4, 1.0), (12, 0.5))  # so many tents across a curve, and their height
 START_TILES = 32  # enough rows for the outputs' first bias
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 
     @property
     def width(self) -> int:
-        return len(self.plain) + len(self.curved)
+        return len({*self.plain, *self.curved})
 
 
 class DeepTop(NamedTuple):
@@ -52,7 +52,6 @@ class DeepTop(NamedTuple):
     layers: list[Weights]  # each with its bias last; the last gives the net input
     activation: str
     report: Report
-    direct: int = 0
 
     @property
     def n_units(self) -> int:
@@ -66,11 +65,10 @@ class DeepTop(NamedTuple):
         if curved:
             blocks.append(Block(f"{name} curves", (curved,), self.heights, knots=knots))
             reads.append(blocks[-1].name)
-        first = reads * self.direct
         for depth, weights in enumerate(self.layers[:-1], 1):
             blocks.append(Block(f"{name} layer {depth}", (*reads, BIAS), weights, self.activation))
             reads = [blocks[-1].name]
-        return [*blocks, Block(name, (*reads, *first, BIAS), self.layers[-1])]
+        return [*blocks, Block(name, (*reads, BIAS), self.layers[-1])]
 
 
 def knots_for(ordered: NDArray[np.float32], size: int) -> NDArray[np.float64]:
@@ -115,9 +113,7 @@ def first_heights(
     n_curves, size = reading.knots.shape
     turns = np.linspace(0, np.pi, size) * np.arange(1, deep.values + 1)[:, None]
     heights = deep.cinit * np.cos(turns + 2 * np.pi * random.random((n_curves, deep.values, 1)))
-    learned = stage_curves(reading, stages) if deep.stage else np.zeros_like(reading.knots)
-    if deep.raw == 2:
-        learned = reading.knots.copy()
+    learned = stage_curves(reading, stages)
     learned -= learned.mean(axis=1, keepdims=True)
     deviation = learned.std(axis=1)
     moves = deviation > 1e-4
@@ -157,15 +153,14 @@ def train_deep_top(
             curves,
             first_heights(reading, stages, deep, random),
             shapes=broad_shapes(reading.knots.shape[1]),
-            rate=deep.rate,
+            rate=deep.curve_rate,
             decay=deep.decay,
             detail=deep.detail,
-            l1=deep.l1,
+            l1=deep.curve_l1,
             averaged=getattr(growth.rule, "averaged", 0.0),
         )
         sources.append(curves)
     links = []
-    first = sources * deep.direct
     for _ in range(deep.layers):
         units = BP_Middle_Node(growth.units, growth.activation)
         links.append(growth.rule.link([*sources, bias], units))
@@ -175,7 +170,7 @@ def train_deep_top(
         sources = [units]
     width = data.targets.n_columns
     output = BP_Output_Node(width, loss.activation, loss.name, quantiles=loss.quantiles)
-    links.append(growth.rule.link([*sources, *first, bias], output))
+    links.append(growth.rule.link([*sources, bias], output))
     links[-1].weights[-1] = first_bias(data, loss)
 
     network = Network(output)
@@ -185,4 +180,4 @@ def train_deep_top(
     report = Report(np.nan, outcome.validation_loss or 0.0, outcome.reason, Effort(0.0, 0, 0), effort)
     heights = curve_link.weights.copy() if curve_link else None
     layers = [link.weights.copy() for link in links]
-    return DeepTop(reading, heights, layers, growth.activation, report, deep.direct), network
+    return DeepTop(reading, heights, layers, growth.activation, report), network

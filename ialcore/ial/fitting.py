@@ -35,6 +35,9 @@ class FitOptions(NamedTuple):
     threads: ThreadPool
     progress: Progress | None
 
+    def members_and_folds(self, recipe: Recipe) -> tuple[int, int]:
+        return (recipe.members, recipe.folds) if self.folds is None else (self.folds, self.folds)
+
 
 def learn(
     learner: Learner,
@@ -86,10 +89,7 @@ def fit_model(
     schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot))
     columns.announce()
     data = TrainingSet(schema, target, [examples, validation], columns.numbers)
-    if options.folds is None:
-        roles, folds = data.roles(recipe.members, recipe.folds, seed)
-    else:
-        roles, folds = data.roles(options.folds, options.folds, seed)
+    roles, folds = data.roles(*options.members_and_folds(recipe), seed)
     method = Method(variant_name, recipe, seed, folds, len(examples.y), examples.groups is not None)
     if variant.chain:
         groups = ordered_groups(examples, columns, roles, options, method)

@@ -11,7 +11,6 @@ from ialcore.core import (
     Bias_Node,
     Chain,
     Data,
-    Growth,
     Input_Node,
     Network,
     Subnetwork,
@@ -146,19 +145,15 @@ class Learner(NamedTuple):
         watch = self.threads.watch
         return grow(data, reads, [], chain.objective, growth, chain.key(TOP), watch)
 
-    def top_growth(self, data: Data, n_inputs: int) -> Growth:
-        recipe = self.recipe
-        growth = recipe.top if data.base is None else recipe.addition
-        if recipe.pace is None:
-            return growth
-        classify = isinstance(self.target, ClassTarget)
-        return recipe.pace.fitted(growth, data.train.total, n_inputs, classify)
-
     def deep_top(self, member: int, chain: Chain, base: Table | None) -> tuple[DeepTop, Table]:
-        assert self.recipe.deep is not None
+        recipe = self.recipe
+        assert recipe.deep is not None
         data = chain.data.on(base)
         reading = self.readings[member]
-        growth = self.top_growth(data, reading.width)
+        size = recipe.deep.size(data.train.total)
+        n_classes = len(self.target.classes) if isinstance(self.target, ClassTarget) else 0
+        growth = recipe.top if base is None else recipe.addition
+        growth = recipe.deep.fitted(growth, size, reading.width, n_classes)
         watch = self.threads.watch
         on_review = None
         if on_epoch := self.on_epoch:
@@ -167,7 +162,7 @@ class Learner(NamedTuple):
                 on_epoch(member, epoch, growth.schedule.max_epochs, loss)
 
         top, network = train_deep_top(
-            data, reading, chain.stages, self.target.loss, growth, self.recipe.deep, chain.key(TOP), watch, on_review
+            data, reading, chain.stages, self.target.loss, growth, recipe.deep.at(size), chain.key(TOP), watch, on_review
         )
         return top, network.run(data.inputs, base, raw=True, watch=watch)
 
@@ -176,9 +171,13 @@ class Learner(NamedTuple):
         gain in accuracy.
         """
         data = chain.data.on(base)
+        recipe = self.recipe
         inputs = Input_Node(chain.columns or data.inputs[0].n_columns)
         units, scale, shift = standardised_units(chain, first)
-        growth = self.top_growth(data, inputs.width)
+        growth = recipe.top if base is None else recipe.addition
+        if recipe.pace:
+            classify = isinstance(self.target, ClassTarget)
+            growth = recipe.pace.fitted(growth, data.train.total, inputs.width, classify)
         reads = [inputs, *units]
         watch = self.threads.watch
         top, net = grow(data, reads, reads, chain.objective, growth, chain.key(TOP), watch)

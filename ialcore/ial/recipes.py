@@ -1,10 +1,13 @@
 """The two recipes that come with the library."""
 
 from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
 
 from ialcore._utils.messages import unknown
 from ialcore.core import Growth, Muon, Rprop, Schedule
-from ialcore.model.recipe import Deep, Pace, Recipe
+from ialcore.model.deep import Deep, Size
+from ialcore.model.recipe import Recipe
 
 THESIS = Recipe()
 
@@ -14,38 +17,66 @@ _ONE_ROUND = Growth(
 _TOP = replace(
     _ONE_ROUND,
     units=64,
-    spread=1.0,
-    rule=Muon(rate=0.07, decay=0.05, l1=0.3, averaged=0.1),
-    schedule=Schedule.patient(20, 5, 1, batch_rows=256),
+    spread=1.5,
+    rule=Muon(rate=0.06, decay=0.02, l1=0.12, output_rate=0.007, averaged=0.14),
+    schedule=Schedule.patient(24, 6, 1, batch_rows=256),
+)
+_SIZES = (
+    # rows, units, epochs, two classes, batch, rate, curves, values, knots, curve rate, curve L1
+    Size(150, 0.5, 3.6, 0.55, 0.5, 3.8, 1.0, 0.25, 0.5, 0.25, 1.0, 0.4),
+    Size(2400, 0.5, 0.8, 0.55, 0.5, 2.8, 1.0, 0.25, 0.5, 0.25, 0.2, 0.4),
+    Size(4000, 1.0, 1.5, 0.8, 0.5, 1.5, 1.0, 1.0, 1.0, 0.5, 0.5, 0.8),
+    Size(25_000),
+    Size(200_000, epochs=0.7, batch_rows=2.0),
+    Size(2_000_000, epochs=0.3, batch_rows=4.0),
 )
 MODERN = Recipe(
     name="modern",
     scaling="standard",
     outputs="natural",
     order="relevance",
-    members=5,
-    folds=5,
+    members=6,
+    folds=6,
     chain=replace(
         _ONE_ROUND,
         units=6,
         spread=2.0,
         least_gain=0.01,
         rule=Rprop(0.1, most_step=1.0, l2=0.1),
-        schedule=Schedule.patient(25, 10),
+        schedule=Schedule.patient(10, 10),
     ),
     collapse=replace(
         _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
     ),
     top=_TOP,
     addition=_TOP,
-    stage_rows=8192,
+    stage_rows=2048,
     two_valued_units=False,
-    pace=Pace(),
-    deep=Deep(),
+    deep=Deep(sizes=_SIZES),
     one_hot=8,
 )
 
 RECIPES = {"thesis": THESIS, "modern": MODERN}
+
+
+class Exertion(NamedTuple):
+    """The members and folds of a level of effort, and its multiples of a top's settings."""
+
+    members: int
+    folds: int
+    units: float
+    epochs: float
+
+    def of(self, top: Growth) -> Growth:
+        schedule = replace(
+            top.schedule,
+            max_epochs=ceil(top.schedule.max_epochs * self.epochs),
+            patience=ceil(top.schedule.patience * self.epochs),
+        )
+        return replace(top, units=ceil(top.units * self.units), schedule=schedule)
+
+
+EFFORTS = {"fast": Exertion(1, 10, 1.0, 0.6), "normal": None, "best": Exertion(10, 10, 1.5, 2.0)}
 
 
 def find_recipe(recipe: str | Recipe) -> Recipe:
@@ -56,5 +87,12 @@ def find_recipe(recipe: str | Recipe) -> Recipe:
     return RECIPES[recipe]
 
 
-def at_effort(recipe, effort):
-    return recipe
+def at_effort(recipe: Recipe, effort: str) -> Recipe:
+    """A recipe without a deep top has just one level of effort."""
+    if not isinstance(effort, str) or effort not in EFFORTS:
+        raise unknown("effort", effort, EFFORTS)
+    change = EFFORTS[effort]
+    if recipe.deep is None or change is None:
+        return recipe
+    top, addition = change.of(recipe.top), change.of(recipe.addition)
+    return replace(recipe, members=change.members, folds=change.folds, top=top, addition=addition)

@@ -22,7 +22,8 @@ from ialcore.data.schema import Schema
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import ClassTarget, LabelsTarget, Target
 from ialcore.ial.deep import Reading, knots_for, train_deep_top
-from ialcore.model.recipe import Deep, Recipe
+from ialcore.model.deep import Deep
+from ialcore.model.recipe import Recipe
 from ialcore.ordering.relevance import MOST_ROWS, binned, of_bins
 from ialcore.ordering.sample import binned_targets
 
@@ -107,7 +108,8 @@ class Screen(NamedTuple):
             return every
         sample = self.packed.sample(TRIAL_ROWS)
         schedule = replace(recipe.top.schedule, max_epochs=TRIAL_EPOCHS, batch_rows=128, strip=1)
-        growth = replace(recipe.top, units=TRIAL_UNITS, schedule=schedule)
+        growth = recipe.deep.fitted(recipe.top, recipe.deep.size(sample.members[0].train.total), 12, 0)
+        growth = replace(growth, units=TRIAL_UNITS, schedule=schedule)
         members = range(min(TRIAL_MEMBERS, len(self.rankings)))
         trials = [(member, count) for count in counts for member in members]
         losses = threads.map(lambda t: self.trial_loss(sample, (), *t, growth, recipe.deep, threads), trials)
@@ -128,9 +130,9 @@ def readings_for(
 
     `allowed` is [members, columns], from an earlier screening of a sparse table.
     """
-    deep = recipe.deep
-    if deep is None:
+    if recipe.deep is None:
         return ()
+    deep = recipe.deep.at(recipe.deep.size(packed.members[0].train.total))
     schema = packed.schema
     sorts = InputSorts.of(schema)
     owners = schema.codes["column"]

@@ -1,19 +1,19 @@
-"""Looking into a trained model: its stages, its columns' importance, and what each one learned."""
+"""Looking into a trained model: its stages, its typical inputs, and what each column learned."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS, pack
-from ialcore.data.kinds import Category, Measure
+from ialcore.core import TILE_ROWS
+from ialcore.core.columns import KINDS, Columns
+from ialcore.data.kinds import Category
 from ialcore.data.packing import Packed
-from ialcore.data.targets import ClassTarget
 from ialcore.model.history import StageRecord
 from ialcore.model.versions import Model
 
 QUANTILES, ROWS_PER_QUANTILE = 256, 5
 MARGINAL_CELLS = 2**19  # the sample that they are taken from
-PROBE_CELLS = 2**19  # rows times columns; more rows than this allows are not worth their time
+MOST_LEVELS_SHOWN = 1000
 
 
 def stage_table(model: Model) -> pd.DataFrame:
@@ -44,8 +44,8 @@ def marginals(packed: Packed, first_column: int = 0) -> NDArray[np.float32]:
 
 def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
     """Rows whose columns are drawn, each on its own, from the values kept in training."""
-    owners = model.schema.codes["column"]
-    draws = np.tile(np.arange(n_rows)[:, None], len(model.schema.names))
+    owners = np.searchsorted(model.schema.read, model.schema.codes["column"])
+    draws = np.tile(np.arange(n_rows)[:, None], len(model.schema.read))
     draws = np.random.default_rng(seed).permuted(draws, axis=0)[:, owners]
     parts = []
     start = 0
@@ -58,55 +58,45 @@ def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
     return np.hstack(parts)
 
 
-def importances(model: Model) -> NDArray[np.float64]:
-    """Sobol's total effects: the mean squared change of the outputs when one column is redrawn."""
-    n_tiles = PROBE_CELLS // TILE_ROWS // len(model.schema.codes) ** 2
-    n_rows = TILE_ROWS * min(max(n_tiles, 1), 8)
-    table, other = (pack(typical_inputs(model, n_rows, seed)) for seed in (0, 1))
-
-    def outputs() -> np.ndarray:
-        net = model.mean(model.network.run(table))
-        if isinstance(model.target, ClassTarget):
-            return model.target.probabilities(net)
-        return model.target.loss.outputs(net)
-
-    before = outputs()
-    effects = np.zeros(len(model.schema.names))
-    for column, inputs in enumerate(model.schema.inputs):
-        own = slice(inputs.start, inputs.stop)
-        kept = table.tiles[:, own].copy()
-        table.tiles[:, own] = other.tiles[:, own]
-        effects[column] = np.square(outputs() - before, dtype=float).sum()
-        table.tiles[:, own] = kept
-    return effects / (effects.sum() or 1)
+def decoded(encoded: NDArray[np.float64], code: np.void) -> NDArray[np.float64]:
+    """The numbers for which a number's code gives these inputs."""
+    plain = encoded
+    if code["clip"] and code["kind"] == KINDS["number"]:
+        plain = encoded / np.sqrt(1 - (encoded / code["clip"]) ** 2)
+    if code["gain"]:
+        plain = np.sinh((plain - code["shift"]) / code["gain"])
+    return np.asarray(plain / (code["scale"] or 1) + code["offset"])
 
 
 def feature_effect(model: Model, column: int) -> tuple[np.ndarray, NDArray[np.float32]]:
     """A column's values or categories, and what its stage adds to each output's net input there.
 
-    Other inputs that the stage reads are held at their mean. Each curve is centred on 0.
+    Other inputs that the stage reads are held at their mean, and a date's cycles at 0. Each curve
+    is centred on 0.
     """
-    inputs = model.schema.inputs[column]
-    kind = model.schema.kinds[column]
-    code = model.schema.codes[inputs.start]
+    schema = model.schema
+    inputs = schema.inputs[column]
+    kind = schema.kinds[column]
+    position = next(k for k, group in enumerate(model.groups) if column in group.columns)
+    blocks = model.stages[position].blocks
+    if kind.set_aside or not blocks:
+        label = "(set aside)" if kind.set_aside else "(left out)"
+        return np.array([label], dtype=object), np.zeros((1, len(model.target.codes)), np.float32)
+    codes = schema.codes[inputs.start : inputs.stop].copy()
     typical = typical_inputs(model, TILE_ROWS, 0)
-    if isinstance(kind, Measure):
+    if isinstance(kind, Category):
+        codes["column"] = 0
+        levels = np.arange(min(len(kind.levels), MOST_LEVELS_SHOWN))
+        values = np.array(kind.levels[: len(levels)], dtype=object)
+        own = Columns([levels]).encode(codes, lookups=schema.lookups).unpack()
+    else:
         encoded = np.unique(typical[:, inputs.start]).astype(float)
         if len(encoded) > 10:
             encoded = np.linspace(encoded[1], encoded[-2], 100)
-        plain = encoded / np.sqrt(1 - (encoded / code["clip"]) ** 2) if code["clip"] else encoded
-        if code["gain"]:
-            plain = np.sinh((plain - code["shift"]) / code["gain"])
-        values = plain / (code["scale"] or 1) + code["offset"]
-        own = encoded[:, None]
-    else:
-        levels = kind.levels if isinstance(kind, Category) else ()
-        values = np.array(levels or ["(set aside)"], dtype=object)
-        own = np.eye(len(values)) * code["scale"] * bool(levels)
+        values = decoded(encoded, codes[0])
+        own = encoded[:, None].astype(np.float32)
     rows = np.tile(typical.mean(axis=0), (len(values), 1))
     rows[:, inputs] = 0
     rows[:, inputs.start : inputs.start + own.shape[1]] = own
-
-    position = next(k for k, group in enumerate(model.groups) if column in group.columns)
-    net = model.mean(model.network_of(model.stages[position].blocks).run(rows))
+    net = model.mean(model.network_of(blocks).run(rows))
     return values, net - net.mean(axis=0)

@@ -9,6 +9,7 @@ from ialcore.core import Adam, Chain, Growth, Muon, Watch
 from ialcore.core.settings import require_counts
 from ialcore.data.groups import Group
 from ialcore.data.schema import Schema
+from ialcore.model.deep import Deep
 
 
 @dataclass(frozen=True)
@@ -42,33 +43,6 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Deep:
-    """A top of `layers` hidden layers, which reads numbers through learned curves.
-
-    At most `curves` inputs, the most relevant, get one. A curve gives `values` numbers, and learns
-    at `rate`; `l1` pulls its fine detail to zero. In a table of over `narrow` columns, the top
-    reads only as many of the most relevant as short trials find useful.
-    """
-
-    layers: int = 2
-    curves: int = 24
-    values: int = 4
-    rate: float = 0.05
-    l1: float = 1.6
-    narrow: int = 32
-    knots: int = 128
-    raw: int = 0
-    cinit: float = 0.5
-    stage: float = 1.0
-    decay: float = 0.03
-    detail: float = 1.0
-    direct: int = 0
-
-    def __post_init__(self) -> None:
-        require_counts(self, layers=1, curves=0, values=1, narrow=1)
-
-
-@dataclass(frozen=True)
 class Recipe:
     """Settings of a fit; the defaults are the thesis recipe. Vary one with `dataclasses.replace`.
 
@@ -80,8 +54,8 @@ class Recipe:
     `chain`, `collapse` (the top of ilia2 and ilia4), `top` (of ilia5 and batch) and `addition`
     say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all),
     and a two-valued column gets hidden units only with `two_valued_units`. `pace` fits the settings
-    of `top` and `addition` to the size of the problem, and with `deep` they are not grown, but
-    trained whole. A category of over `one_hot` levels is read as statistics (0: none is).
+    of `top` and `addition` to the size of the problem. With `deep` these two are not grown but
+    trained whole, and it fits them in place of `pace`. A category of over `one_hot` levels is read as statistics (0: none is).
     """
 
     name: str = "thesis"

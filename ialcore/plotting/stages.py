@@ -20,9 +20,10 @@ MOST_PANELS = 12
 
 def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     assert model.method is not None
-    names = [plain(stage.group, 18) for stage in model.stages]
-    errors = [stage.validation_error for stage in model.stages]
-    ends = list(accumulate(len(version.stages) for version in model.versions))
+    entered = [[stage for stage in version.stages if stage.blocks] for version in model.versions]
+    names = [plain(stage.group, 18) for stages in entered for stage in stages]
+    errors = [stage.validation_error for stages in entered for stage in stages]
+    ends = list(accumulate(map(len, entered)))
     ax = ax or shown_figure(min(12, 4.5 + 0.2 * len(names)), 4).subplots()
     if names:
         ax.plot(range(1, len(names) + 1), errors, "o-", markersize=4, label="chain")
@@ -34,7 +35,9 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     if len(names) <= MOST_LABELS:
         ax.set_xticks(range(1, len(names) + 1), names, rotation=45, ha="right")
     metric = "% wrong" if isinstance(model.target, ClassTarget) else "E"
-    ax.set(xlabel="features, in the order learned", ylabel=f"validation error ({metric})")
+    n_left_out = len(model.stages) - len(names)
+    rest = f"; {n_left_out:,} more were left out" if n_left_out else ""
+    ax.set(xlabel=f"features, in the order learned{rest}", ylabel=f"validation error ({metric})")
     ax.set_title(f"{model.method.variant}, {plain(model.method.recipe.name)} recipe", loc="left")
     ax.legend(frameon=False)
     tidy(ax)
@@ -45,6 +48,8 @@ def output_names(model: Model) -> list[str]:
     n_outputs = len(model.target.codes)
     if isinstance(model.target, ClassTarget):
         return [plain(label) for label in model.target.classes[-n_outputs:]]
+    if quantiles := model.target.loss.quantiles:
+        return [f"quantile {quantile:g}" for quantile in quantiles]
     return [f"target {k + 1}" for k in range(n_outputs)]
 
 

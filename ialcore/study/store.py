@@ -118,9 +118,9 @@ class Store:
             stored = self.settings()
             if stored["ialcore"] != settings["ialcore"]:
                 raise ValueError(f"{self.name} was made by ialcore {stored['ialcore']}{advice}")
-            if odd := [
-                k for k, value in asdict(recipe).items() if stored["recipe"].get(k) != value
-            ]:
+            known = {**asdict(Recipe()), **stored["recipe"]}  # a setting that it lacks was off
+            wanted = json.loads(json.dumps(settings["recipe"]))
+            if odd := [key for key, value in wanted.items() if known[key] != value]:
                 name = stored["recipe"]["name"]
                 detail = f"the {name} recipe" if "name" in odd else f"another recipe.{odd[0]}"
                 raise ValueError(f"{self.name} was made with {detail}{advice}")

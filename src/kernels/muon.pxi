@@ -1,7 +1,8 @@
 # Muon (Jordan et al. 2024): the momentum, orthogonalised. Part of kernels.pyx.
 
-cdef enum:
-    NEWTON_SCHULZ_STEPS = 3
+# Two odd quintics. One after the other, they take every number from 0.04 to 1 to within 0.29 of 1,
+# and no pair comes closer.
+cdef float[2][3] QUINTICS = [[7.0383, -19.44004, 14.10214], [2.70111, -2.00966, 0.45623]]
 
 
 cdef inline void product_block(
@@ -77,17 +78,19 @@ cdef float* orthogonalise(float* x, float* spare, float* scratch, int rows, int 
     cdef float* gram = scratch
     cdef float* factor = scratch + n * n
     cdef float scale, size = norm(x, <Py_ssize_t>rows * n)
+    cdef const float* c
     cdef int step, i
     if not size > 1e-15:
         return x
     combine(x, 1 / size, x, 0, x, <Py_ssize_t>rows * n)
-    for step in range(NEWTON_SCHULZ_STEPS):
+    for step in range(2):
         multiply(Product(gram, x, x, n, rows, n, 1, n))
         scale = 1 / sqrtf(norm(gram, n * n)) if step == 0 else 1
         multiply(Product(factor, gram, gram, n, n, n, n, 1))
-        combine(factor, 2.0315 * scale**5, factor, -4.775 * scale**3, gram, n * n)
+        c = QUINTICS[step]
+        combine(factor, c[2] * scale**5, factor, c[1] * scale**3, gram, n * n)
         for i in range(n):
-            factor[i * n + i] += 3.4445 * scale
+            factor[i * n + i] += c[0] * scale
         multiply(Product(spare, x, factor, rows, n, n, n, 1))
         x, spare = spare, x
     return x

@@ -1,22 +1,27 @@
 """Whether a model that was read is consistent. This runs before any compiled code sees it."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
 from ialcore.compose.multinet import MultiModel
+from ialcore.core import Curve_Node
 from ialcore.core.columns import CODE, KINDS
 from ialcore.core.losses import find_loss
 from ialcore.core.nodes import ACTIVATIONS
 from ialcore.data.encoding import Codes
 from ialcore.data.headers import Header
-from ialcore.data.targets import ClassTarget, Target
+from ialcore.data.targets import ClassTarget, LabelsTarget, Target
+from ialcore.data.kinds import UNREAD
+from ialcore.data.losses import Pinball
+from ialcore.data.schema import LEVEL_FOLDS, Schema
 from ialcore.estimators.base import Estimator
 from ialcore.estimators.ial import IAL
 from ialcore.estimators.inclusive import InclusiveClassifier
 from ialcore.estimators.multinet import MultiNetwork
 from ialcore.ial.ilia import VARIANTS
-from ialcore.model.blocks import BIAS, Read
+from ialcore.model.blocks import BIAS, Block, Read
 from ialcore.model.versions import Model
 
 
@@ -34,52 +39,80 @@ def check_header(header: Header, n_columns: int) -> None:
         require(len(names) == len(set(names)) == n_columns, "the columns' names")
 
 
-def check_codes(codes: Codes, n_columns: int) -> None:
+def check_codes(codes: Codes, columns: Sequence[int], slots: int = 0) -> None:
+    """Each of the `columns` has a run of codes, and lookups lie one after the other in `slots`."""
     require(codes.dtype == CODE and codes.ndim == 1 and len(codes), "the codes")
     require(all(np.isfinite(codes[name]).all() for name in CODE.names or ()), "the codes' numbers")
     require(np.isin(codes["kind"], list(KINDS.values())).all(), "the codes' kinds")
-    steps = np.diff(codes["column"], prepend=0)
-    require(np.isin(steps, (0, 1)).all(), "the codes' columns")
-    require(codes["column"][0] == 0 and codes["column"][-1] == n_columns - 1, "the codes' columns")
+    is_sorted = (np.diff(codes["column"]) >= 0).all()
+    require(is_sorted and np.array_equal(np.unique(codes["column"]), columns), "the codes' columns")
+    looked_up = codes[codes["kind"] == KINDS["lookup"]]
+    edges = np.cumsum([0, *looked_up["fill"] + 2])
+    is_packed = np.array_equal(edges, [*looked_up["shift"], slots])
+    require(is_packed and (looked_up["fill"] >= 0).all(), "the codes and the lookups")
 
 
 def check_target(target: Target) -> None:
     outputs = len(target.codes)
-    activation = target.loss.activation
-    require(activation in find_loss(target.loss.name).activations, "the outputs and their loss")
-    if isinstance(target, ClassTarget):
-        check_codes(target.codes, 1)
+    loss = target.loss
+    activations = find_loss(loss.name, loss.quantiles).activations
+    require(loss.activation in activations, "the outputs and their loss")
+    require(len(loss.quantiles) == outputs * isinstance(loss, Pinball), "the quantiles")
+    if isinstance(target, LabelsTarget):
+        check_codes(target.codes, range(outputs))
+        require(target.classes.shape == (outputs,) and loss.activation == "logistic", "the labels")
+    elif isinstance(target, ClassTarget):
+        check_codes(target.codes, [0])
         n_classes = outputs + (outputs == 1 or target.threshold is not None)
         require(target.classes.shape == (n_classes,), "the classes and outputs")
         require(np.isin(target.codes["offset"], range(n_classes)).all(), "the classes' codes")
     else:
-        check_codes(target.codes, outputs)
-        require(len(target.error_scale) == outputs and activation != "softmax", "the targets")
+        check_codes(target.codes, range(len(target.distinct_codes)))
+        require(len(target.error_scale) == outputs and loss.activation != "softmax", "the targets")
+        require(set(target.never_negative) <= set(range(outputs)), "the targets' floors")
+
+
+def checked_inputs(read: tuple[str | int, ...], schema: Schema, block: str) -> list[int]:
+    is_named = schema.positions.keys() >= set(read)
+    is_numbered = all(isinstance(item, int) and item < len(schema.codes) for item in read)
+    require((is_named or is_numbered) and schema.inputs_of(read), f"the columns of {block!r}")
+    return schema.inputs_of(read)
+
+
+def curve_units(block: Block, inputs: int) -> int:
+    knots, weights = np.asarray(block.knots), np.asarray(block.weights)
+    what = f"the knots of {block.name!r}"
+    is_of_inputs = len(block.reads) == 1 and isinstance(block.reads[0], tuple)
+    require(is_of_inputs and is_matrix(knots) and len(knots) == inputs and knots.size, what)
+    values, rest = divmod(weights.shape[1], knots.shape[1])
+    require(not rest and block.activation == "linear", what)
+    return Curve_Node(knots, values).width
 
 
 def output_blocks(model: Model) -> dict[Read, int]:
     """Check all blocks. Gives those that can be summed into outputs, with the columns they need."""
-    position = {name: j for j, name in enumerate(model.schema.names)}
+    schema = model.schema
     width: dict[Read, int] = {BIAS: 1}
     reach: dict[Read, int] = {BIAS: 0}
     outputs: dict[Read, int] = {}
-    for name, reads, weights, activation in model.blocks.values():
-        for columns in (read for read in reads if isinstance(read, tuple)):
-            require(columns and position.keys() >= set(columns), f"the columns of {name!r}")
-            width[columns] = sum(len(model.schema.inputs[position[each]]) for each in columns)
-            reach[columns] = 1 + max(position[each] for each in columns)
+    for block in model.blocks.values():
+        name, reads, weights, activation, knots = block
+        for read in (read for read in reads if isinstance(read, tuple)):
+            inputs = checked_inputs(read, schema, name)
+            width[read] = len(inputs)
+            reach[read] = 1 + int(schema.codes["column"][max(inputs)])
         is_wired = reads and width.keys() >= set(reads) and name not in width
         require(is_wired and activation in ACTIVATIONS, f"the sources of {name!r}")
         reach[name] = max(reach[read] for read in reads)
         width[name] = len(model.target.codes)
         if weights is None:
-            require(outputs.keys() >= set(reads), f"the terms of {name!r}")
+            require(outputs.keys() >= set(reads) and knots is None, f"the terms of {name!r}")
             continue
         rows = sum(width[read] for read in reads)
         require(is_matrix(weights) and weights.size and len(weights) == rows, f"{name!r}'s weights")
-        if activation == "linear" and weights.shape[1] == width[name]:
+        if activation == "linear" and weights.shape[1] == width[name] and knots is None:
             outputs[name] = reach[name]
-        width[name] = weights.shape[1]
+        width[name] = weights.shape[1] if knots is None else curve_units(block, rows)
     return outputs
 
 
@@ -87,15 +120,18 @@ def check_network(model: Model) -> None:
     schema = model.schema
     method = model.method
     check_header(schema.header, len(schema.kinds))
-    check_codes(schema.codes, len(schema.kinds))
+    require(is_matrix(schema.lookups) and len(schema.lookups) == 1 + LEVEL_FOLDS, "the lookups")
+    read = [j for j, kind in enumerate(schema.kinds) if kind.set_aside != UNREAD]
+    check_codes(schema.codes, read, schema.lookups.shape[1])
     check_target(model.target)
     outputs = output_blocks(model)
     first = 0
     members = len(model.versions[0].members)
     for version in model.versions:
-        lists = [version.members, *(stage.blocks for stage in version.stages)]
+        entered = [stage.blocks for stage in version.stages if stage.blocks]
+        lists = [version.members, *entered]
         require(all(version.members) and {*map(len, lists)} == {members or -1}, "the members")
-        for names in (list(chain(*version.members)), *(stage.blocks for stage in version.stages)):
+        for names in (list(chain(*version.members)), *entered):
             fit = [outputs.get(name, np.inf) <= version.n_columns for name in set(names)]
             require(all(fit) and len(fit) == len(names), "a version's blocks")
         require(first < version.n_columns <= len(schema.kinds), "the versions' columns")

@@ -61,13 +61,17 @@ class Target(Object):
     threshold: float | None = None
     error_scale: tuple[float, ...] | None = None
     flat: bool = True
+    never_negative: tuple[Count, ...] = ()
+    quantiles: tuple[float, ...] = ()
+    multilabel: bool = False
 
 
 class Block(Object):
     name: str
-    reads: tuple[str | Names, ...]
+    reads: tuple[str | tuple[str | Count, ...], ...]
     weights: Array | None
     activation: str = "linear"
+    knots: Array | None = None
 
 
 class Stage(Object):
@@ -136,6 +140,7 @@ class Network(Object, tag="network"):
     blocks: tuple[Block, ...]
     history: tuple[Step, ...]
     method: Method | None = None
+    lookups: Array | None = None
 
 
 class Specialist(Object):

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from math import prod
-from typing import Any, get_type_hints
+from typing import Any, cast, get_type_hints
 
 import msgspec
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from ialcore.compose.inclusive import InclusiveModel
 from ialcore.compose.multinet import MultiModel, Specialist
-from ialcore.core import Adam, Growth, Rprop
+from ialcore.core import Adam, Growth, Muon, Rprop
 from ialcore.core.columns import CODE
 from ialcore.data.cells import Style
 from ialcore.data.folds import Folds
@@ -18,8 +18,8 @@ from ialcore.data.groups import Group
 from ialcore.data.headers import Header
 from ialcore.data.kinds import KINDS, Kind
 from ialcore.data.losses import LOSSES
-from ialcore.data.schema import Schema
-from ialcore.data.targets import ClassTarget, NumberTarget, Target
+from ialcore.data.schema import Schema, empty_lookups
+from ialcore.data.targets import ClassTarget, LabelsTarget, NumberTarget, Target
 from ialcore.estimators.base import Estimator
 from ialcore.estimators.ial import IALClassifier, IALRegressor
 from ialcore.estimators.inclusive import InclusiveClassifier
@@ -27,7 +27,7 @@ from ialcore.estimators.multinet import MultiNetworkClassifier, MultiNetworkRegr
 from ialcore.estimators.network import NetworkClassifier, NetworkRegressor
 from ialcore.io.models import format as stored
 from ialcore.io.models.checks import check_estimator, require
-from ialcore.model.blocks import Block
+from ialcore.model.blocks import Block, Read
 from ialcore.model.history import Addition, Score, SolverRun, StageRecord, Step, Version
 from ialcore.model.recipe import Recipe
 from ialcore.model.versions import Method, Model
@@ -41,7 +41,7 @@ ESTIMATORS = {
     "MultiNetworkRegressor": MultiNetworkRegressor,
     "InclusiveClassifier": InclusiveClassifier,
 }
-RULES = {"Rprop": Rprop, "Adam": Adam}
+RULES = {"Rprop": Rprop, "Adam": Adam, "Muon": Muon}
 CONTAINERS = {"float": float, "tuple": tuple, "dict": dict, "table": pd.DataFrame}
 as_dict = msgspec.structs.asdict
 
@@ -86,11 +86,12 @@ class Reader:
         return array.reshape(found.shape).astype(CODE if dtype.names else dtype.newbyteorder("="))
 
     def target(self, found: stored.Target) -> Target:
-        loss = LOSSES[found.loss](found.activation)
+        loss = LOSSES[found.loss](found.activation, found.quantiles)
         codes = self.array(found.codes)
         if found.classes:
-            return ClassTarget(loss, codes, self.array(found.classes), found.threshold)
-        return NumberTarget(loss, codes, found.error_scale or (), found.flat)
+            kind = LabelsTarget if found.multilabel else ClassTarget
+            return kind(loss, codes, self.array(found.classes), found.threshold)
+        return NumberTarget(loss, codes, found.error_scale or (), found.flat, found.never_negative)
 
     def version(self, found: stored.Version) -> Version:
         return Version(
@@ -114,11 +115,14 @@ class Reader:
             kinds=tuple(map(kind_of, found.columns)),
             codes=self.array(found.codes),
             two_valued=tuple(column.two_valued for column in found.columns),
+            lookups=self.array(found.lookups) if found.lookups else empty_lookups(),
         )
         blocks = {}
         for block in found.blocks:
             weights = self.array(block.weights) if block.weights else None
-            blocks[block.name] = Block(block.name, block.reads, weights, block.activation)
+            knots = self.array(block.knots) if block.knots else None
+            reads = cast(tuple[Read, ...], block.reads)  # the checks see that none is mixed
+            blocks[block.name] = Block(block.name, reads, weights, block.activation, knots)
         target = self.target(found.target)
         history = tuple(map(self.step, found.history))
         return Model(

@@ -12,7 +12,7 @@ import pandas as pd
 from ialcore.compose.inclusive import InclusiveModel
 from ialcore.compose.multinet import MultiModel
 from ialcore.data.kinds import Kind
-from ialcore.data.targets import ClassTarget, Target
+from ialcore.data.targets import ClassTarget, LabelsTarget, Target
 from ialcore.estimators.base import Estimator
 from ialcore.io.models import format as stored
 from ialcore.io.models.reading import ESTIMATORS
@@ -65,8 +65,16 @@ class Writer:
     def target(self, target: Target) -> stored.Target:
         shared = target.loss.name, target.loss.activation, self.array(target.codes)
         if isinstance(target, ClassTarget):
-            return stored.Target(*shared, self.array(target.classes), target.threshold)
-        return stored.Target(*shared, error_scale=target.error_scale, flat=target.flat)
+            classes = self.array(target.classes)
+            multilabel = isinstance(target, LabelsTarget)
+            return stored.Target(*shared, classes, target.threshold, multilabel=multilabel)
+        return stored.Target(
+            *shared,
+            error_scale=target.error_scale,
+            flat=target.flat,
+            never_negative=target.never_negative,
+            quantiles=target.loss.quantiles,
+        )
 
     def step(self, step: Step) -> stored.Step:
         addition = step.addition and stored.Addition(**step.addition._asdict())
@@ -85,9 +93,12 @@ class Writer:
 
     def network(self, model: Model) -> stored.Network:
         blocks = []
-        for name, reads, weights, activation in model.blocks.values():
-            written = None if weights is None else self.array(weights)
-            blocks.append(stored.Block(name, reads, written, activation))
+        for name, reads, weights, activation, knots in model.blocks.values():
+            block = stored.Block(name, reads, None, activation)
+            block.weights = None if weights is None else self.array(weights)
+            block.knots = None if knots is None else self.array(knots)
+            blocks.append(block)
+        lookups = model.schema.lookups
         return stored.Network(
             header=stored.Header(**model.header._asdict()),
             columns=tuple(map(column, model.kinds, model.schema.two_valued)),
@@ -96,6 +107,7 @@ class Writer:
             blocks=tuple(blocks),
             history=tuple(map(self.step, model.history)),
             method=model.method and method(model.method),
+            lookups=self.array(lookups) if lookups.size else None,
         )
 
     def multi(self, model: MultiModel) -> stored.Multi:

@@ -1,0 +1,120 @@
+"""Fitting a wide sparse table at the cost of its non-zeros.
+
+Its columns are screened as they are stored, and only the most relevant are made dense.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ialcore.data.cells import Mask
+from ialcore.data.examples import Examples
+from ialcore.data.folds import TRAIN, dealt_roles
+from ialcore.data.frames import check_size
+from ialcore.data.groups import Group
+from ialcore.data.headers import Header
+from ialcore.data.losses import Floats
+from ialcore.data.splitting import Indices
+from ialcore.data.targets import Target
+from ialcore.ial.fitting import FitOptions, fit_model
+from ialcore.ial.freezing import ended
+from ialcore.ial.ilia import VARIANTS
+from ialcore.model.recipe import Recipe
+from ialcore.model.versions import Model
+from ialcore.ordering.relevance import dependence
+from ialcore.ordering.sample import binned_targets
+
+COLUMNS_PER_VALUE, FEWEST_COLUMNS, MOST_COLUMNS = 16, 256, 1024
+
+
+def room_in(cells: sparse.csr_matrix) -> int:
+    """How many columns a member may read: a multiple of the values that a row has."""
+    return int(np.clip(COLUMNS_PER_VALUE * cells.nnz // cells.shape[0], FEWEST_COLUMNS, MOST_COLUMNS))
+
+
+def is_wide_sparse(examples: Examples, options: FitOptions, recipe: Recipe) -> bool:
+    """The caller's own order or groups speak of every column, so none can be left out first."""
+    cells = examples.frame.cells
+    is_free = isinstance(options.order, str) and options.feature_groups is None
+    if recipe.deep is None or not is_free or not sparse.issparse(cells):
+        return False
+    return examples.frame.n_columns > 2 * room_in(cells)
+
+
+def sparse_relevance(cells: sparse.csr_matrix, labels: list[Indices]) -> Floats:
+    """A column's bins are zero, its other values up to their mean, and those above."""
+    n_columns = cells.shape[1]
+    columns = cells.indices.astype(np.intp)
+    values = np.nan_to_num(cells.data)
+    filled = np.bincount(columns, minlength=n_columns)
+    means = np.bincount(columns, values, n_columns) / np.maximum(filled, 1)
+    bins = 1 + (values > means[columns] + 1e-9 * np.abs(means[columns]))
+    scores = []
+    for own in labels:
+        n_labels = own.max() + 1
+        places = (columns * n_labels + own.repeat(np.diff(cells.indptr))) * 3 + bins
+        counts = np.bincount(places, minlength=n_columns * n_labels * 3).reshape(n_columns, -1, 3)
+        counts[..., 0] = np.bincount(own) - counts.sum(axis=2)
+        scores.append(dependence(counts, ordered=False))
+    return np.where(filled > 1, np.max(scores, axis=0), -np.inf)
+
+
+def most_relevant(examples: Examples, cells: sparse.csr_matrix, rows: Mask) -> Mask:
+    labels = [examples.strata[rows]] if examples.has_classes else binned_targets(examples.y[rows])
+    scores = sparse_relevance(cells[rows], labels)
+    chosen = np.zeros(len(scores), bool)
+    chosen[np.argsort(-scores, kind="stable")[: room_in(cells)]] = True
+    return chosen
+
+
+def widened(model: Model, header: Header, read: list[int]) -> Model:
+    """A model of the columns `read`, as one of the whole table."""
+    assert model.method is not None
+    (step,) = model.history
+    (version,) = model.versions
+    groups = [Group(name, tuple([read[j] for j in columns])) for name, columns in version.groups]
+    version = version._replace(n_columns=len(header.names), groups=tuple(groups))
+    unread = np.setdiff1d(np.arange(len(header.names)), read).tolist()
+    rest = [Group(header.names[j], (j,)) for j in unread]
+    step = step._replace(version=ended(version, rest, VARIANTS[model.method.variant]))
+    return replace(model, schema=model.schema.among(header, read), history=(step,))
+
+
+def fit_wide_sparse(
+    examples: Examples,
+    validation: Examples | None,
+    target: Target,
+    options: FitOptions,
+    variant: str,
+    recipe: Recipe,
+    seed: int,
+) -> Model:
+    header = examples.frame.header
+    check_size(0, len(header.names))
+    cells = sparse.csr_matrix(examples.frame.cells, copy=True)
+    cells.sum_duplicates()
+    cells.eliminate_zeros()
+    if np.isinf(cells.data).any():
+        name = header.names[cells.indices[np.isinf(cells.data).argmax()]]
+        raise ValueError(f"column {name!r} holds an infinite value")
+    if validation is not None:
+        chosen = most_relevant(examples, cells, np.ones(len(examples.y), bool))
+        allowed = np.tile(chosen, (options.members_and_folds(recipe)[0], 1))
+    else:
+        roles = examples.roles
+        if roles is None:
+            members, folds = options.members_and_folds(recipe)
+            roles = dealt_roles(examples.strata, members, folds, seed, examples.groups)
+        examples = examples._replace(roles=roles)
+        allowed = np.array([most_relevant(examples, cells, role == TRAIN) for role in roles])
+    read = np.flatnonzero(allowed.any(axis=0)).tolist()
+
+    def narrowed(rows: Examples) -> Examples:
+        return rows._replace(frame=rows.frame._replace(given_header=header).select(read))
+
+    validation = validation and narrowed(validation)
+    model = fit_model(
+        narrowed(examples), validation, target, options, variant, recipe, seed, allowed[:, read]
+    )
+    return widened(model, header, read)

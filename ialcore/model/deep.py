@@ -1,0 +1,117 @@
+"""The settings of a deep top, and how they follow the size of the problem."""
+
+from dataclasses import dataclass, replace
+from math import ceil, log
+
+import numpy as np
+
+from ialcore.core import TILE_ROWS, Adam, Growth, Muon
+from ialcore.core.curves import KNOT_COUNTS
+from ialcore.core.settings import require_counts
+
+USUAL_INPUTS = 12
+MOST_CLASSES = 10  # more than these add no more effort
+REVIEWS = 12  # about so many looks at the validation loss, if there are more epochs than that
+UNIT_STEP = 16  # the widest vector
+
+
+@dataclass(frozen=True)
+class Size:
+    """For a top that trains on so many `rows`, the share of each setting that it takes.
+
+    `two_classes` is a further share of the epochs: a yes or no gains less from long training.
+    """
+
+    rows: float
+    units: float = 1.0
+    epochs: float = 1.0
+    two_classes: float = 1.0
+    batch_rows: float = 1.0
+    rate: float = 1.0
+    decay: float = 1.0
+    curves: float = 1.0
+    values: float = 1.0
+    knots: float = 1.0
+    curve_rate: float = 1.0
+    curve_l1: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not all(0 < value < np.inf for value in vars(self).values()):
+            raise ValueError(f"a size's rows and shares must be positive, got {self}")
+
+
+@dataclass(frozen=True)
+class Deep:
+    """A top of `layers` hidden layers, which reads numbers through learned curves as well.
+
+    At most `curves` inputs, the most relevant, get one. A curve has `knots` knots, gives `values`
+    numbers, and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero. The layers' L1
+    grows by `wide_l1` with each e-fold of inputs over 12. In a table of over `narrow` columns, the
+    top reads only as many of the most relevant as short trials find useful. Between two `sizes`,
+    shares are interpolated on logarithmic scales.
+    """
+
+    layers: int = 2
+    curves: int = 32
+    values: int = 4
+    knots: int = 128
+    curve_rate: float = 0.04
+    curve_l1: float = 1.5
+    wide_l1: float = 0.4
+    narrow: int = 32
+    sizes: tuple[Size, ...] = ()
+    raw: int = 1
+    cinit: float = 0.25
+    stage: float = 0.5
+    decay: float = 0.02
+    detail: float = 1.4
+    iw: float = 0.2
+
+    def __post_init__(self) -> None:
+        require_counts(self, layers=1, curves=0, values=1, knots=1, narrow=1)
+        rows = [size.rows for size in self.sizes]
+        if rows != sorted(set(rows)):
+            raise ValueError(f"sizes must be in ascending order of their rows, got {rows}")
+
+    def size(self, n_rows: float) -> Size:
+        if not self.sizes:
+            return Size(n_rows)
+        logs = np.log([list(vars(size).values()) for size in self.sizes]).T
+        return Size(*np.exp([np.interp(log(n_rows), logs[0], own) for own in logs]).tolist())
+
+    def at(self, size: Size) -> "Deep":
+        """With its curves fitted to the size."""
+        return replace(
+            self,
+            curves=ceil(self.curves * size.curves - 0.01),
+            values=max(1, round(self.values * size.values)),
+            knots=min(KNOT_COUNTS, key=lambda count: abs(log(count / (self.knots * size.knots)))),
+            curve_rate=self.curve_rate * size.curve_rate,
+            curve_l1=self.curve_l1 * size.curve_l1,
+        )
+
+    def fitted(self, growth: Growth, size: Size, n_inputs: int, n_classes: int) -> Growth:
+        """Many classes get more units and epochs, and many inputs fewer epochs."""
+        breadth = n_inputs / USUAL_INPUTS
+        classes = min(n_classes, MOST_CLASSES) if n_classes > 2 else 1
+        share = size.epochs * breadth**-self.iw * classes**0.5
+        share *= size.two_classes if n_classes == 2 else 1
+        schedule = growth.schedule
+        epochs = ceil(schedule.max_epochs * share)
+        batch_tiles = round(schedule.batch_rows * size.batch_rows / TILE_ROWS)
+        schedule = replace(
+            schedule,
+            max_epochs=epochs,
+            patience=schedule.patience and max(2, ceil(schedule.patience * share)),
+            strip=max(schedule.strip, epochs // REVIEWS),
+            batch_rows=schedule.batch_rows and max(1, batch_tiles) * TILE_ROWS,
+        )
+        rule = growth.rule
+        if isinstance(rule, Muon):
+            rule = replace(rule, output_rate=rule.output_rate * size.rate)
+        if isinstance(rule, Adam | Muon):
+            l1 = rule.l1 + self.wide_l1 * max(0, log(breadth))
+            rule = replace(rule, rate=rule.rate * size.rate, decay=rule.decay * size.decay, l1=l1)
+        units = growth.units * size.units * classes**0.16
+        units = round(units / UNIT_STEP) * UNIT_STEP or ceil(units)
+        return replace(growth, units=units, rule=rule, schedule=schedule)

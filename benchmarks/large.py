@@ -17,7 +17,13 @@ REGRESSION = [
     *("nyc_property_sales", "protein"),
 ]
 NAMES = CLASSIFICATION + REGRESSION
-KEPT_OUT = ["bank_marketing", "covertype_20k", "diabetes130", "bike_sharing", "protein"]  # of tuning
+KEPT_OUT = [
+    "bank_marketing",
+    "covertype_20k",
+    "diabetes130",
+    "bike_sharing",
+    "protein",
+]  # of tuning
 
 
 @cache

@@ -51,7 +51,9 @@ def loss_settings(args: Namespace) -> dict[str, object]:
     try:
         return {"loss": "quantile", "quantiles": tuple(map(float, commas(args.quantiles)))}
     except ValueError:
-        raise ValueError(f"--quantiles takes numbers, as in 0.1,0.9; got {args.quantiles!r}") from None
+        raise ValueError(
+            f"--quantiles takes numbers, as in 0.1,0.9; got {args.quantiles!r}"
+        ) from None
 
 
 def ial(args: Namespace, found: Contents, classify: bool) -> Estimator:

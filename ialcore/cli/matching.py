@@ -19,10 +19,9 @@ from ialcore.cli.output import say
 from ialcore.data.cells import Cells, Mask
 from ialcore.data.kinds import Category, Measure, Number
 from ialcore.data.spelling import spelled
-from ialcore.estimators.ial import IAL
-from ialcore.estimators.base import Estimator
-from ialcore.estimators.ial import IALRegressor
 from ialcore.data.targets import LabelsTarget
+from ialcore.estimators.base import Estimator
+from ialcore.estimators.ial import IAL, IALRegressor
 from ialcore.estimators.inclusive import InclusiveClassifier
 from ialcore.io.models.archive import read_file
 from ialcore.io.tables.columns import ColumnReader, Values

@@ -11,7 +11,15 @@ if find_spec("ialcore.core.table") is None:
 from ialcore.core.chain import Chain, Stage
 from ialcore.core.cpu import available_levels, default_level
 from ialcore.core.curves import Curve_Link, Curve_Node
-from ialcore.core.links import Adam_Link, Muon_Link, Base_Link, BP_Link, Epoch_BP_Link, Rprop_Link, connect
+from ialcore.core.links import (
+    Adam_Link,
+    Base_Link,
+    BP_Link,
+    Epoch_BP_Link,
+    Muon_Link,
+    Rprop_Link,
+    connect,
+)
 from ialcore.core.measures import activated, assess
 from ialcore.core.network import Network
 from ialcore.core.nodes import (
@@ -25,7 +33,17 @@ from ialcore.core.nodes import (
     Rprop_Middle_Node,
     Rprop_Output_Node,
 )
-from ialcore.core.settings import Adam, Effort, Growth, Muon, Objective, Outcome, Report, Rprop, Schedule
+from ialcore.core.settings import (
+    Adam,
+    Effort,
+    Growth,
+    Muon,
+    Objective,
+    Outcome,
+    Report,
+    Rprop,
+    Schedule,
+)
 from ialcore.core.splits import Layout, pack_split
 from ialcore.core.subnetwork import Subnetwork, grow
 from ialcore.core.table import TILE_ROWS, Data, Rows, Table, pack, peak_flops

@@ -24,7 +24,5 @@ class Curve_Link(Adam_Link):
         weights: ArrayLike | None = None,
         *,
         shapes: ArrayLike,
-        detail: float = 1.0,
         **settings: float,
     ) -> None: ...
-    detail: Final[float]

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ialcore.core.columns import CODE, KINDS, number_codes
+from ialcore.data.cycles import DAY, Run, moment_codes, waves
 from ialcore.data.kinds import Category, Ignored, Kind, Moment, TimeOfDay
 
 Numbers: TypeAlias = np.ndarray | list[np.ndarray]  # a matrix, or its columns
@@ -24,17 +25,13 @@ LEVEL_VALUE = {"range": 1.0, "standard": 2.0}
 # So many levels of a column get an input each; more, up to MOST_LEVELS, if they have a few rows
 # each and the inputs stay within LEVEL_CELLS.
 LEVELS, MOST_LEVELS, LEVEL_CELLS = 100, 1000, 20_000_000
-DAY = 86_400.0
-PERIODS = (365.2425 * DAY, 7 * DAY, DAY)
-LEAST_CYCLES = 1.5  # over fewer, a cycle cannot be told from a trend
-Run: TypeAlias = list[tuple[float, ...]]  # of codes
 
 
 class Statistics(NamedTuple):
-    """A category of over `most_one_hot` levels is looked up, and gives `count` inputs."""
+    """A category of over `most_one_hot` levels is looked up, and gives so many inputs."""
 
     most_one_hot: int
-    count: int
+    n_inputs: int
 
 
 def column_of(numbers: Numbers, position: int) -> np.ndarray:
@@ -114,34 +111,13 @@ def one_hot_levels(positions: np.ndarray, n_levels: int) -> list[int]:
     return sorted(levels[common].astype(int).tolist()) or [0]
 
 
-def waves(j: int, seconds: np.ndarray, periods: Sequence[float]) -> Run:
-    """A sine and a cosine for each period within which the times differ."""
-    sample = seconds[:: max(1, len(seconds) // BEND_SAMPLE) | 1].astype(float)
-    sample = np.concatenate([seconds[:BEND_SAMPLE], sample])  # a stride may equal a period
-    return [
-        (j, KINDS["wave"], start, 1 / period, 0, 0, 0, 0)
-        for period in periods
-        if len(np.unique(sample[np.isfinite(sample)] % period)) > 1
-        for start in (0, -period / 4)
-    ]
-
-
-def moment_codes(j: int, seconds: np.ndarray, least: float, most: float, mean: float) -> Run:
-    """The trend, which goes no further than the dates that were seen; season, weekday and hour."""
-    middle = (least + most) / 2
-    end = 3**0.5  # evenly spread dates then have a deviation of 1
-    scale = end / (most - middle)
-    trend = (j, KINDS["bounded"], middle, scale, (mean - middle) * scale, 0, 0, end)
-    periods = [period for period in PERIODS if most - least >= LEAST_CYCLES * period]
-    return [trend, *waves(j, seconds, periods)]
-
-
 def input_codes(
     kinds: Sequence[Kind],
     numbers: Numbers,
     summary: Summary,
     scaling: str,
     statistics: Statistics | None = None,
+    y: np.ndarray | None = None,
 ) -> tuple[Codes, tuple[bool, ...]]:
     """A run of one or more codes for each column, and whether its inputs have just two values."""
     codes = number_codes(summary, scaling == "standard", -1.0, 1.1)
@@ -167,7 +143,7 @@ def input_codes(
         if isinstance(kind, Category):
             n_levels = len(kind.levels)
             if statistics and n_levels > statistics.most_one_hot:  # a gap has a slot of its own
-                for _ in range(statistics.count):
+                for _ in range(statistics.n_inputs):
                     runs.append((j, KINDS["lookup"], 0, 1, n_levels, 0, slot, 0))
                     slot += n_levels + 2
                 two_valued[j] = False
@@ -175,7 +151,7 @@ def input_codes(
             for level in one_hot_levels(column, n_levels):
                 runs.append((j, KINDS["equals"], level, value, 0, 0, 0, 0))
         elif has_times and isinstance(kind, Moment) and summary[1, j] < summary[2, j]:
-            runs += moment_codes(j, column, *summary[1:4, j].tolist())
+            runs += moment_codes(j, column, y)
         elif has_times and isinstance(kind, TimeOfDay) and not two_valued[j]:
             runs += [code, *waves(j, column, [DAY])]
         else:

@@ -15,8 +15,8 @@ from ialcore.data.schema import LEVEL_FOLDS
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 
-PRIOR_ROWS = 20  # a level's mean is shrunk as if it had so many more rows, of the overall mean
-MOST_MEANS = 8  # of more outputs, those that vary most
+LEAST_PRIOR, MOST_PRIOR = 1.0, 100.0
+MOST_MEANS = 16  # of more outputs, those that vary most
 RANKS, RANKED_ROWS = 32, 30  # the commonest levels with so many rows get a rank of their own
 
 
@@ -50,7 +50,8 @@ class LevelRows(NamedTuple):
         cells = np.nan_to_num(positions + 2).astype(np.intp) + self.folds * n_slots
 
         def by_fold(values: Floats) -> Floats:
-            return np.bincount(cells, values, LEVEL_FOLDS * n_slots).reshape(LEVEL_FOLDS, n_slots)
+            sums = np.bincount(cells, values, LEVEL_FOLDS * n_slots)
+            return np.asarray(sums, float).reshape(LEVEL_FOLDS, n_slots)
 
         def without_folds(sums: Floats) -> Floats:
             total = sums.sum(axis=0)
@@ -62,9 +63,29 @@ class LevelRows(NamedTuple):
         label_free = ranks(counts[0]), log_counts(counts[0])
         parts = [np.tile(values, (1 + LEVEL_FOLDS, 1)) for values in label_free]
         for deviations in self.deviations:
-            means = without_folds(by_fold(deviations)) / (counts + PRIOR_ROWS)
+            sums = without_folds(by_fold(deviations))
+            prior = prior_rows(
+                sums[0], counts[0], np.sum(deviations**2 / np.maximum(self.weights, 1e-300))
+            )
+            means = sums / (counts + prior)
             parts.append(standardised(means, shares))
         return np.hstack(parts)
+
+
+def prior_rows(sums: Floats, counts: Floats, squares: float) -> float:
+    """A mean is shrunk as if its level had so many more rows, of the overall mean.
+
+    That is the variance within levels over that between them, by an analysis of variance.
+    """
+    is_seen = counts > 0
+    n_levels = np.count_nonzero(is_seen)
+    total = counts.sum()
+    explained = np.sum(sums[is_seen] ** 2 / counts[is_seen])
+    within = (squares - explained) / max(1, total - n_levels)
+    between = (explained - (n_levels - 1) * within) / max(1, total - np.sum(counts**2) / total)
+    return (
+        max(LEAST_PRIOR, within / between) if between * MOST_PRIOR > max(0, within) else MOST_PRIOR
+    )
 
 
 def ranks(counts: Floats) -> Floats:

@@ -37,7 +37,7 @@ class Loss:
 
     def best_constant(self, wanted: NDArray[np.float32], weights: NDArray[np.float32]) -> Floats:
         """The net input [outputs] with the least loss on these encoded targets."""
-        mean = np.average(wanted, axis=0, weights=weights)
+        mean = np.average(wanted.astype(float), axis=0, weights=weights)
         if self.activation == "linear":
             return mean
         mean = np.maximum(mean, 1e-4)

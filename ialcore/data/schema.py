@@ -15,7 +15,16 @@ from ialcore._utils.messages import listed, warn
 from ialcore.core import Table
 from ialcore.core.columns import KINDS, Columns, InfiniteValue
 from ialcore.data.cells import Cells, Mask
-from ialcore.data.encoding import Codes, Numbers, Statistics, Summary, checked_summary, column_of, input_codes, slots_of
+from ialcore.data.encoding import (
+    Codes,
+    Numbers,
+    Statistics,
+    Summary,
+    checked_summary,
+    column_of,
+    input_codes,
+    slots_of,
+)
 from ialcore.data.frames import Frame, check_size
 from ialcore.data.headers import Header
 from ialcore.data.kinds import EMPTY, UNREAD, Category, Ignored, Kind, Number
@@ -81,7 +90,13 @@ class Schema:
     def head(self, n: int) -> "Schema":
         codes = self.codes[: self.inputs[n - 1].stop]
         header = self.header.select(range(n))
-        return Schema(header, self.kinds[:n], codes, self.two_valued[:n], self.lookups[:, : slots_of(codes)].copy())
+        return Schema(
+            header,
+            self.kinds[:n],
+            codes,
+            self.two_valued[:n],
+            self.lookups[:, : slots_of(codes)].copy(),
+        )
 
     def joined(self, new: "Schema") -> "Schema":
         codes = new.codes.copy()
@@ -217,8 +232,12 @@ class TypedColumns(NamedTuple):
         summary = checked_summary(Columns(numbers).summarise(), self.header.names)
         return self._replace(numbers=numbers, summary=summary)
 
-    def schema(self, scaling: str, statistics: Statistics | None = None) -> Schema:
-        """Its lookups are zeros until `TrainingSet.learn_levels` fills them."""
-        codes, two_valued = input_codes(self.kinds, self.numbers, self.summary, scaling, statistics)
+    def schema(
+        self, scaling: str, statistics: Statistics | None = None, y: np.ndarray | None = None
+    ) -> Schema:
+        """Its lookups are zeros until a TrainingSet learns them. y shows which seasons repeat."""
+        codes, two_valued = input_codes(
+            self.kinds, self.numbers, self.summary, scaling, statistics, y
+        )
         lookups = empty_lookups(slots_of(codes) if statistics else 0)
         return Schema(self.header, self.kinds, codes, two_valued, lookups)

@@ -53,11 +53,13 @@ def are_counts(y: np.ndarray) -> bool:
     return bool(is_rising and is_falling and len(tail) > 2 and rows[-1] < 0.02 * len(y))
 
 
-def checked_y(y: ArrayLike | None, n_rows: int, classify: bool, multilabel: bool = False) -> np.ndarray:
+def checked_y(
+    y: ArrayLike | None, n_rows: int, classify: bool, multilabel: bool = False
+) -> np.ndarray:
     """Labels as a vector, or numbers as a vector or matrix; with `multilabel`, a 0/1 matrix too."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    values = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    values = np.asarray(sparse.csr_matrix(y).toarray() if sparse.issparse(y) else y)
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
     if classify and multilabel and values.ndim == 2 and values.shape[1] > 1:
@@ -240,7 +242,7 @@ class NumberTarget:
             raise ValueError("loss='poisson' needs a y that is never negative, and not always 0")
         codes = plain.codes.copy()
         codes["offset"], codes["scale"] = 0, 1 / means
-        to_range = plain.error_scale * plain.codes["scale"] * means
+        to_range = np.array(plain.error_scale) * plain.codes["scale"] * means
         return replace(plain, loss=Poisson("exp"), codes=codes, error_scale=(*to_range.tolist(),))
 
     @classmethod
@@ -255,7 +257,9 @@ class NumberTarget:
         n = levels.size
         loss = Pinball("linear", tuple(levels.ravel().tolist()))
         never_negative = tuple(range(n)) if plain.never_negative else ()
-        return cls(loss, plain.codes.repeat(n), plain.error_scale * n, not levels.ndim, never_negative)
+        return cls(
+            loss, plain.codes.repeat(n), plain.error_scale * n, not levels.ndim, never_negative
+        )
 
     @cached_property
     def objective(self) -> Objective:

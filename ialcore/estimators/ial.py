@@ -121,7 +121,9 @@ class IAL(Estimator):
             name = type(self).__name__
             frame, new = to_add(model.header, Frame.of(X), name)
             cv = self.cv if X_val is None and model.method.fits_rows(frame, groups) else None
-            examples = Examples.of(frame, y, self._classify, sample_weight, groups, cv, multilabel=True)
+            examples = Examples.of(
+                frame, y, self._classify, sample_weight, groups, cv, multilabel=True
+            )
             if X_val is not None:
                 X_val, _ = to_add(model.header, Frame.of(X_val), name)
             validation = examples.validation(X_val, y_val)

@@ -17,6 +17,7 @@ from ialcore.ial.freezing import freeze, thaw
 from ialcore.ial.ilia import VARIANTS, Finished, Learner
 from ialcore.ial.progress import Progress
 from ialcore.ial.screening import readings_for
+from ialcore.ial.sparse import with_row_groups
 from ialcore.ial.verdict import OutOfFold, shuffle_inputs
 from ialcore.model.history import Addition, Step
 from ialcore.model.versions import Method, Model
@@ -57,6 +58,8 @@ def add_columns(
     n_old = len(model.kinds)
     variant = VARIANTS[model.method.variant]
     new = range(n_old, examples.frame.n_columns)
+    if len(model.schema.read) < n_old:  # it was fitted on a wide sparse table
+        examples = with_row_groups(examples, model.versions[0].n_columns)
 
     # Rows that lack all of the new columns teach nothing about them.
     columns = TypedColumns.of(examples.frame.select(new)._replace(given_header=new_header))
@@ -69,7 +72,9 @@ def add_columns(
     has_any = ~lacking(columns.kinds, columns.numbers)
     examples = examples.only(has_any)
     columns = columns.only(has_any)
-    new_schema = columns.schema(recipe.scaling, statistics_for(model.target, recipe.one_hot))
+    new_schema = columns.schema(
+        recipe.scaling, statistics_for(model.target, recipe.one_hot), examples.y
+    )
     if validation:
         has_any = ~lacking(columns.kinds, new_schema.convert(validation.frame.select(new)))
         if not has_any.any():

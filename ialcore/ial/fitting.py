@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ialcore.core import Table
 from ialcore.core.threads import ThreadPool
-from ialcore.data.examples import ClassWeight, Examples
 from ialcore.data.cells import Mask
+from ialcore.data.examples import ClassWeight, Examples
 from ialcore.data.folds import TRAIN, Roles
-from ialcore.data.levels import statistics_for
 from ialcore.data.groups import FeatureGroups, Group, find_groups
+from ialcore.data.levels import statistics_for
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns
 from ialcore.data.targets import Target
@@ -24,6 +24,7 @@ from ialcore.model.recipe import Recipe, StagePlan
 from ialcore.model.versions import Method, Model
 from ialcore.ordering.ranking import Ordering, rank
 from ialcore.ordering.sample import Sample
+
 
 class FitOptions(NamedTuple):
     """What the caller chose for one fit or addition."""
@@ -86,7 +87,7 @@ def fit_model(
     """`allowed` says which columns each member's deep top may read; by default all."""
     variant = find_variant(variant_name)
     columns = TypedColumns.of(examples.frame)
-    schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot))
+    schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot), examples.y)
     columns.announce()
     data = TrainingSet(schema, target, [examples, validation], columns.numbers)
     roles, folds = data.roles(*options.members_and_folds(recipe), seed)

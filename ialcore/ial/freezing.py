@@ -108,7 +108,9 @@ def freeze(
 
     n_old = len(earlier.kinds) if earlier else 0
     version = Version(len(schema.kinds), tuple(members), finished.score, tuple(entered))
-    version = version._replace(stages=tuple(stages[first:]), marginals=marginals(learner.packed, n_old))
+    version = version._replace(
+        stages=tuple(stages[first:]), marginals=marginals(learner.packed, n_old)
+    )
     has_entered = set(entered)
     return blocks, ended(version, [group for group in groups if group not in has_entered], variant)
 

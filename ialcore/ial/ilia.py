@@ -1,6 +1,7 @@
 """The ILIA variants: what a chain's stages read, and the top that is trained on it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from ialcore.core.threads import ThreadPool
 from ialcore.data.groups import Group
 from ialcore.data.packing import Packed
 from ialcore.data.targets import ClassTarget, Target
-from ialcore.ial.deep import DeepTop, Reading, train_deep_top
+from ialcore.ial.deep import DeepTop, Reading, TopPlan
 from ialcore.ial.itid import Ensemble
 from ialcore.model.history import Score
 from ialcore.model.recipe import Recipe
@@ -84,7 +85,7 @@ class Learner(NamedTuple):
     target: Target
     threads: ThreadPool
     readings: tuple[Reading, ...] = ()
-    on_epoch: Callable[[int, int, int, float], None] | None = None  # member, epoch, most, loss
+    on_epoch: Callable[[int, int, int, float], None] | None = None  # member, most, epoch, loss
 
     def entering(self, groups: Sequence[Group]) -> list[Group]:
         """The groups that get a stage: in a wide table, only those that some member's top reads."""
@@ -154,16 +155,10 @@ class Learner(NamedTuple):
         n_classes = len(self.target.classes) if isinstance(self.target, ClassTarget) else 0
         growth = recipe.top if base is None else recipe.addition
         growth = recipe.deep.fitted(growth, size, reading.width, n_classes)
+        plan = TopPlan(reading, self.target.loss, growth, recipe.deep.at(size), chain.key(TOP))
         watch = self.threads.watch
-        on_review = None
-        if on_epoch := self.on_epoch:
-
-            def on_review(epoch: int, loss: float) -> None:
-                on_epoch(member, epoch, growth.schedule.max_epochs, loss)
-
-        top, network = train_deep_top(
-            data, reading, chain.stages, self.target.loss, growth, recipe.deep.at(size), chain.key(TOP), watch, on_review
-        )
+        on_review = self.on_epoch and partial(self.on_epoch, member, growth.schedule.max_epochs)
+        top, network = plan.train(data, chain.stages, watch, on_review)
         return top, network.run(data.inputs, base, raw=True, watch=watch)
 
     def grow_top(self, chain: Chain, base: Table | None, first: int) -> tuple[Subnetwork, Table]:

@@ -20,7 +20,7 @@ class Progress:
     def learned(self, name: str, score: Score) -> None:
         self.say(f"{name}: validation loss {score.loss:.4f}, error {score.error:.2f}")
 
-    def training(self, members: int, member: int, epoch: int, most: int, loss: float) -> None:
+    def training(self, members: int, member: int, most: int, epoch: int, loss: float) -> None:
         if monotonic() - self.last >= SECONDS_BETWEEN_LINES:
             place = f"member {member + 1} of {members}, epoch {epoch} of at most {most}"
             self.say(f"top, {place}: validation loss {loss:.4f}")

@@ -17,18 +17,19 @@ _ONE_ROUND = Growth(
 _TOP = replace(
     _ONE_ROUND,
     units=64,
-    spread=1.5,
-    rule=Muon(rate=0.06, decay=0.02, l1=0.12, output_rate=0.007, averaged=0.14),
-    schedule=Schedule.patient(24, 6, 1, batch_rows=256),
+    spread=2.0,
+    rule=Muon(rate=0.05, decay=0.025, l1=0.1, output_rate=0.009, averaged=0.14),
+    schedule=Schedule.patient(28, 7, 1, batch_rows=256),
 )
+_SMALL = {"units": 0.5, "two_classes": 0.55, "batch_rows": 0.5, "decay": 0.6, "curve_l1": 0.5}
+_FEW_CURVES = {"curves": 0.25, "values": 0.5, "knots": 0.25}
 _SIZES = (
-    # rows, units, epochs, two classes, batch, rate, curves, values, knots, curve rate, curve L1
-    Size(150, 0.5, 3.6, 0.55, 0.5, 3.8, 1.0, 0.25, 0.5, 0.25, 1.0, 0.4),
-    Size(2400, 0.5, 0.8, 0.55, 0.5, 2.8, 1.0, 0.25, 0.5, 0.25, 0.2, 0.4),
-    Size(4000, 1.0, 1.5, 0.8, 0.5, 1.5, 1.0, 1.0, 1.0, 0.5, 0.5, 0.8),
-    Size(25_000),
-    Size(200_000, epochs=0.7, batch_rows=2.0),
-    Size(2_000_000, epochs=0.3, batch_rows=4.0),
+    Size(150.0, epochs=2.9, rate=3.8, curve_rate=1.4, **_SMALL, **_FEW_CURVES),
+    Size(2400.0, epochs=0.62, rate=3.0, curve_rate=0.35, **_SMALL, **_FEW_CURVES),
+    Size(3200.0, epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.5, knots=0.5, curve_rate=0.5),
+    Size(25_000.0),
+    Size(200_000.0, epochs=0.7, batch_rows=2.0),
+    Size(2_000_000.0, epochs=0.3, batch_rows=4.0),
 )
 MODERN = Recipe(
     name="modern",

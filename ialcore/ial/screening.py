@@ -4,27 +4,26 @@ A member chooses by its own training rows alone. Columns that were picked with t
 help would flatter the validation figures, the more so the wider the table.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ialcore.core import Growth, Table
+from ialcore.core import TILE_ROWS, Growth, Schedule
 from ialcore.core.columns import KINDS
+from ialcore.core.subnetwork import Weights
 from ialcore.core.threads import ThreadPool
 from ialcore.data.cells import Mask
-from ialcore.data.folds import TRAIN
 from ialcore.data.losses import Floats
 from ialcore.data.packing import Packed
 from ialcore.data.schema import Schema
 from ialcore.data.splitting import Indices
-from ialcore.data.targets import ClassTarget, LabelsTarget, Target
-from ialcore.ial.deep import Reading, knots_for, train_deep_top
+from ialcore.data.targets import ClassTarget, Target
+from ialcore.ial.curves import knots_for
+from ialcore.ial.deep import Reading, TopPlan
 from ialcore.model.deep import Deep
 from ialcore.model.recipe import Recipe
-from ialcore.ordering.relevance import MOST_ROWS, binned, of_bins
+from ialcore.ordering.relevance import EDGE_ROWS, MOST_ROWS, binned, of_bins
 from ialcore.ordering.sample import binned_targets
 
 KNOT_ROWS = 8192
@@ -53,69 +52,98 @@ class InputSorts(NamedTuple):
         return cls(varies & ~is_rank, varies & (is_number | is_rank))
 
 
+def trained_rows(packed: Packed) -> Indices:
+    """Where the rows that some member trains on lie in the tiles."""
+    trains = [data.train.weights.tiles.ravel() > 0 for data in packed.members]
+    return np.flatnonzero(np.any(trains, axis=0))
+
+
 def input_relevance(packed: Packed, target: Target) -> Floats:
     """[members, inputs]"""
     sample = packed.sample(MOST_ROWS)
-    trains = [data.train.weights.tiles.ravel() > 0 for data in sample.members]
-    has_classes = isinstance(target, ClassTarget) and not isinstance(target, LabelsTarget)
-    bins = binned(sample.inputs, np.flatnonzero(np.any(trains, axis=0)))
+    trained = trained_rows(sample)
+    bins = binned(sample.inputs, trained[:: -(-len(trained) // EDGE_ROWS)])
+    wanted = sample.targets.unpack(trained)[:, : len(target.distinct_codes)]
+    is_one_hot = type(target) is ClassTarget and wanted.shape[1] > 1
+    labels = [wanted.argmax(axis=1)] if is_one_hot else binned_targets(wanted)
     scores = []
-    for rows in map(np.flatnonzero, trains):
-        wanted = sample.targets.unpack(rows)[:, : len(target.distinct_codes)]
-        is_one_hot = has_classes and wanted.shape[1] > 1
-        scores.append(of_bins(bins, [wanted.argmax(axis=1)] if is_one_hot else binned_targets(wanted), rows))
+    for data in sample.members:
+        is_own = data.train.weights.tiles.ravel()[trained] > 0
+        scores.append(of_bins(bins, [each[is_own] for each in labels], trained[is_own]))
     return np.array(scores)
+
+
+def knots_of(packed: Packed, inputs: Indices, size: int) -> Weights:
+    """[inputs, size]"""
+    rows = trained_rows(packed)
+    tiles, places = np.divmod(rows[:: -(-len(rows) // KNOT_ROWS)], TILE_ROWS)
+    values = np.sort(packed.inputs.tiles[tiles, inputs[:, None], places], axis=1)
+    return np.array([knots_for(ordered, size) for ordered in values], np.float32)
 
 
 class Screen(NamedTuple):
     """`rankings` has each member's columns, the most relevant first."""
 
     packed: Packed
-    target: Target
     sorts: InputSorts
     scores: Floats  # [members, inputs]
     rankings: list[Indices]
+    n_sure: int  # columns that are relevant beyond doubt
 
-    def inputs(self, member: int, n_columns: int, n_curves: int) -> tuple[Indices, Indices]:
-        """The plain and the curved inputs of the member's first columns."""
-        is_chosen = np.isin(self.packed.schema.codes["column"], self.rankings[member][:n_columns])
-        candidates = np.flatnonzero(is_chosen & self.sorts.curved)
-        best = np.argsort(-self.scores[member, candidates], kind="stable")[:n_curves]
-        curved = np.sort(candidates[best])
-        is_plain = is_chosen & self.sorts.plain
-        is_plain[curved] = False
-        if not len(curved) and not is_plain.any():  # every column is constant
-            is_plain[0] = True
-        return np.flatnonzero(is_plain), curved
+    @classmethod
+    def of(
+        cls, packed: Packed, target: Target, deep: Deep, first_new: int, allowed: Mask | None
+    ) -> "Screen":
+        schema = packed.schema
+        sorts = InputSorts.of(schema)
+        scores = np.zeros((len(packed.members), len(schema.codes)))
+        if len(schema.read) > deep.narrow or np.count_nonzero(sorts.curved) > deep.curves:
+            scores = input_relevance(packed, target)
+        if first_new and len(schema.kinds) - first_new <= deep.narrow:
+            scores[:, schema.inputs[first_new].start :] += np.ptp(scores) + 2 * SURE
+        starts = [schema.inputs[j].start for j in schema.read]
+        by_column = np.maximum.reduceat(scores, starts, axis=1)
+        rankings = [np.take(schema.read, np.argsort(-own, kind="stable")) for own in by_column]
+        if allowed is not None:
+            rankings = [own[may[own]] for own, may in zip(rankings, allowed, strict=True)]
+        n_sure = round(np.count_nonzero(by_column > SURE) / len(scores))
+        return cls(packed, sorts, scores, rankings, n_sure)
 
-    def trial_loss(self, sample: Packed, bases: Sequence[Table], member: int, n_columns: int, growth: Growth, deep: Deep, threads: ThreadPool) -> float:
-        plain, _ = self.inputs(member, n_columns, 0)
-        reading = Reading(tuple(plain.tolist()), (), np.empty((0, 0), np.float32))
-        data = sample.members[member]
-        top, _ = train_deep_top(data, reading, (), self.target.loss, growth, deep, member, threads.watch)
-        return top.report.validation_loss
+    def chosen(self, member: int, n_columns: int) -> Mask:
+        """The inputs of the member's first columns."""
+        return np.isin(self.packed.schema.codes["column"], self.rankings[member][:n_columns])
 
-    def best_count(self, sure: int, recipe: Recipe, threads: ThreadPool) -> int:
-        """Of columns: the `sure` ones, a few times as many, or all."""
-        assert recipe.deep is not None
+    def plain(self, member: int, n_columns: int) -> tuple[int, ...]:
+        inputs = np.flatnonzero(self.chosen(member, n_columns) & self.sorts.plain)
+        return tuple(inputs.tolist()) or (0,)  # if every column is constant
+
+    def curved(self, member: int, n_columns: int, n_curves: int) -> Indices:
+        inputs = np.flatnonzero(self.chosen(member, n_columns) & self.sorts.curved)
+        return np.sort(inputs[np.argsort(-self.scores[member, inputs], kind="stable")[:n_curves]])
+
+    def best_count(self, target: Target, top: Growth, deep: Deep, threads: ThreadPool) -> int:
+        """Of columns, by short trials: all, the sure ones, or a few times as many as those."""
         every = min(map(len, self.rankings))
-        counts = [every]
-        count = max(FEWEST, sure)
-        while 2 * count <= every and len(counts) < 3:
-            counts.append(count)
-            count *= STEP
-        if len(counts) == 1:
+        fewest = max(FEWEST, self.n_sure)
+        counts = [every, *(count for count in (fewest, STEP * fewest) if 2 * count <= every)]
+        if every <= deep.narrow or len(counts) == 1:
             return every
         sample = self.packed.sample(TRIAL_ROWS)
-        schedule = replace(recipe.top.schedule, max_epochs=TRIAL_EPOCHS, batch_rows=128, strip=1)
-        growth = recipe.deep.fitted(recipe.top, recipe.deep.size(sample.members[0].train.total), 12, 0)
-        growth = replace(growth, units=TRIAL_UNITS, schedule=schedule)
+        size = deep.size(sample.members[0].train.total)
+        schedule = Schedule.patient(TRIAL_EPOCHS, 0, 1, TILE_ROWS)
+
+        def trial(member: int, count: int) -> float:
+            reading = Reading(self.plain(member, count))
+            growth = deep.fitted(top, size, reading.width, 0)
+            growth = replace(growth, units=TRIAL_UNITS, schedule=schedule)
+            plan = TopPlan(reading, target.loss, growth, deep, member)
+            return plan.train(sample.members[member], (), threads.watch)[0].report.validation_loss
+
         members = range(min(TRIAL_MEMBERS, len(self.rankings)))
-        trials = [(member, count) for count in counts for member in members]
-        losses = threads.map(lambda t: self.trial_loss(sample, (), *t, growth, recipe.deep, threads), trials)
-        by_count = np.reshape(losses, (len(counts), -1)).mean(axis=1)
-        by_count[0] *= 1 - MARGIN
-        return counts[int(by_count.argmin())]
+        pairs = [(member, count) for count in counts for member in members]
+        losses = np.reshape(threads.map(lambda pair: trial(*pair), pairs), (len(counts), -1))
+        losses[0] *= 1 - MARGIN
+        return counts[int(losses.mean(axis=1).argmin())]
 
 
 def readings_for(
@@ -133,32 +161,12 @@ def readings_for(
     if recipe.deep is None:
         return ()
     deep = recipe.deep.at(recipe.deep.size(packed.members[0].train.total))
-    schema = packed.schema
-    sorts = InputSorts.of(schema)
-    owners = schema.codes["column"]
-    members = len(packed.members)
-    is_wide = len(schema.read) > deep.narrow
-    scores = np.zeros((members, len(owners)))
-    if is_wide or np.count_nonzero(sorts.curved) > deep.curves:
-        scores = input_relevance(packed, target)
-    if first_new and len(schema.kinds) - first_new <= deep.narrow:
-        scores[:, owners >= first_new] += 1e6
-    by_column = np.maximum.reduceat(scores, [schema.inputs[j].start for j in schema.read], axis=1)
-    rankings = [np.take(schema.read, np.argsort(-own, kind="stable")) for own in by_column]
-    if allowed is not None:
-        rankings = [ranking[may[ranking]] for ranking, may in zip(rankings, allowed, strict=True)]
-    screen = Screen(packed, target, sorts, scores, rankings)
-    count = len(schema.read)
-    if is_wide:
-        count = screen.best_count(round(np.count_nonzero(by_column > SURE) / members), recipe, threads)
-    chosen = [screen.inputs(member, count, deep.curves) for member in range(members)]
-
-    curved = np.unique(np.concatenate([own for _, own in chosen]))
-    rows = np.flatnonzero(np.any([data.train.weights.tiles.ravel() > 0 for data in packed.members], axis=0))
-    rows = rows[:: -(-len(rows) // KNOT_ROWS)]
-    values = np.sort(packed.inputs.tiles[rows // 128, curved[:, None], rows % 128], axis=1)
-    knots = np.array([knots_for(ordered, deep.knots) for ordered in values], np.float32)
+    screen = Screen.of(packed, target, deep, first_new, allowed)
+    count = screen.best_count(target, recipe.top, deep, threads)
+    curved = [screen.curved(member, count, deep.curves) for member in range(len(packed.members))]
+    every = np.unique(np.concatenate(curved))
+    knots = knots_of(packed, every, deep.knots)
     return tuple(
-        Reading(tuple(plain.tolist()) + (tuple(own[sorts.plain[own]].tolist()) if deep.raw == 1 else ()), tuple(own.tolist()), knots[curved.searchsorted(own)])
-        for plain, own in chosen
+        Reading(screen.plain(member, count), tuple(own.tolist()), knots[every.searchsorted(own)])
+        for member, own in enumerate(curved)
     )

@@ -3,14 +3,14 @@
 Its columns are screened as they are stored, and only the most relevant are made dense.
 """
 
-from dataclasses import replace
-
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from ialcore.core.columns import CODE, Columns
 from ialcore.data.cells import Mask
 from ialcore.data.examples import Examples
-from ialcore.data.folds import TRAIN, dealt_roles
+from ialcore.data.folds import COPIES, TRAIN, Folds, Roles, RowValues, hashed_roles
 from ialcore.data.frames import check_size
 from ialcore.data.groups import Group
 from ialcore.data.headers import Header
@@ -30,7 +30,9 @@ COLUMNS_PER_VALUE, FEWEST_COLUMNS, MOST_COLUMNS = 16, 256, 1024
 
 def room_in(cells: sparse.csr_matrix) -> int:
     """How many columns a member may read: a multiple of the values that a row has."""
-    return int(np.clip(COLUMNS_PER_VALUE * cells.nnz // cells.shape[0], FEWEST_COLUMNS, MOST_COLUMNS))
+    return int(
+        np.clip(COLUMNS_PER_VALUE * cells.nnz // cells.shape[0], FEWEST_COLUMNS, MOST_COLUMNS)
+    )
 
 
 def is_wide_sparse(examples: Examples, options: FitOptions, recipe: Recipe) -> bool:
@@ -40,6 +42,32 @@ def is_wide_sparse(examples: Examples, options: FitOptions, recipe: Recipe) -> b
     if recipe.deep is None or not is_free or not sparse.issparse(cells):
         return False
     return examples.frame.n_columns > 2 * room_in(cells)
+
+
+def with_row_groups(examples: Examples, n_columns: int) -> Examples:
+    """Unless it has groups: a hash of each row's first columns, shared by a few copies of the row.
+
+    Folds must be known before the columns are chosen, so they cannot go by the chosen ones.
+    """
+    if examples.groups is not None:
+        return examples
+    cells = sparse.csr_matrix(examples.frame.select(range(n_columns)).cells)
+    values = np.nan_to_num(cells.data).astype(np.float32).view(np.uint32).astype(np.uint64)
+    keys = pd.util.hash_array(values | cells.indices.astype(np.uint64) << np.uint64(32))
+    sums = np.append(np.uint64(0), np.cumsum(keys * (values != 0)))
+    rows = pd.Series(np.diff(sums[cells.indptr]))
+    turns = rows.groupby(rows).cumcount().to_numpy(np.uint64) // np.uint64(COPIES)
+    return examples._replace(groups=pd.util.hash_array(rows.to_numpy() + turns) | np.uint64(1))
+
+
+def roles_by_groups(
+    examples: Examples, members: int, folds: int, seed: int
+) -> tuple[Roles, Folds | None]:
+    groups = with_row_groups(examples, examples.frame.n_columns).groups
+    nothing = Columns([np.zeros(len(examples.y))]), np.empty(0, CODE)
+    return hashed_roles(
+        RowValues(*nothing, *nothing, groups), examples.strata, members, folds, seed
+    )
 
 
 def sparse_relevance(cells: sparse.csr_matrix, labels: list[Indices]) -> Floats:
@@ -68,7 +96,7 @@ def most_relevant(examples: Examples, cells: sparse.csr_matrix, rows: Mask) -> M
     return chosen
 
 
-def widened(model: Model, header: Header, read: list[int]) -> Model:
+def widened(model: Model, header: Header, read: list[int], folds: Folds | None) -> Model:
     """A model of the columns `read`, as one of the whole table."""
     assert model.method is not None
     (step,) = model.history
@@ -78,7 +106,8 @@ def widened(model: Model, header: Header, read: list[int]) -> Model:
     unread = np.setdiff1d(np.arange(len(header.names)), read).tolist()
     rest = [Group(header.names[j], (j,)) for j in unread]
     step = step._replace(version=ended(version, rest, VARIANTS[model.method.variant]))
-    return replace(model, schema=model.schema.among(header, read), history=(step,))
+    schema = model.schema.among(header, read)
+    return Model(schema, model.target, model.blocks, (step,), model.method._replace(folds=folds))
 
 
 def fit_wide_sparse(
@@ -90,22 +119,23 @@ def fit_wide_sparse(
     recipe: Recipe,
     seed: int,
 ) -> Model:
+    check_size(0, examples.frame.n_columns)
     header = examples.frame.header
-    check_size(0, len(header.names))
     cells = sparse.csr_matrix(examples.frame.cells, copy=True)
     cells.sum_duplicates()
     cells.eliminate_zeros()
     if np.isinf(cells.data).any():
         name = header.names[cells.indices[np.isinf(cells.data).argmax()]]
         raise ValueError(f"column {name!r} holds an infinite value")
+    members, n_folds = options.members_and_folds(recipe)
+    folds = None
     if validation is not None:
         chosen = most_relevant(examples, cells, np.ones(len(examples.y), bool))
-        allowed = np.tile(chosen, (options.members_and_folds(recipe)[0], 1))
+        allowed = np.tile(chosen, (members, 1))
     else:
         roles = examples.roles
         if roles is None:
-            members, folds = options.members_and_folds(recipe)
-            roles = dealt_roles(examples.strata, members, folds, seed, examples.groups)
+            roles, folds = roles_by_groups(examples, members, n_folds, seed)
         examples = examples._replace(roles=roles)
         allowed = np.array([most_relevant(examples, cells, role == TRAIN) for role in roles])
     read = np.flatnonzero(allowed.any(axis=0)).tolist()
@@ -117,4 +147,4 @@ def fit_wide_sparse(
     model = fit_model(
         narrowed(examples), validation, target, options, variant, recipe, seed, allowed[:, read]
     )
-    return widened(model, header, read)
+    return widened(model, header, read, folds)

@@ -83,7 +83,7 @@ def fit_network(
     schedule = replace(schedule, early_stopping=bool(settings.early_stopping))
     columns = TypedColumns.of(examples.frame)
     columns.announce()
-    schema = columns.schema("standard")
+    schema = columns.schema("standard", y=examples.y)
     if settings.input_range is not None:
         codes = declared_codes(schema.codes, settings.input_range, means=columns.summary[3])
         schema = replace(schema, codes=codes)

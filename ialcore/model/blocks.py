@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from ialcore.core import (
     Base_Link,
     Base_Node,
@@ -12,6 +14,8 @@ from ialcore.core import (
     Feed_Forward_Node,
     Input_Node,
     Network,
+    activated,
+    pack,
 )
 from ialcore.core.subnetwork import Weights
 from ialcore.data.schema import Schema
@@ -34,6 +38,13 @@ class Block(NamedTuple):
     weights: Weights | None  # [the units of all that it reads, its own units]
     activation: str = "linear"
     knots: Weights | None = None
+
+
+def activation_of(net: Weights, activation: str) -> Weights:
+    """Of a NumPy matrix; the commonest two need no packing."""
+    if activation == "relu":
+        return np.maximum(net, 0)
+    return net if activation == "linear" else activated(pack(net), activation).unpack()
 
 
 def needed_by(names: Iterable[str], blocks: Blocks) -> dict[str, Block]:

@@ -55,17 +55,11 @@ class Deep:
     curves: int = 32
     values: int = 4
     knots: int = 128
-    curve_rate: float = 0.04
-    curve_l1: float = 1.5
+    curve_rate: float = 0.03
+    curve_l1: float = 1.15
     wide_l1: float = 0.4
     narrow: int = 32
     sizes: tuple[Size, ...] = ()
-    raw: int = 1
-    cinit: float = 0.25
-    stage: float = 0.5
-    decay: float = 0.02
-    detail: float = 1.4
-    iw: float = 0.2
 
     def __post_init__(self) -> None:
         require_counts(self, layers=1, curves=0, values=1, knots=1, narrow=1)
@@ -94,7 +88,7 @@ class Deep:
         """Many classes get more units and epochs, and many inputs fewer epochs."""
         breadth = n_inputs / USUAL_INPUTS
         classes = min(n_classes, MOST_CLASSES) if n_classes > 2 else 1
-        share = size.epochs * breadth**-self.iw * classes**0.5
+        share = size.epochs * breadth**-0.3 * classes**0.5
         share *= size.two_classes if n_classes == 2 else 1
         schedule = growth.schedule
         epochs = ceil(schedule.max_epochs * share)

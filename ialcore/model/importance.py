@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import Base_Link, Curve_Node, Input_Node, Network, activated, pack
+from ialcore.core import Base_Link, Curve_Node, Input_Node, Network
 from ialcore.data.losses import Floats, Net
 from ialcore.data.targets import ClassTarget
-from ialcore.model.blocks import BIAS, Block, needed_by
+from ialcore.model.blocks import BIAS, Block, activation_of, needed_by
 from ialcore.model.inspection import typical_inputs
 from ialcore.model.versions import Model
 
@@ -30,12 +30,6 @@ def curve_values(block: Block, inputs: Values) -> Values:
     node = Curve_Node(block.knots, block.weights.shape[1] // block.knots.shape[1])
     Base_Link(Input_Node(inputs.shape[1]), node, block.weights)
     return Network(node).predict(inputs)
-
-
-def activation_of(net: Values, activation: str) -> Values:
-    if activation == "relu":
-        return np.maximum(net, 0)
-    return net if activation == "linear" else activated(pack(net), activation).unpack()
 
 
 class Probe:
@@ -82,7 +76,9 @@ class Probe:
             _, change, columns = self.leaves[read]
             starts = np.flatnonzero(np.diff(columns, prepend=-1)).tolist()
             for run in map(slice, starts, [*starts[1:], len(columns)]):
-                self.changes[int(columns[run.start])].append((change, run, (position, weights[run])))
+                self.changes[int(columns[run.start])].append(
+                    (change, run, (position, weights[run]))
+                )
         self.nets[block.name] = sum(terms[1:], terms[0])
         self.values[block.name] = activation_of(self.nets[block.name], block.activation)
 
@@ -96,14 +92,18 @@ class Probe:
             position, weights = reader
             if position not in pending:
                 heappush(queue, position)
-            pending[position] = pending.get(position, 0) + (change if weights is None else np.dot(change, weights))
+            pending[position] = pending.get(position, 0) + (
+                change if weights is None else np.dot(change, weights)
+            )
 
         for change, run, reader in self.changes[column]:
             send(change[:, run], reader)
         while queue:
             position = heappop(queue)
             name, _, _, activation, _ = self.blocks[position]
-            change = activation_of(self.nets[name] + pending[position], activation) - self.values[name]
+            change = (
+                activation_of(self.nets[name] + pending[position], activation) - self.values[name]
+            )
             if name in self.outputs:
                 net += self.share * change
             for reader in self.readers[name]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS, Table
+from ialcore.core import Table
 from ialcore.core.columns import Columns, number_codes, permutation
 from ialcore.core.statistics import joint_counts
 from ialcore.data.encoding import column_of
@@ -18,7 +18,7 @@ from ialcore.data.splitting import Indices
 from ialcore.ordering.sample import Floats, Sample
 
 MOST_ROWS = 16_384  # more would not change which columns matter
-EDGE_TILES = 8
+EDGE_ROWS = 1024
 BINS = 8
 GAP = -1e9  # far below any standardised value, so that gaps fill the lowest bin
 
@@ -47,9 +47,9 @@ def dependence(counts: np.ndarray, ordered: bool = True) -> Floats:
     return np.maximum(general, deviate(trend, freedom))
 
 
-def binned(table: Table, real: Indices) -> NDArray[np.uint8]:
-    """[columns, the tiles' rows]. The edges are quantiles of the `real` rows' first few."""
-    seen = np.sort(table.unpack(real[: EDGE_TILES * TILE_ROWS]), axis=0)
+def binned(table: Table, rows: Indices) -> NDArray[np.uint8]:
+    """[columns, the tiles' rows]. The edges are quantiles of the given rows."""
+    seen = np.sort(table.unpack(rows), axis=0)
     edges = seen[np.arange(BINS) * len(seen) // BINS]
     values = table.tiles.transpose(1, 0, 2).reshape(table.n_columns, -1)
     bins = np.zeros(values.shape, np.uint8)
@@ -91,7 +91,9 @@ def relevance(sample: Sample) -> Floats:
     codes = number_codes(columns.summary, True, 0.0, 0.0)
     codes["fill"] = GAP
     table = Columns(columns.numbers).encode(codes, rows=rows)
-    scores = of_bins(binned(table, permutation(len(rows), 0)), labels, np.arange(len(rows)))
+    scores = of_bins(
+        binned(table, permutation(len(rows), 0)[:EDGE_ROWS]), labels, np.arange(len(rows))
+    )
     for j, kind in enumerate(columns.kinds):
         if isinstance(kind, Category) and len(kind.levels) > 2:
             scores[j] = of_levels(column_of(columns.numbers, j)[rows], labels)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ialcore.core import Rows, Table
+from ialcore.core.threads import ThreadPool
 from ialcore.data.dataset import Dataset
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group
-from ialcore.core.threads import ThreadPool
 from ialcore.data.levels import statistics_for
-from ialcore.ial.deep import Reading
-from ialcore.ial.screening import readings_for
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns
 from ialcore.data.targets import Target, find_target
+from ialcore.ial.deep import Reading
+from ialcore.ial.screening import readings_for
 from ialcore.model.recipe import Recipe, StagePlan
 
 OWN_SPLIT = -1  # other splits are numbered by their seed
@@ -65,7 +65,7 @@ class SplitCache:
         train, _, test = parts = source.parts(split)
         columns = TypedColumns.of(train.frame)
         target = find_target(train.y, train.classify, recipe.outputs)
-        schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot))
+        schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot), train.y)
         data = TrainingSet(schema, target, parts, columns.numbers)
         roles, _ = data.roles(recipe.members, recipe.folds, 0)  # no member uses the test rows
         is_test = np.arange(roles.shape[1]) >= roles.shape[1] - len(test.y)

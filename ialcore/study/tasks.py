@@ -67,7 +67,9 @@ class Walk:
 
     def learner(self, variant: Variant) -> Learner:
         split = self.split
-        return Learner(variant, split.recipe, split.packed, split.target, self.threads, split.readings)
+        return Learner(
+            variant, split.recipe, split.packed, split.target, self.threads, split.readings
+        )
 
     def test_error(self, nets: Sequence[Table]) -> float:
         targets, rows = self.split.tests[nets[0].n_rows]

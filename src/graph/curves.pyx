@@ -125,23 +125,19 @@ cdef class Curve_Link(Adam_Link):
     """Adam for a Curve_Node's heights, which moves them in broad shapes and in fine detail.
 
     `shapes` has a row of heights for each broad shape, and Adam learns how much of each to add to
-    a curve. It also learns a detail for each knot, at `detail` times the rate. `l1` pulls on the
-    details alone, so a curve stays smooth except where the rows insist.
+    a curve. It also learns a detail for each knot. `l1` pulls on the details alone, so a curve
+    stays smooth except where the rows insist.
     """
 
     cdef cnp.ndarray shapes, transposed, broad_planes, fine_planes, change
     cdef Block broad, fine
-    cdef readonly float detail
 
-    def __init__(
-        self, source, Curve_Node target not None, weights=None, *, shapes, detail=1.0, **settings
-    ):
+    def __init__(self, source, Curve_Node target not None, weights=None, *, shapes, **settings):
         shapes = np.asarray(shapes, np.float32)
         if shapes.ndim != 2 or shapes.shape[1] != target.size or not shapes.size:
             raise ValueError(f"shapes need rows of {target.size} heights, got {shapes.shape}")
         Adam_Link.__init__(self, source, target, weights, **settings)
         cdef Py_ssize_t n_shapes = padded(len(shapes))
-        self.detail = detail
         self.shapes = aligned_zeros(1, n_shapes, target.size)
         self.shapes[0, :len(shapes)] = shapes
         self.transposed = aligned_zeros(1, target.size, n_shapes)
@@ -172,7 +168,7 @@ cdef class Curve_Link(Adam_Link):
         ))
         update.kernels.combine(w, 1, w, -1, change, size)
         self.adam(broad, update, rate, 0)
-        self.adam(fine, update, rate * self.detail, pull)
+        self.adam(fine, update, rate, pull)
         update.kernels.multiply(Product(
             change, broad.w, <float*>self.shapes.data, fine.rows, broad.stride, fine.stride,
             broad.stride, 1,

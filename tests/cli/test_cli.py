@@ -320,3 +320,57 @@ def test_a_closed_pipe_is_no_error_message(run, customers):
         process.stdout.close()
         assert b"rror" not in process.stderr.read()
     assert process.returncode == 141
+
+
+def test_effort_and_losses(run):
+    run("fit c.csv --target visits --effort fast --quantiles 0.2,0.8 -o q.ial")
+    model = ialcore.load("q.ial")
+    assert (model.effort, model.loss, model.verbose) == ("fast", "quantile", False)
+    answers = pd.read_csv(io.StringIO(run("predict q.ial unseen.csv")))
+    assert list(answers) == ["prediction_0.2", "prediction_0.8"]
+    true = pd.read_csv("unseen.csv")["visits"]
+    found = json.loads(run("evaluate q.ial unseen.csv --json"))["targets"]["quantile 0.8"]["model"]
+    wanted = metrics.mean_pinball_loss(true, answers["prediction_0.8"], alpha=0.8)
+    assert found["pinball_loss"] == pytest.approx(wanted)
+    assert "rows at or below" in run("evaluate q.ial unseen.csv")
+    run("fit c.csv --target visits --loss poisson -o p.ial")
+    assert ialcore.load("p.ial").model_.target.loss.name == "poisson"
+    for options, message in [
+        ("--loss poisson", "is not a number"),
+        ("--target visits --quantiles low", "takes numbers"),
+        ("--target visits --loss poisson --quantiles 0.5", "not for --loss poisson"),
+        ("--model plain --effort best", "not for --model plain"),
+    ]:
+        run(f"fit c.csv -o bad.ial {options}", status=1)
+        assert message in run.err
+
+
+@pytest.mark.parametrize(
+    ("rows", "task"),
+    [
+        ([900, 90, 9, 1], "regression"),
+        ([130, 270, 280, 180, 90, 35, 10, 5], "regression"),
+        ([330, 330, 340], "classification"),
+        ([540, 180, 120, 120, 40], "classification"),
+        ([700, 10, 280, 10], "classification"),
+        ([0, 900, 90, 9], "classification"),
+        ([990, 10], "classification"),
+    ],
+)
+def test_counts_are_numbers_and_numbered_classes_are_not(run, rows, task):
+    y = np.random.default_rng(0).permutation(np.repeat(np.arange(len(rows)), rows))
+    pd.DataFrame({"x": np.sin(np.arange(len(y))), "y": y}).to_csv("n.csv", index=False)
+    assert json.loads(run("fit n.csv -o n.ial --json"))["task"] == task
+    assert (
+        json.loads(run("fit n.csv -o n.ial --json --task classification"))["task"] != "regression"
+    )
+
+
+def test_a_terminal_shows_one_line_of_progress_for_a_long_fit(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr("ialcore.cli.progress.QUIET_SECONDS", 1e9)
+    run("fit c.csv -o m.ial")
+    assert "\r" not in run.err and "validation loss" not in run.err
+    monkeypatch.setattr("ialcore.cli.progress.QUIET_SECONDS", 0)
+    run("fit c.csv -o m.ial")
+    assert "\r\x1b[Ktop: validation loss" in run.err and run.err.endswith("\r\x1b[K")

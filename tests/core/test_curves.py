@@ -76,7 +76,7 @@ def test_an_input_that_is_not_finite_stays_within_the_knots(level):
 def test_the_link_moves_shapes_and_details_as_the_twin_does(level):
     knots, X, heights, Y, onward = problem(32, 2, rows=2000)
     shapes = np.random.default_rng(0).random((5, 32))
-    settings = {"shapes": shapes, "rate": 0.05, "detail": 0.5, "l1": 0.3, "decay": 0.1}
+    settings = {"shapes": shapes, "rate": 0.05, "l1": 0.3, "decay": 0.1}
     net, link = network(knots, heights, onward, core.Curve_Link, **settings)
     core.Trainer(net, core.Data(core.pack(X, level), Y)).train(8)
 
@@ -86,7 +86,9 @@ def test_the_link_moves_shapes_and_details_as_the_twin_does(level):
     for t in range(1, 9):
         rate = 0.05 * min(0.02 + 20 * (t - 1) / 8, 1 - (t - 1) / 8)
         gradient = twin_gradient(X, Y, knots, now, onward).reshape(6, 32)
-        for i, (g, own, pull) in enumerate([(gradient @ shapes.T, rate, 0), (gradient, rate / 2, 0.3)]):
+        for i, (g, own, pull) in enumerate(
+            [(gradient @ shapes.T, rate, 0), (gradient, rate, 0.3)]
+        ):
             means[i], squares[i] = 0.85 * means[i] + 0.15 * g, 0.97 * squares[i] + 0.03 * g * g
             move = means[i] / (1 - 0.85**t) / np.sqrt(squares[i] / (1 - 0.97**t) + 1e-12)
             parts[i] = parts[i] * (1 - own * 0.1) - own * move
@@ -98,7 +100,11 @@ def test_the_link_moves_shapes_and_details_as_the_twin_does(level):
 
 def test_wrong_wiring_is_refused():
     knots = np.arange(32.0)[None]
-    for bad, message in [(knots[:, :20], "length"), (-knots, "ascending"), (knots + np.inf, "finite")]:
+    for bad, message in [
+        (knots[:, :20], "length"),
+        (-knots, "ascending"),
+        (knots + np.inf, "finite"),
+    ]:
         with pytest.raises(ValueError, match=message):
             core.Curve_Node(bad)
     with pytest.raises(ValueError, match="1 to 4 values"):

@@ -12,16 +12,23 @@ LEVELS = (0.8, 0.1)
 
 
 def deviance(Y, net, weights):
-    each = [metrics.mean_poisson_deviance(y, np.exp(z), sample_weight=weights) for y, z in zip(Y.T, net.T, strict=True)]
+    each = [
+        metrics.mean_poisson_deviance(y, np.exp(z), sample_weight=weights)
+        for y, z in zip(Y.T, net.T, strict=True)
+    ]
     return np.mean(each)
 
 
 def pinball(Y, net, weights):
     columns = zip(Y.T, net.T, LEVELS, strict=True)
-    return np.mean([metrics.mean_pinball_loss(y, z, alpha=q, sample_weight=weights) for y, z, q in columns])
+    return np.mean(
+        [metrics.mean_pinball_loss(y, z, alpha=q, sample_weight=weights) for y, z, q in columns]
+    )
 
 
-@pytest.mark.parametrize(("loss", "reference"), [(Poisson("exp"), deviance), (Pinball("linear", LEVELS), pinball)])
+@pytest.mark.parametrize(
+    ("loss", "reference"), [(Poisson("exp"), deviance), (Pinball("linear", LEVELS), pinball)]
+)
 def test_loss_and_gradient(level, loss, reference):
     rng = np.random.default_rng(0)
     X, Y, weights = rng.normal(size=(150, 3)), rng.poisson(1.0, (150, 2)), rng.random(150)

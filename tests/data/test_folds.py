@@ -22,7 +22,7 @@ def test_folds_follow_the_rows_and_the_seed_and_share_the_classes(numbers, roles
     assert np.array_equal(first, backwards[::-1])
     assert np.mean(first == other) < 0.35
     shares = pd.crosstab(first, y, normalize="columns").to_numpy()
-    assert np.abs(shares - 0.2).max() < 0.045
+    assert np.abs(shares - 1 / 6).max() < 0.045
 
 
 def test_duplicates_stay_together_so_noise_is_not_learned(roles):

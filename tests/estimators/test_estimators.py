@@ -109,7 +109,17 @@ BAD = {
     "not in the training rows": lambda X, y: IALClassifier().fit(X, y, X_val=X, y_val=y + 1),
     "1 class": lambda X, y: IALClassifier().fit(X, 0 * y),
     "limit is 2,000": lambda X, y: IALClassifier().fit(np.ones((3000, 1)), np.arange(3000)),
-    "limit of 4,000,000,000": lambda X, y: IALClassifier().fit(sparse.csr_matrix((400, 10**8)), y),
+    "limit of 4,000,000,000": lambda X, y: IALClassifier(recipe="thesis").fit(
+        sparse.csr_matrix((400, 10**8)), y
+    ),
+    "limit of 200,000": lambda X, y: IALClassifier().fit(sparse.csr_matrix((400, 10**8)), y),
+    "did you mean 'best'": lambda X, y: IALClassifier(effort="Best").fit(X, y),
+    "unknown loss": lambda X, y: IALRegressor(loss="gamma").fit(X, y),
+    "never negative": lambda X, y: IALRegressor(loss="poisson").fit(X, y - 1),
+    "between 0 and 1": lambda X, y: IALRegressor(loss="quantile", quantiles=[10, 90]).fit(X, y),
+    "takes one target": lambda X, y: IALRegressor(loss="quantile").fit(X, X[:, :2]),
+    "matrix of 0 and 1": lambda X, y: IALClassifier().fit(X, np.c_[y, 2 * y]),
+    "use sample_weight": lambda X, y: IALClassifier(class_weight="balanced").fit(X, np.c_[y, y]),
     "did you mean 'ilia5'": lambda X, y: IALClassifier("ilia55").fit(X, y),
     "unknown recipe": lambda X, y: IALClassifier(recipe="new").fit(X, y),
     "leaves out 'x3'": lambda X, y: IALClassifier(order=[1, 0]).fit(X[:, :3], y),

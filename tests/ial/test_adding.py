@@ -162,7 +162,7 @@ def test_new_rows_of_a_known_customer_follow_the_old_ones(numbers, roles):
     customer = np.arange(400) % 50
     model = IALClassifier(random_state=0).fit(X[:200, :5], y[:200], groups=customer[:200])
     model.add_features(X[::-1], y[::-1], groups=customer[::-1].astype(str), force=True)
-    assert (roles[1][:, ::-1].reshape(5, 8, 50) == roles[0][:, None, :50]).all()
+    assert (roles[1][:, ::-1].reshape(6, 8, 50) == roles[0][:, None, :50]).all()
 
 
 def test_a_splitter_deals_the_same_rows_alike(numbers, roles):

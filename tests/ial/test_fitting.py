@@ -94,7 +94,7 @@ def test_a_real_table(customers):
         model = IALClassifier(random_state=0).fit(X[:180], y[:180])
     assert model.score(X[180:], y[180:]) > 0.85
     assert sorted(model.stages_["group"]) == sorted(X)  # a categorical column is one group
-    assert len(model.model_.schema.codes) == 10
+    assert len(model.model_.schema.codes) == 14  # the date gives a trend and two cycles
     assert set(X.columns[np.argsort(model.feature_importances_)[-3:]]) == {
         "city",
         "income",

@@ -13,23 +13,29 @@ from ialcore.core.columns import Columns
 from ialcore.data.frames import Frame
 from ialcore.ial.ilia import VARIANTS
 from ialcore.model.blocks import BIAS, Block
+from ialcore.model.importance import Probe, importances
+from ialcore.model.inspection import typical_inputs
 
 
-def twin_net(model, X):
+def twin_net(model, X, inputs=None):
     """The definition of blocks, in float64."""
-    inputs = model.schema.encode(Columns(X)).unpack().astype(float)
+    inputs = (model.schema.encode(Columns(X)).unpack() if inputs is None else inputs).astype(float)
     of_column = dict(zip(model.schema.names, model.schema.inputs, strict=True))
-    values = {BIAS: np.ones((len(X), 1))}
-    for name, reads, weights, activation in model.blocks.values():
+    values = {BIAS: np.ones((len(inputs), 1))}
+    for name, reads, weights, activation, knots in model.blocks.values():
         parts = [
             values[read]
             if isinstance(read, str)
-            else np.hstack([inputs[:, of_column[c]] for c in read])
+            else np.hstack([inputs[:, of_column.get(item, [item])] for item in read])
             for read in reads
         ]
-        values[name] = VALUE[activation](
-            sum(parts) if weights is None else np.hstack(parts) @ weights
-        )
+        if knots is not None:
+            heights = weights.reshape(len(knots), -1, knots.shape[1])
+            curves = zip(parts[0].T, knots, heights, strict=True)
+            values[name] = np.array([np.interp(x, k, h) for x, k, own in curves for h in own]).T
+        else:
+            net = sum(parts) if weights is None else np.hstack(parts) @ weights
+            values[name] = VALUE[activation](net)
     members = model.versions[-1].members
     return np.mean([sum(values[name] for name in member) for member in members], axis=0)
 
@@ -46,10 +52,27 @@ def test_every_kind_of_model_computes_its_blocks(numbers, unseen, kind):
     assert_allclose(model.net(Frame(unseen[0])), twin_net(model, unseen[0]), atol=1e-4)
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_probe_gives_what_running_the_whole_model_again_would(customers, variant):
+    X = customers.drop(columns="churn").assign(
+        customer_id=lambda X: "c" + (X.index % 20).astype(str)
+    )
+    estimator = IALRegressor(variant, cv=2, random_state=0).fit(X.iloc[:, :4], X["visits"])
+    model = estimator.add_features(X, X["visits"], force=True).model_
+    inputs, other = (typical_inputs(model, 64, seed) for seed in (0, 1))
+    probe = Probe(model, inputs, other)
+    for column, own in enumerate(model.schema.inputs):
+        swapped = inputs.copy()
+        swapped[:, own] = other[:, own]
+        assert_allclose(probe.net_with(column), twin_net(model, None, swapped), atol=1e-4)
+    assert importances(model) is importances(model)
+    assert importances(model).argmax() == 4
+
+
 def test_an_ial_model_of_any_depth_runs_and_is_saved(numbers, tmp_path):
     X, _, y = numbers
     estimator, rng = IALRegressor(cv=2, random_state=0).fit(X, y), np.random.default_rng(0)
-    model, source = estimator.model_, "member 1 top 1 units"
+    model, source = estimator.model_, "member 1 top 1 layer 2"
     blocks = dict(model.blocks)
     for name, width, activation in (("a", 9, "tanh"), ("b", 5, "relu"), ("c", 1, "linear")):
         weights = rng.normal(size=(len(blocks[source].weights.T) + 3, width)).astype(np.float32)

@@ -12,10 +12,10 @@ from ialcore.core.losses import find_loss
 from ialcore.core.nodes import ACTIVATIONS
 from ialcore.data.encoding import Codes
 from ialcore.data.headers import Header
-from ialcore.data.targets import ClassTarget, LabelsTarget, Target
 from ialcore.data.kinds import UNREAD
 from ialcore.data.losses import Pinball
 from ialcore.data.schema import LEVEL_FOLDS, Schema
+from ialcore.data.targets import ClassTarget, LabelsTarget, Target
 from ialcore.estimators.base import Estimator
 from ialcore.estimators.ial import IAL
 from ialcore.estimators.inclusive import InclusiveClassifier

@@ -1,0 +1,116 @@
+"""Categories as statistics, against pandas, and the leaks that they must not have."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ialcore
+from ialcore import IALClassifier, IALRegressor
+from ialcore.core.columns import CODE, KINDS, Columns
+from ialcore.data.levels import LevelRows, prior_rows
+from ialcore.data.packing import Packed
+
+
+def shops(rows=6000, levels=1500):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(levels, size=rows)
+    X = pd.DataFrame({"shop": [f"s{k}" for k in shop], "x": rng.normal(size=rows)})
+    return X, rng.normal(size=levels)[shop] + X["x"].to_numpy() + 0.3 * rng.normal(size=rows)
+
+
+def test_means_are_shrunk_and_taken_without_each_fold():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"level": rng.integers(-1, 6, 500), "fold": rng.integers(5, size=500)})
+    y, weights = rng.normal(size=500) + rows["level"].to_numpy(), rng.random(500)
+    found = LevelRows.of(y[:, None], rows["fold"].to_numpy(), weights).lookups(
+        rows["level"].to_numpy(float), 6
+    )
+    rows = rows.assign(total=(y - np.average(y, weights=weights)) * weights, weight=weights)
+    sums = [rows[rows["fold"] != fold].groupby("level").sum() for fold in range(-1, 5)]
+    prior = prior_rows(
+        *sums[0][["total", "weight"]].to_numpy().T, (rows["total"] ** 2 / weights).sum()
+    )
+    means = np.array([each["total"] / (each["weight"] + prior) for each in sums])
+    means /= np.sqrt(np.average(means[0] ** 2, weights=sums[0]["weight"]))
+    assert_allclose(found[:, -7:], means / np.sqrt(1 + (means / 5) ** 2))
+
+
+@pytest.mark.parametrize(("between", "wanted"), [(0.5, 4), (0.25, 16), (0, 100), (5, 1)])
+def test_the_prior_is_the_ratio_of_the_variances(between, wanted):
+    rng = np.random.default_rng(0)
+    level = rng.integers(2000, size=40_000)
+    y = between * rng.normal(size=2000)[level] + rng.normal(size=len(level))
+    y -= y.mean()
+    assert prior_rows(np.bincount(level, y), np.bincount(level), y @ y) == pytest.approx(
+        wanted, 0.15
+    )
+
+
+def test_lookups_by_row_and_beyond_their_bounds():
+    codes = np.array([(0, KINDS["lookup"], 0, 1, 2, 0, 1, 0)], CODE)
+    lookups = np.arange(10, dtype=np.float32).reshape(2, 5)
+    columns = Columns([np.array([np.nan, -1, 0, 1, 7])])
+    tables = np.array([0, 0, 0, 1, 1], np.uint8)
+    assert columns.encode(codes, lookups=lookups, tables=tables).unpack().ravel().tolist() == [
+        1,
+        2,
+        3,
+        9,
+        7,
+    ]
+    for short in (None, lookups[:, :4].copy()):
+        with pytest.raises(IndexError, match="beyond the lookups"):
+            columns.encode(codes, lookups=short)
+    with pytest.raises(IndexError, match="beyond the lookups"):
+        columns.encode(codes, lookups=lookups, tables=2 * tables)
+
+
+def test_thousands_of_levels_are_learned_from_a_few_inputs(tmp_path):
+    X, y = shops()
+    model = IALRegressor(effort="fast", random_state=0).fit(X[:5000], y[:5000])
+    assert len(model.model_.schema.codes) == 4
+    assert model.score(X[5000:], y[5000:]) > 0.7  # x alone gives 0.48
+    strange = pd.DataFrame({"shop": ["new", None, "s1"], "x": 0.0})
+    assert np.abs(model.predict(strange)[:2]).max() < 0.6
+    ialcore.save(model, tmp_path / "m")
+    assert_array_equal(ialcore.load(tmp_path / "m").predict(X), model.predict(X))
+
+
+def test_no_row_reads_its_own_target_in_a_fit_or_an_addition(monkeypatch):
+    X, _ = shops(3000, 1000)
+    y = np.random.default_rng(1).normal(size=len(X))
+    seen, pack = [], Packed.__init__
+
+    def recorded(self, *given):
+        pack(self, *given)
+        seen.append(self.inputs.unpack(self.positions())[:, 2])
+
+    monkeypatch.setattr(Packed, "__init__", recorded)
+    model = IALRegressor(cv=3, random_state=0).fit(X, y)
+    model.add_features(X.assign(more=X["shop"].str[:3])[:999], y[:999], force=True)
+    assert abs(np.corrcoef(seen[0], y)[0, 1]) < 0.08
+    assert_array_equal(seen[1], seen[0][:999])
+    assert np.isfinite(model.restrict(2).predict(X)).all()
+
+
+def test_validation_rows_add_nothing_to_the_statistics():
+    X, y = shops(1500, 50)
+    first, second = (
+        IALRegressor(effort="fast").fit(X[:999], y[:999], X_val=X[999:], y_val=sign * y[999:])
+        for sign in (1, -1)
+    )
+    assert_array_equal(first.model_.schema.lookups, second.model_.schema.lookups)
+
+
+def test_levels_that_are_the_row_groups_do_not_disturb_later_rows():
+    X, y = shops(3000, 200)
+    model = IALRegressor(random_state=0).fit(X, y, groups=X["shop"])
+    assert not model.model_.schema.lookups[0, -202:].any()
+
+
+def test_many_classes_and_many_levels():
+    level = np.random.default_rng(0).integers(120, size=4000)
+    X = pd.DataFrame({"code": pd.Categorical(level)})
+    model = IALClassifier(random_state=0).fit(X[:3000], level[:3000] % 12)
+    assert model.score(X[3000:], level[3000:] % 12) > 0.9

@@ -99,9 +99,8 @@ class Learner(NamedTuple):
     def start(self, seed: int) -> Ensemble:
         """Empty chains, on a sample of the rows if the recipe says so."""
         objective = self.target.objective
-        growth = self.recipe.chain
         chains = [
-            Chain(data, objective, growth, (seed, member), self.variant.reads_all)
+            Chain(data, objective, self.recipe.chain_for(data), (seed, member), self.variant.reads_all)
             for member, data in enumerate(self.packed.sample(self.recipe.stage_rows).members)
         ]
         return Ensemble(tuple(chains), self.packed)

@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from ialcore._utils.messages import unknown
-from ialcore.core import Growth, Muon, Rprop, Schedule
+from ialcore.core import Adam, Growth, Muon, Rprop, Schedule
 from ialcore.model.deep import Deep, Size
 from ialcore.model.recipe import Recipe
 
@@ -24,8 +24,8 @@ _TOP = replace(
 _SMALL = {"units": 0.5, "two_classes": 0.55, "batch_rows": 0.5, "decay": 0.6, "curve_l1": 0.5}
 _FEW_CURVES = {"curves": 0.25, "values": 0.5, "knots": 0.25}
 _SIZES = (
-    Size(150.0, epochs=2.9, rate=3.8, curve_rate=1.4, **_SMALL, **_FEW_CURVES),
-    Size(2400.0, epochs=0.62, rate=3.0, curve_rate=0.35, **_SMALL, **_FEW_CURVES),
+    Size(150.0, epochs=2.3, rate=3.8, curve_rate=1.4, **_SMALL, **_FEW_CURVES),
+    Size(2400.0, epochs=0.52, rate=3.0, curve_rate=0.35, **_SMALL, **_FEW_CURVES),
     Size(3200.0, epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.5, knots=0.5, curve_rate=0.5),
     Size(25_000.0),
     Size(200_000.0, epochs=0.7, batch_rows=2.0),
@@ -42,16 +42,17 @@ MODERN = Recipe(
         _ONE_ROUND,
         units=6,
         spread=2.0,
-        least_gain=0.01,
-        rule=Rprop(0.1, most_step=1.0, l2=0.1),
-        schedule=Schedule.patient(10, 10),
+        joint=True,
+        rule=Adam(0.1, output_share=1.0),
+        schedule=Schedule.patient(30, 10, batch_rows=128),
     ),
     collapse=replace(
         _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
     ),
     top=_TOP,
-    addition=_TOP,
-    stage_rows=2048,
+    addition=replace(_TOP, units=48, schedule=Schedule.patient(14, 4, 1, batch_rows=256)),
+    stage_rows=8192,
+    stage_steps=80,
     two_valued_units=False,
     deep=Deep(sizes=_SIZES),
     one_hot=8,

@@ -5,11 +5,13 @@ from math import log
 from typing import Literal, NamedTuple
 
 from ialcore._utils.messages import unknown
-from ialcore.core import Adam, Chain, Growth, Muon, Watch
+from ialcore.core import TILE_ROWS, Adam, Chain, Data, Growth, Muon, Watch
 from ialcore.core.settings import require_counts
 from ialcore.data.groups import Group
 from ialcore.data.schema import Schema
 from ialcore.model.deep import Deep
+
+LEAST_EPOCHS = 3  # of a stage
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ class Recipe:
     say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all),
     and a two-valued column gets hidden units only with `two_valued_units`. `pace` fits the settings
     of `top` and `addition` to the size of the problem. With `deep` these two are not grown but
-    trained whole, and it fits them in place of `pace`. A category of over `one_hot` levels is read as statistics (0: none is).
+    trained whole, and it fits them in place of `pace`. A category of over `one_hot` levels is read as statistics (0: none is). With
+    `stage_steps`, a stage of many rows trains for fewer epochs, to make about so many updates.
     """
 
     name: str = "thesis"
@@ -73,15 +76,24 @@ class Recipe:
     pace: Pace | None = None
     deep: Deep | None = None
     one_hot: int = 0
+    stage_steps: int = 0
 
     def __post_init__(self) -> None:
-        require_counts(self, members=1, folds=2, stage_rows=0, one_hot=0)
+        require_counts(self, members=1, folds=2, stage_rows=0, one_hot=0, stage_steps=0)
         if self.members > self.folds:
             raise ValueError(f"{self.members} members need as many folds, not {self.folds}")
         if self.scaling not in ("range", "standard"):
             raise unknown("scaling", self.scaling, ["range", "standard"])
         if self.outputs not in ("logistic", "natural"):
             raise unknown("kind of outputs", self.outputs, ["logistic", "natural"])
+
+    def chain_for(self, data: Data) -> Growth:
+        schedule = self.chain.schedule
+        if not self.stage_steps or not schedule.batch_rows:
+            return self.chain
+        epochs = max(LEAST_EPOCHS, round(self.stage_steps * schedule.batch_rows / (TILE_ROWS * data.train.n_tiles)))
+        schedule = replace(schedule, max_epochs=min(epochs, schedule.max_epochs))
+        return replace(self.chain, schedule=schedule)
 
 
 class StagePlan(NamedTuple):

@@ -23,7 +23,8 @@ def empty_chain(sample: Sample, recipe: Recipe) -> tuple[Chain, list[StagePlan]]
     target = find_target(examples.y, examples.classify, recipe.outputs)
     data = TrainingSet(schema, target, [examples], sample.columns.numbers)
     packed = Packed(data, dealt_roles(examples.strata, 1, 3, 0, examples.groups))
-    chain = Chain(packed.sample(recipe.stage_rows).members[0], target.objective, recipe.chain)
+    rows = packed.sample(recipe.stage_rows).members[0]
+    chain = Chain(rows, target.objective, recipe.chain_for(rows))
     return chain, [StagePlan.of(group, schema, recipe) for group in sample.groups]
 
 

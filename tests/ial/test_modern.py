@@ -97,7 +97,7 @@ def wide_sparse(rows=1500, columns=30_000):
     noise = sparse.random(rows, columns - 3, density=10 / columns, random_state=rng)
     useful = rng.normal(size=(rows, 3)) * (rng.random((rows, 3)) < 0.5)
     X = sparse.hstack([noise.tocsr()[:, :900], useful, noise.tocsr()[:, 900:]], format="csr")
-    return X, useful @ [1, -1, 2]
+    return X, useful @ [1, -1, 2] + 0.2 * rng.normal(size=rows)
 
 
 @pytest.mark.parametrize("variant", ["ilia5", "ilia2", "batch"])

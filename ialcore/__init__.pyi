@@ -14,7 +14,7 @@ from .io.loading import load_dataset as load_dataset
 from .io.models.archive import load as load
 from .io.models.archive import save as save
 from .model.deep import Deep as Deep
-from .model.deep import Size as Size
+from .model.deep import Shares as Shares
 from .model.recipe import Pace as Pace
 from .model.recipe import Recipe as Recipe
 from .ordering.ranking import Ranking as Ranking

@@ -100,7 +100,9 @@ class Learner(NamedTuple):
         """Empty chains, on a sample of the rows if the recipe says so."""
         objective = self.target.objective
         chains = [
-            Chain(data, objective, self.recipe.chain_for(data), (seed, member), self.variant.reads_all)
+            Chain(
+                data, objective, self.recipe.chain_for(data), (seed, member), self.variant.reads_all
+            )
             for member, data in enumerate(self.packed.sample(self.recipe.stage_rows).members)
         ]
         return Ensemble(tuple(chains), self.packed)
@@ -150,11 +152,11 @@ class Learner(NamedTuple):
         assert recipe.deep is not None
         data = chain.data.on(base)
         reading = self.readings[member]
-        size = recipe.deep.size(data.train.total)
+        shares = recipe.deep.shares(data.train.total)
         n_classes = len(self.target.classes) if isinstance(self.target, ClassTarget) else 0
         growth = recipe.top if base is None else recipe.addition
-        growth = recipe.deep.fitted(growth, size, reading.width, n_classes)
-        plan = TopPlan(reading, self.target.loss, growth, recipe.deep.at(size), chain.key(TOP))
+        growth = recipe.deep.fitted(growth, shares, reading.width, n_classes)
+        plan = TopPlan(reading, self.target.loss, growth, recipe.deep.at(shares), chain.key(TOP))
         watch = self.threads.watch
         on_review = self.on_epoch and partial(self.on_epoch, member, growth.schedule.max_epochs)
         top, network = plan.train(data, chain.stages, watch, on_review)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ialcore._utils.messages import unknown
 from ialcore.core import Adam, Growth, Muon, Rprop, Schedule
-from ialcore.model.deep import Deep, Size
+from ialcore.model.deep import Deep, Shares
 from ialcore.model.recipe import Recipe
 
 THESIS = Recipe()
@@ -21,15 +21,26 @@ _TOP = replace(
     rule=Muon(rate=0.05, decay=0.025, l1=0.1, output_rate=0.009, averaged=0.14),
     schedule=Schedule.patient(28, 7, 1, batch_rows=256),
 )
-_SMALL = {"units": 0.5, "two_classes": 0.55, "batch_rows": 0.5, "decay": 0.6, "curve_l1": 0.5}
-_FEW_CURVES = {"curves": 0.25, "values": 0.5, "knots": 0.25}
+_SMALL = Shares(
+    units=0.5,
+    two_classes=0.55,
+    batch_rows=0.5,
+    decay=0.6,
+    curves=0.25,
+    values=0.5,
+    knots=0.25,
+    curve_l1=0.5,
+)
 _SIZES = (
-    Size(150.0, epochs=2.3, rate=3.8, curve_rate=1.4, **_SMALL, **_FEW_CURVES),
-    Size(2400.0, epochs=0.52, rate=3.0, curve_rate=0.35, **_SMALL, **_FEW_CURVES),
-    Size(3200.0, epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.5, knots=0.5, curve_rate=0.5),
-    Size(25_000.0),
-    Size(200_000.0, epochs=0.7, batch_rows=2.0),
-    Size(2_000_000.0, epochs=0.3, batch_rows=4.0),
+    (150, replace(_SMALL, epochs=2.3, rate=3.8, curve_rate=1.4)),
+    (2400, replace(_SMALL, epochs=0.52, rate=3.0, curve_rate=0.35)),
+    (
+        3200,
+        Shares(epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.0, knots=0.5, curve_rate=0.5),
+    ),
+    (25_000, Shares()),
+    (200_000, Shares(epochs=0.7, batch_rows=2.0)),
+    (2_000_000, Shares(epochs=0.3, batch_rows=4.0)),
 )
 MODERN = Recipe(
     name="modern",

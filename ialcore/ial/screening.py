@@ -129,12 +129,12 @@ class Screen(NamedTuple):
         if every <= deep.narrow or len(counts) == 1:
             return every
         sample = self.packed.sample(TRIAL_ROWS)
-        size = deep.size(sample.members[0].train.total)
+        shares = deep.shares(sample.members[0].train.total)
         schedule = Schedule.patient(TRIAL_EPOCHS, 0, 1, TILE_ROWS)
 
         def trial(member: int, count: int) -> float:
             reading = Reading(self.plain(member, count))
-            growth = deep.fitted(top, size, reading.width, 0)
+            growth = deep.fitted(top, shares, reading.width, 0)
             growth = replace(growth, units=TRIAL_UNITS, schedule=schedule)
             plan = TopPlan(reading, target.loss, growth, deep, member)
             return plan.train(sample.members[member], (), threads.watch)[0].report.validation_loss
@@ -160,7 +160,7 @@ def readings_for(
     """
     if recipe.deep is None:
         return ()
-    deep = recipe.deep.at(recipe.deep.size(packed.members[0].train.total))
+    deep = recipe.deep.at(recipe.deep.shares(packed.members[0].train.total))
     screen = Screen.of(packed, target, deep, first_new, allowed)
     count = screen.best_count(target, recipe.top, deep, threads)
     curved = [screen.curved(member, count, deep.curves) for member in range(len(packed.members))]

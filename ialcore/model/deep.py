@@ -1,9 +1,10 @@
 """The settings of a deep top, and how they follow the size of the problem."""
 
 from dataclasses import dataclass, replace
-from math import ceil, log
+from math import ceil, floor, log
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ialcore.core import TILE_ROWS, Adam, Growth, Muon
 from ialcore.core.curves import KNOT_COUNTS
@@ -16,13 +17,12 @@ UNIT_STEP = 16  # the widest vector
 
 
 @dataclass(frozen=True)
-class Size:
-    """For a top that trains on so many `rows`, the share of each setting that it takes.
+class Shares:
+    """Multiples of a deep top's settings.
 
     `two_classes` is a further share of the epochs: a yes or no gains less from long training.
     """
 
-    rows: float
     units: float = 1.0
     epochs: float = 1.0
     two_classes: float = 1.0
@@ -37,7 +37,11 @@ class Size:
 
     def __post_init__(self) -> None:
         if not all(0 < value < np.inf for value in vars(self).values()):
-            raise ValueError(f"a size's rows and shares must be positive, got {self}")
+            raise ValueError(f"shares must be positive, got {self}")
+
+    @property
+    def logs(self) -> NDArray[np.float64]:
+        return np.log(list(vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,10 @@ class Deep:
     At most `curves` inputs, the most relevant, get one. A curve has `knots` knots, gives `values`
     numbers, and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero. The layers' L1
     grows by `wide_l1` with each e-fold of inputs over 12. In a table of over `narrow` columns, the
-    top reads only as many of the most relevant as short trials find useful. Between two `sizes`,
-    shares are interpolated on logarithmic scales.
+    top reads only as many of the most relevant as short trials find useful.
+
+    `sizes` pairs numbers of training rows with the shares that such a table gets; between two,
+    they are interpolated on logarithmic scales.
     """
 
     layers: int = 2
@@ -59,40 +65,41 @@ class Deep:
     curve_l1: float = 1.15
     wide_l1: float = 0.4
     narrow: int = 32
-    sizes: tuple[Size, ...] = ()
+    sizes: tuple[tuple[int, Shares], ...] = ((1, Shares()),)
 
     def __post_init__(self) -> None:
         require_counts(self, layers=1, curves=0, values=1, knots=1, narrow=1)
-        rows = [size.rows for size in self.sizes]
-        if rows != sorted(set(rows)):
-            raise ValueError(f"sizes must be in ascending order of their rows, got {rows}")
+        rows = [n_rows for n_rows, _ in self.sizes]
+        if not rows or rows[0] < 1 or rows != sorted(set(rows)):
+            raise ValueError(f"sizes need positive rows in ascending order, got {rows}")
 
-    def size(self, n_rows: float) -> Size:
-        if not self.sizes:
-            return Size(n_rows)
-        logs = np.log([list(vars(size).values()) for size in self.sizes]).T
-        return Size(*np.exp([np.interp(log(n_rows), logs[0], own) for own in logs]).tolist())
+    def shares(self, n_rows: float) -> Shares:
+        rows = [log(n) for n, _ in self.sizes]
+        place = float(np.interp(log(n_rows), rows, range(len(rows))))
+        below, above = (self.sizes[k][1].logs for k in (floor(place), ceil(place)))
+        logs = below + (above - below) * (place % 1)
+        return Shares(*np.exp(logs).round(9).tolist())
 
-    def at(self, size: Size) -> "Deep":
-        """With its curves fitted to the size."""
+    def at(self, shares: Shares) -> "Deep":
+        """With its curves at these shares."""
         return replace(
             self,
-            curves=ceil(self.curves * size.curves - 0.01),
-            values=max(1, round(self.values * size.values)),
-            knots=min(KNOT_COUNTS, key=lambda count: abs(log(count / (self.knots * size.knots)))),
-            curve_rate=self.curve_rate * size.curve_rate,
-            curve_l1=self.curve_l1 * size.curve_l1,
+            curves=ceil(self.curves * shares.curves),
+            values=max(1, round(self.values * shares.values)),
+            knots=min(KNOT_COUNTS, key=lambda count: abs(log(count / (self.knots * shares.knots)))),
+            curve_rate=self.curve_rate * shares.curve_rate,
+            curve_l1=self.curve_l1 * shares.curve_l1,
         )
 
-    def fitted(self, growth: Growth, size: Size, n_inputs: int, n_classes: int) -> Growth:
+    def fitted(self, growth: Growth, shares: Shares, n_inputs: int, n_classes: int) -> Growth:
         """Many classes get more units and epochs, and many inputs fewer epochs."""
         breadth = n_inputs / USUAL_INPUTS
         classes = min(n_classes, MOST_CLASSES) if n_classes > 2 else 1
-        share = size.epochs * breadth**-0.3 * classes**0.5
-        share *= size.two_classes if n_classes == 2 else 1
+        share = shares.epochs * breadth**-0.3 * classes**0.5
+        share *= shares.two_classes if n_classes == 2 else 1
         schedule = growth.schedule
         epochs = ceil(schedule.max_epochs * share)
-        batch_tiles = round(schedule.batch_rows * size.batch_rows / TILE_ROWS)
+        batch_tiles = round(schedule.batch_rows * shares.batch_rows / TILE_ROWS)
         schedule = replace(
             schedule,
             max_epochs=epochs,
@@ -102,10 +109,12 @@ class Deep:
         )
         rule = growth.rule
         if isinstance(rule, Muon):
-            rule = replace(rule, output_rate=rule.output_rate * size.rate)
+            rule = replace(rule, output_rate=rule.output_rate * shares.rate)
         if isinstance(rule, Adam | Muon):
             l1 = rule.l1 + self.wide_l1 * max(0, log(breadth))
-            rule = replace(rule, rate=rule.rate * size.rate, decay=rule.decay * size.decay, l1=l1)
-        units = growth.units * size.units * classes**0.16
+            rule = replace(
+                rule, rate=rule.rate * shares.rate, decay=rule.decay * shares.decay, l1=l1
+            )
+        units = growth.units * shares.units * classes**0.16
         units = round(units / UNIT_STEP) * UNIT_STEP or ceil(units)
         return replace(growth, units=units, rule=rule, schedule=schedule)

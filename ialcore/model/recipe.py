@@ -91,7 +91,10 @@ class Recipe:
         schedule = self.chain.schedule
         if not self.stage_steps or not schedule.batch_rows:
             return self.chain
-        epochs = max(LEAST_EPOCHS, round(self.stage_steps * schedule.batch_rows / (TILE_ROWS * data.train.n_tiles)))
+        epochs = max(
+            LEAST_EPOCHS,
+            round(self.stage_steps * schedule.batch_rows / (TILE_ROWS * data.train.n_tiles)),
+        )
         schedule = replace(schedule, max_epochs=min(epochs, schedule.max_epochs))
         return replace(self.chain, schedule=schedule)
 

@@ -86,9 +86,7 @@ def test_the_link_moves_shapes_and_details_as_the_twin_does(level):
     for t in range(1, 9):
         rate = 0.05 * min(0.02 + 20 * (t - 1) / 8, 1 - (t - 1) / 8)
         gradient = twin_gradient(X, Y, knots, now, onward).reshape(6, 32)
-        for i, (g, own, pull) in enumerate(
-            [(gradient @ shapes.T, rate, 0), (gradient, rate, 0.3)]
-        ):
+        for i, (g, own, pull) in enumerate([(gradient @ shapes.T, rate, 0), (gradient, rate, 0.3)]):
             means[i], squares[i] = 0.85 * means[i] + 0.15 * g, 0.97 * squares[i] + 0.03 * g * g
             move = means[i] / (1 - 0.85**t) / np.sqrt(squares[i] / (1 - 0.97**t) + 1e-12)
             parts[i] = parts[i] * (1 - own * 0.1) - own * move

@@ -20,6 +20,7 @@ UNUSED, TRAIN, VALIDATE = 0, 1, 2
 ROWS_PER_FOLD = 4  # fewer than this, and the folds shrink in number
 COPIES = 10  # of one row that stay together; more than that are a kind of row, not an accident
 FEW_ROWS = 100  # distinct ones; a member cannot spare a fifth of so few
+FIRST_COLUMNS = 16
 KEYS, KEY_WORK = 256, 16_384  # the most keys that are tried, and keys times rows
 
 
@@ -55,8 +56,13 @@ class RowValues(NamedTuple):
             return False
         if len(hashes) - repeats < min(FEW_ROWS, repeats):
             return True
-        by_chance = count_repeats(self.inputs.row_hashes(self.input_codes, scrambled=True))
-        return 3 * by_chance > repeats
+        first = self.input_codes[self.input_codes["column"] < FIRST_COLUMNS]
+        # Further columns only make chance rarer, so a wide table's first few often settle it.
+        steps = [first, self.input_codes] if len(first) < len(self.input_codes) else [first]
+        by_chance = (
+            count_repeats(self.inputs.row_hashes(codes, scrambled=True)) for codes in steps
+        )
+        return all(3 * count > repeats for count in by_chance)
 
     def units(self, discrete: bool | None) -> tuple[Hashes, Indices, bool]:
         """Each row's hash, and by how many folds it moves on from the first row of that hash."""

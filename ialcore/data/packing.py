@@ -67,16 +67,21 @@ class TrainingSet:
         """The rows of the first table that some member trains on."""
         return np.asarray((roles[:, : len(self.tables[0].y)] == TRAIN).any(axis=0))
 
-    def learn_levels(self, roles: Roles, first_column: int = 0, hashed: int | None = None) -> None:
+    def learn_levels(
+        self, roles: Roles, known: Folds | None, first_column: int = 0, hashed: int | None = None
+    ) -> None:
         """Fill the schema's lookups for the columns from `first_column` on.
 
         A row's fold is a hash of its first `hashed` columns, so a later step finds it again, and
-        the row goes on reading the statistics that it had no part in.
+        the row goes on reading the statistics that it had no part in. `known` are any of the
+        model's own folds.
         """
         schema = self.schema
         if not schema.lookups.size:
             return
-        hashes, turns, _ = self.row_values(hashed or len(schema.kinds)).units(None)
+        hashes, turns, _ = self.row_values(hashed or len(schema.kinds)).units(
+            known.discrete if known else None
+        )
         (folds,) = fold_of(hashes, turns, LEVEL_FOLDS, np.zeros(1, np.uint64))
         self.lookup_tables = (1 + folds).astype(np.uint8)
         trained = np.flatnonzero(self.trained(roles))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from ialcore.core import Table
 from ialcore.core.threads import ThreadPool
 from ialcore.data.cells import Mask
@@ -23,6 +25,7 @@ from ialcore.model.history import Step
 from ialcore.model.recipe import Recipe, StagePlan
 from ialcore.model.versions import Method, Model
 from ialcore.ordering.ranking import Ordering, rank
+from ialcore.ordering.relevance import enough_rows
 from ialcore.ordering.sample import Sample
 
 
@@ -67,10 +70,14 @@ def ordered_groups(
 ) -> tuple[Group, ...]:
     """Ordered on the rows that some member trains on."""
     groups = find_groups(options.feature_groups, columns.header.names)
-    trained = (roles[:, : len(examples.y)] == TRAIN).any(axis=0)
-    sample = Sample(examples.only(trained), columns.only(trained), groups)
     is_auto = isinstance(options.order, str) and options.order == "auto"
     order = method.recipe.order if is_auto else options.order
+    trained = (roles[:, : len(examples.y)] == TRAIN).any(axis=0)
+    if isinstance(order, str) and order == "relevance":  # spares a copy of the rows that it skips
+        rows = np.flatnonzero(trained)
+        trained = np.zeros_like(trained)
+        trained[rows[enough_rows(len(rows))]] = True
+    sample = Sample(examples.only(trained), columns.only(trained), groups)
     return rank(order, sample, method.recipe, method.seed, options.threads).groups
 
 
@@ -97,7 +104,7 @@ def fit_model(
     else:
         groups = tuple(find_groups(options.feature_groups, schema.names))
 
-    data.learn_levels(roles)
+    data.learn_levels(roles, folds)
     packed = Packed(data, roles, options.class_weight)
     learner = Learner(variant, recipe, packed, target, options.threads)
     if variant.top == "grow":

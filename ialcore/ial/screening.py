@@ -23,7 +23,7 @@ from ialcore.ial.curves import knots_for
 from ialcore.ial.deep import Reading, TopPlan
 from ialcore.model.deep import Deep
 from ialcore.model.recipe import Recipe
-from ialcore.ordering.relevance import EDGE_ROWS, MOST_ROWS, binned, of_bins
+from ialcore.ordering.relevance import EDGE_ROWS, MOST_ROWS, binned, of_bins, of_pairs
 from ialcore.ordering.sample import binned_targets
 
 KNOT_ROWS = 8192
@@ -58,8 +58,8 @@ def trained_rows(packed: Packed) -> Indices:
     return np.flatnonzero(np.any(trains, axis=0))
 
 
-def input_relevance(packed: Packed, target: Target) -> Floats:
-    """[members, inputs]"""
+def input_relevance(packed: Packed, target: Target, is_wide: bool) -> Floats:
+    """[members, inputs]. Where many may be left out, one that matters only in a pair counts too."""
     sample = packed.sample(MOST_ROWS)
     trained = trained_rows(sample)
     bins = binned(sample.inputs, trained[:: -(-len(trained) // EDGE_ROWS)])
@@ -69,7 +69,10 @@ def input_relevance(packed: Packed, target: Target) -> Floats:
     scores = []
     for data in sample.members:
         is_own = data.train.weights.tiles.ravel()[trained] > 0
-        scores.append(of_bins(bins, [each[is_own] for each in labels], trained[is_own]))
+        own = of_bins(bins, [each[is_own] for each in labels], trained[is_own])
+        if is_wide and np.mean(own > SURE) < 0.5:
+            own = np.maximum(own, of_pairs(bins, labels[0][is_own], trained[is_own]))
+        scores.append(own)
     return np.array(scores)
 
 
@@ -97,8 +100,9 @@ class Screen(NamedTuple):
         schema = packed.schema
         sorts = InputSorts.of(schema)
         scores = np.zeros((len(packed.members), len(schema.codes)))
-        if len(schema.read) > deep.narrow or np.count_nonzero(sorts.curved) > deep.curves:
-            scores = input_relevance(packed, target)
+        is_wide = len(schema.read) > deep.narrow
+        if is_wide or np.count_nonzero(sorts.curved) > deep.curves:
+            scores = input_relevance(packed, target, is_wide)
         if first_new and len(schema.kinds) - first_new <= deep.narrow:
             scores[:, schema.inputs[first_new].start :] += np.ptp(scores) + 2 * SURE
         starts = [schema.inputs[j].start for j in schema.read]

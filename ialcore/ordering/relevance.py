@@ -20,6 +20,7 @@ from ialcore.ordering.sample import Floats, Sample
 MOST_ROWS = 16_384  # more would not change which columns matter
 EDGE_ROWS = 1024
 BINS = 8
+PAIR_WORK, PAIR_ROWS = 4 * 10**9, 30  # the most rows times pairs; the fewest rows in a half
 GAP = -1e9  # far below any standardised value, so that gaps fill the lowest bin
 
 
@@ -71,6 +72,37 @@ def of_bins(bins: NDArray[np.uint8], labels: Sequence[Indices], rows: Indices) -
     return np.max(scores, axis=0)
 
 
+def of_pairs(bins: NDArray[np.uint8], labels: Indices, rows: Indices) -> Floats:
+    """Each column's relevance in the best pair that it forms, less what so many tries would give.
+
+    Columns and labels are cut in halves, so a column that is mostly one value scores nothing. The
+    sums are of whole numbers, and so the same in any order.
+    """
+    scores = np.full(len(bins), -np.inf)
+    is_high = bins > BINS // 2
+    even = np.flatnonzero(np.abs(is_high[:, rows[:EDGE_ROWS]].mean(axis=1) - 0.5) < 0.3)
+    n_rows = min(len(rows), PAIR_WORK // max(1, len(even)) ** 2)
+    is_upper = labels[:n_rows] > labels.max() // 2
+    if len(even) < 2 or min(is_upper.sum(), (~is_upper).sum()) < PAIR_ROWS:
+        return scores
+    halves = [
+        is_high[even].take(rows[:n_rows][side], axis=1).astype(np.float32)
+        for side in (is_upper, ~is_upper)
+    ]
+    covariances = []
+    for half in halves:
+        means = half.mean(axis=1, dtype=float)
+        covariances.append((half @ half.T) / half.shape[1] - np.outer(means, means))
+    upper, lower = covariances
+    variances = (upper.diagonal() + lower.diagonal()) / 2
+    noise = np.outer(variances, variances) * sum(1 / half.shape[1] for half in halves)
+    chi_square = np.square(upper - lower) / (noise + 1e-12)
+    np.fill_diagonal(chi_square, 0)
+    excess = chi_square.max(axis=1) - 2 * np.log(len(even))
+    scores[even] = np.sign(excess) * np.sqrt(np.abs(excess))
+    return scores
+
+
 def of_levels(positions: np.ndarray, labels: Sequence[Indices]) -> float:
     """Levels of fewer than five rows count as one, since the test needs a few in each."""
     levels = np.nan_to_num(positions + 2).astype(np.intp)
@@ -81,12 +113,16 @@ def of_levels(positions: np.ndarray, labels: Sequence[Indices]) -> float:
     return max(float(dependence(each.reshape(1, -1, n_bins), False)[0]) for each in tables)
 
 
+def enough_rows(n_rows: int) -> Indices:
+    if n_rows <= MOST_ROWS:
+        return np.arange(n_rows)
+    return np.sort(permutation(n_rows, 0)[:MOST_ROWS])
+
+
 def relevance(sample: Sample) -> Floats:
     """A group's is that of its most relevant column."""
     columns = sample.columns
-    rows = np.arange(len(sample.examples.y))
-    if len(rows) > MOST_ROWS:
-        rows = np.sort(permutation(len(rows), 0)[:MOST_ROWS])
+    rows = enough_rows(len(sample.examples.y))
     labels = sample.labels_of(rows)
     codes = number_codes(columns.summary, True, 0.0, 0.0)
     codes["fill"] = GAP

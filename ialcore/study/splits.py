@@ -69,7 +69,7 @@ class SplitCache:
         data = TrainingSet(schema, target, parts, columns.numbers)
         roles, _ = data.roles(recipe.members, recipe.folds, 0)  # no member uses the test rows
         is_test = np.arange(roles.shape[1]) >= roles.shape[1] - len(test.y)
-        data.learn_levels(roles)
+        data.learn_levels(roles, None)
         packed = Packed(data, roles, level=self.level)
         plans = [StagePlan.of(group, schema, recipe) for group in source.groups]
         tables = packed, packed.sample(recipe.stage_rows)

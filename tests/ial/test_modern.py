@@ -92,6 +92,14 @@ def test_the_ordering_ends_where_columns_only_add_noise(tmp_path):
     assert_array_equal(staged[-1], model.predict(X[:5]))
 
 
+def test_columns_that_matter_only_in_a_pair_are_not_left_out():
+    X = np.random.default_rng(0).normal(size=(2500, 200))
+    y = X[:, 0] + 2 * X[:, 50] * X[:, 199] > 0
+    model = IALClassifier(random_state=0).fit(X[:2000], y[:2000])
+    assert model.score(X[2000:], y[2000:]) > 0.9
+    assert (model.stages_["stop_reason"] == "left out").sum() > 100
+
+
 def wide_sparse(rows=1500, columns=30_000):
     rng = np.random.default_rng(0)
     noise = sparse.random(rows, columns - 3, density=10 / columns, random_state=rng)

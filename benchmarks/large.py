@@ -33,7 +33,7 @@ def split(name, seed=0):
         data_path(f"{name}.csv.gz"), keep_default_na=False, na_values=[""], low_memory=False
     )
     X, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
-    X = X.astype({column: "category" for column in X.select_dtypes(exclude=["number", "bool"])})
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
     strata = None
     if name in CLASSIFICATION:
         y = strata = np.unique(y, return_inverse=True)[1]

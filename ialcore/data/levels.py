@@ -1,23 +1,30 @@
 """A category of many levels as a few numbers: each level's rank, count and mean targets.
 
 A training row must not read a mean that its own target went into, or the network would learn to
-trust the means too much. So each mean is also taken without each fold of the rows.
+trust the means too much. So each mean is also taken without each fold of the rows. Only
+the means over all rows are kept, since the others would give single rows' targets away.
+
+A column's lookup codes are those of its rank, its count, and each target's mean. Their `offset`
+notes what later steps need: the count's value at MANY_ROWS, and the unit of a mean.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.data.encoding import SOFT_LIMIT, Statistics
+from ialcore.data.encoding import SOFT_LIMIT, Codes, Statistics
 from ialcore.data.losses import Floats
-from ialcore.data.schema import LEVEL_FOLDS
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 
+FOLDS = 5
+MANY_ROWS = 100  # a level's mean over so many hardly shows the target of one
 LEAST_PRIOR, MOST_PRIOR = 1.0, 100.0
-MOST_MEANS = 16  # of more outputs, those that vary most
+MOST_MEANS = 16  # of more outputs, the first
 RANKS, RANKED_ROWS = 32, 30  # the commonest levels with so many rows get a rank of their own
+Slots = NDArray[np.float32]
 
 
 def statistics_for(target: Target, most_one_hot: int) -> Statistics | None:
@@ -39,37 +46,55 @@ class LevelRows(NamedTuple):
     @classmethod
     def of(cls, targets: NDArray[np.float32], folds: Indices, weights: Floats) -> "LevelRows":
         """`targets` are [rows, outputs], as they are encoded."""
-        varied = np.sort(np.argsort(-targets.var(axis=0), kind="stable")[:MOST_MEANS])
-        values = targets.T[varied].astype(float, order="C")
+        values = targets.T[:MOST_MEANS].astype(float, order="C")
         values -= np.average(values, axis=1, weights=weights)[:, None]
         return cls(folds, weights, values * weights)
 
-    def lookups(self, positions: np.ndarray, n_levels: int) -> Floats:
-        """[1 + LEVEL_FOLDS, slots] for one column: ranks, counts, then each target's means."""
-        n_slots = n_levels + 2
+    def by_fold(self, positions: np.ndarray, n_slots: int, values: Floats) -> Floats:
+        """[folds, slots] sums of a value of each row."""
         cells = np.nan_to_num(positions + 2).astype(np.intp) + self.folds * n_slots
+        sums = np.bincount(cells, values, FOLDS * n_slots)
+        return np.asarray(sums, float).reshape(FOLDS, n_slots)
 
-        def by_fold(values: Floats) -> Floats:
-            sums = np.bincount(cells, values, LEVEL_FOLDS * n_slots)
-            return np.asarray(sums, float).reshape(LEVEL_FOLDS, n_slots)
-
-        def without_folds(sums: Floats) -> Floats:
-            total = sums.sum(axis=0)
-            return np.vstack([total, total - sums])
-
-        in_fold = by_fold(self.weights)
-        counts = without_folds(in_fold)
-        shares = in_fold / in_fold.sum()
-        label_free = ranks(counts[0]), log_counts(counts[0])
-        parts = [np.tile(values, (1 + LEVEL_FOLDS, 1)) for values in label_free]
+    def means(self, positions: np.ndarray, in_fold: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each target, its shrunk means [slots], and those without each fold [folds, slots]."""
+        counts = in_fold.sum(axis=0)
         for deviations in self.deviations:
-            sums = without_folds(by_fold(deviations))
+            sums = self.by_fold(positions, len(counts), deviations)
+            totals = sums.sum(axis=0)
             prior = prior_rows(
-                sums[0], counts[0], np.sum(deviations**2 / np.maximum(self.weights, 1e-300))
+                totals, counts, np.sum(deviations**2 / np.maximum(self.weights, 1e-300))
             )
-            means = sums / (counts + prior)
-            parts.append(standardised(means, shares))
-        return np.hstack(parts)
+            yield totals / (counts + prior), (totals - sums) / (counts - in_fold + prior)
+
+    def learn(self, positions: np.ndarray, codes: Codes, kept: Slots, tables: Slots) -> None:
+        """Fill a new column's offsets, its `kept` lookups [codes, slots], and each fold's."""
+        in_fold = self.by_fold(positions, kept.shape[1], self.weights)
+        counts = in_fold.sum(axis=0)
+        tables[:, 0] = kept[0] = ranks(counts)
+        logs = log_counts(counts, np.append(counts, MANY_ROWS))
+        tables[:, 1] = kept[1] = logs[:-1]
+        codes["offset"][1] = logs[-1]
+        for k, (means, without) in enumerate(self.means(positions, in_fold), 2):
+            unit = np.sqrt(np.average(np.square(means), weights=counts))
+            if unit > 1e-12:
+                # Where levels are row groups, training rows see no spread, so later ones get none.
+                in_training = np.sqrt(np.average(np.square(without), weights=in_fold))
+                kept[k] = softly_clipped(means / unit * min(1, 1.25 * in_training / unit))
+                tables[:, k] = softly_clipped(without / unit)
+                codes["offset"][k] = unit
+
+    def relearn(self, positions: np.ndarray, codes: Codes, kept: Slots, tables: Slots) -> None:
+        """Fill each fold's lookups for an old column, whose `kept` means may be of these rows.
+
+        So the means of all but its commonest levels are taken anew, from the other folds.
+        """
+        in_fold = self.by_fold(positions, kept.shape[1], self.weights)
+        tables[...] = kept
+        is_rare = kept[1] < codes["offset"][1]
+        for k, (_, without) in enumerate(self.means(positions, in_fold), 2):
+            if unit := codes["offset"][k]:
+                tables[:, k, is_rare] = softly_clipped(without[:, is_rare] / unit)
 
 
 def prior_rows(sums: Floats, counts: Floats, squares: float) -> float:
@@ -97,22 +122,10 @@ def ranks(counts: Floats) -> Floats:
     return values
 
 
-def log_counts(counts: Floats) -> Floats:
-    logs = np.log1p(counts)
+def log_counts(counts: Floats, wanted: Floats) -> Floats:
+    """Of the `wanted` counts, which begin with the slots' own; standardised over the rows."""
+    logs = np.log1p(wanted)
     logs[1] = np.log(2)  # the slot of levels that were seen once or never
-    mean = np.average(logs, weights=counts)
-    deviation = np.sqrt(np.average(np.square(logs - mean), weights=counts))
+    mean = np.average(logs[: len(counts)], weights=counts)
+    deviation = np.sqrt(np.average(np.square(logs[: len(counts)] - mean), weights=counts))
     return softly_clipped((logs - mean) / (deviation + 0.3))  # near-equal counts stay near 0
-
-
-def standardised(means: Floats, shares: Floats) -> Floats:
-    """Later rows get a deviation of 1, but not much more than training rows have.
-
-    Where levels are row groups, training rows see almost none, and so later rows get none either.
-    """
-    in_training = np.sqrt((shares * np.square(means[1:])).sum())
-    later = np.sqrt((shares * np.square(means[0])).sum())
-    if later < 1e-12:
-        return np.zeros_like(means)
-    means[0] *= min(1, 1.25 * in_training / later)
-    return softly_clipped(means / later)

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from ialcore.core import TILE_ROWS, Data, Layout, Rows
 from ialcore.core.columns import KINDS, Columns, permutation
+from ialcore.data import levels
 from ialcore.data.cells import Mask
-from ialcore.data.encoding import Numbers, column_of
+from ialcore.data.encoding import Numbers, column_of, slots_of
 from ialcore.data.examples import ClassWeight, Examples, joint_weights
 from ialcore.data.folds import TRAIN, VALIDATE, Folds, Roles, RowValues, fold_of, hashed_roles
 from ialcore.data.frames import check_size
-from ialcore.data.levels import LevelRows
-from ialcore.data.schema import LEVEL_FOLDS, Schema
+from ialcore.data.schema import FoldLookups, Schema
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 
@@ -43,7 +43,7 @@ class TrainingSet:
         self.numbers = schema.convert(self.tables[0].frame) if numbers is None else numbers
         self.inputs = [Columns(self.numbers)]
         self.inputs += [Columns(schema.convert(table.frame)) for table in self.tables[1:]]
-        self.lookup_tables: NDArray[np.uint8] | None = None  # for each row of the first table
+        self.by_fold: FoldLookups | None = None  # for the first table
         self.targets = [Columns(target.numbers(table.y)) for table in self.tables]
 
     def row_values(self, n_columns: int) -> RowValues:
@@ -67,35 +67,36 @@ class TrainingSet:
         """The rows of the first table that some member trains on."""
         return np.asarray((roles[:, : len(self.tables[0].y)] == TRAIN).any(axis=0))
 
-    def learn_levels(
-        self, roles: Roles, known: Folds | None, first_column: int = 0, hashed: int | None = None
-    ) -> None:
-        """Fill the schema's lookups for the columns from `first_column` on.
+    def learn_levels(self, roles: Roles, known: Folds | None, first_column: int = 0) -> None:
+        """Fill the schema's lookups from `first_column` on, and those that training rows read.
 
-        A row's fold is a hash of its first `hashed` columns, so a later step finds it again, and
-        the row goes on reading the statistics that it had no part in. `known` are any of the
-        model's own folds.
+        `known` are any of the model's own folds.
         """
         schema = self.schema
         if not schema.lookups.size:
             return
-        hashes, turns, _ = self.row_values(hashed or len(schema.kinds)).units(
+        hashes, turns, _ = self.row_values(len(schema.kinds)).units(
             known.discrete if known else None
         )
-        (folds,) = fold_of(hashes, turns, LEVEL_FOLDS, np.zeros(1, np.uint64))
-        self.lookup_tables = (1 + folds).astype(np.uint8)
+        (folds,) = fold_of(hashes, turns, levels.FOLDS, np.zeros(1, np.uint64))
         trained = np.flatnonzero(self.trained(roles))
         weights = joint_weights(self.tables[:1])
         weights = np.ones(len(trained)) if weights is None else weights[trained]
         targets = self.targets[0].encode(self.target.distinct_codes, rows=trained).unpack()
-        rows = LevelRows.of(targets, folds[trained], weights)
-        lookups = schema.lookups.copy()
-        for j in range(first_column, len(schema.kinds)):
-            for code in schema.codes[schema.inputs[j][:1]]:
-                if code["kind"] == KINDS["lookup"]:
-                    own = rows.lookups(column_of(self.numbers, j)[trained], int(code["fill"]))
-                    lookups[:, int(code["shift"]) :][:, : own.shape[1]] = own
-        self.schema = replace(schema, lookups=lookups)
+        rows = levels.LevelRows.of(targets, folds[trained], weights)
+        codes, lookups = schema.codes.copy(), schema.lookups.copy()
+        tables = np.zeros((levels.FOLDS, len(lookups)), np.float32)
+        for j in np.unique(codes["column"][codes["kind"] == KINDS["lookup"]]).tolist():
+            own = codes[schema.inputs[j].start : schema.inputs[j].stop]
+            slots = slice(int(own["shift"][0]), int(own["shift"][0]) + slots_of(own))
+            views = (
+                lookups[slots].reshape(len(own), -1),
+                tables[:, slots].reshape(len(tables), len(own), -1),
+            )
+            learn = rows.learn if j >= first_column else rows.relearn
+            learn(column_of(self.numbers, j)[trained], own, *views)
+        self.schema = replace(schema, codes=codes, lookups=lookups)
+        self.by_fold = FoldLookups(tables, folds.astype(np.uint8))
 
 
 class Part(NamedTuple):
@@ -141,8 +142,8 @@ class Packed:
         self.inputs = self.layout.table(len(schema.codes))
         self.targets = self.layout.table(len(target.codes))
         for part, start in zip(self.parts, self.layout.starts, strict=False):
-            tables = None if part.table else data.lookup_tables
-            schema.encode(data.inputs[part.table], part.rows, self.inputs, start, tables)
+            by_fold = None if part.table else data.by_fold
+            schema.encode(data.inputs[part.table], part.rows, self.inputs, start, by_fold)
             data.targets[part.table].encode(target.codes, self.targets, start, part.rows)
         self.members = self.member_views()
         validates = roles == VALIDATE

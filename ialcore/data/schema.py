@@ -30,11 +30,12 @@ from ialcore.data.headers import Header
 from ialcore.data.kinds import EMPTY, UNREAD, Category, Ignored, Kind, Number
 from ialcore.data.recognition import LEAST_MARK, no_data_limits, recognise
 
-LEVEL_FOLDS = 5
 
+class FoldLookups(NamedTuple):
+    """Other lookups than a schema's own, for training rows."""
 
-def empty_lookups(slots: int = 0) -> NDArray[np.float32]:
-    return np.zeros((1 + LEVEL_FOLDS, slots), np.float32)
+    tables: NDArray[np.float32]  # [folds, slots]
+    folds: NDArray[np.uint8]  # [rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +44,16 @@ class Schema:
 
     header : the name and label of each column
     kinds : [columns], which convert a column to numbers
-    codes : [inputs], which make inputs of those numbers, column after column; an UNREAD one has none
+    codes : [inputs], which make inputs of those numbers, column after column; none if UNREAD
     two_valued : [columns], whether each of its inputs has just two values
-    lookups : [1 + LEVEL_FOLDS, slots], the statistics of levels: of all training rows, then
-        without each fold of them
+    lookups : [slots], the statistics of the levels of large categories
     """
 
     header: Header
     kinds: tuple[Kind, ...]
     codes: Codes
     two_valued: tuple[bool, ...]
-    lookups: NDArray[np.float32] = field(default_factory=empty_lookups)
+    lookups: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -95,13 +95,13 @@ class Schema:
             self.kinds[:n],
             codes,
             self.two_valued[:n],
-            self.lookups[:, : slots_of(codes)].copy(),
+            self.lookups[: slots_of(codes)],
         )
 
     def joined(self, new: "Schema") -> "Schema":
         codes = new.codes.copy()
         codes["column"] += len(self.kinds)
-        codes["shift"][codes["kind"] == KINDS["lookup"]] += self.lookups.shape[1]
+        codes["shift"][codes["kind"] == KINDS["lookup"]] += len(self.lookups)
         return Schema(
             self.header.joined(new.header),
             self.kinds + new.kinds,
@@ -145,14 +145,12 @@ class Schema:
         rows: np.ndarray | None = None,
         table: Table | None = None,
         start: int = 0,
-        tables: NDArray[np.uint8] | None = None,
+        by_fold: FoldLookups | None = None,
     ) -> Table:
-        """Tiles of all rows or the given ones; in a new table, or in `table` from row `start`.
-
-        `tables` says which row of the lookups each row reads; by default the first.
-        """
+        """Tiles of all rows or the given ones; in a new table, or in `table` from row `start`."""
+        lookups, folds = by_fold or (self.lookups[None], None)
         try:
-            return columns.encode(self.codes, table, start, rows, self.lookups, tables)
+            return columns.encode(self.codes, table, start, rows, lookups, folds)
         except InfiniteValue as error:
             name = self.names[error.args[1]]
             raise ValueError(f"column {name!r} holds an infinite value") from None
@@ -239,5 +237,5 @@ class TypedColumns(NamedTuple):
         codes, two_valued = input_codes(
             self.kinds, self.numbers, self.summary, scaling, statistics, y
         )
-        lookups = empty_lookups(slots_of(codes) if statistics else 0)
+        lookups = np.zeros(slots_of(codes), np.float32)
         return Schema(self.header, self.kinds, codes, two_valued, lookups)

@@ -249,7 +249,7 @@ class NumberTarget:
     def of_quantiles(cls, y: np.ndarray, quantiles: ArrayLike) -> "NumberTarget":
         levels = np.asarray(quantiles)
         is_list = levels.dtype.kind == "f" and levels.ndim <= 1 and levels.size
-        if not is_list or not ((0 < levels) & (levels < 1)).all():
+        if not is_list or not ((levels > 0) & (levels < 1)).all():
             raise ValueError(f"quantiles must be numbers between 0 and 1, got {quantiles!r}")
         plain = cls.of(y, "natural")
         if len(plain.codes) > 1:

@@ -90,7 +90,7 @@ def add_columns(
         for group in ordered_groups(new_examples, columns, roles, options, method)
     ]
 
-    data.learn_levels(roles, model.method.folds, n_old, model.versions[0].n_columns)
+    data.learn_levels(roles, model.method.folds, n_old)
     packed = Packed(data, roles, options.class_weight)
     learner = Learner(variant, recipe, packed, model.target, options.threads)
     if variant.top == "grow":

@@ -20,12 +20,14 @@ from ialcore.data.targets import Target
 from ialcore.ial.fitting import FitOptions, fit_model
 from ialcore.ial.freezing import ended
 from ialcore.ial.ilia import VARIANTS
+from ialcore.ial.screening import SURE
 from ialcore.model.recipe import Recipe
 from ialcore.model.versions import Model
 from ialcore.ordering.relevance import dependence
 from ialcore.ordering.sample import binned_targets
 
 COLUMNS_PER_VALUE, FEWEST_COLUMNS, MOST_COLUMNS = 16, 256, 1024
+COLUMNS_PER_SURE = 4  # beside those that are relevant beyond doubt, there are weaker ones
 
 
 def room_in(cells: sparse.csr_matrix) -> int:
@@ -92,7 +94,9 @@ def most_relevant(examples: Examples, cells: sparse.csr_matrix, rows: Mask) -> M
     labels = [examples.strata[rows]] if examples.has_classes else binned_targets(examples.y[rows])
     scores = sparse_relevance(cells[rows], labels)
     chosen = np.zeros(len(scores), bool)
-    chosen[np.argsort(-scores, kind="stable")[: room_in(cells)]] = True
+    wanted = COLUMNS_PER_SURE * np.count_nonzero(scores > SURE)
+    count = np.clip(wanted, FEWEST_COLUMNS, room_in(cells))
+    chosen[np.argsort(-scores, kind="stable")[:count]] = True
     return chosen
 
 

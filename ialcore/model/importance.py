@@ -33,7 +33,7 @@ def curve_values(block: Block, inputs: Values) -> Values:
 
 
 class Probe:
-    """A model's blocks at some rows of inputs, whose columns can be swapped for the `other` rows'."""
+    """A model's blocks at some rows of inputs, whose columns can be swapped for `other` ones."""
 
     def __init__(self, model: Model, inputs: Values, other: Values) -> None:
         members = model.versions[-1].members

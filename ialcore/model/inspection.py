@@ -88,7 +88,7 @@ def feature_effect(model: Model, column: int) -> tuple[np.ndarray, NDArray[np.fl
         codes["column"] = 0
         levels = np.arange(min(len(kind.levels), MOST_LEVELS_SHOWN))
         values = np.array(kind.levels[: len(levels)], dtype=object)
-        own = Columns([levels]).encode(codes, lookups=schema.lookups).unpack()
+        own = Columns([levels]).encode(codes, lookups=schema.lookups[None]).unpack()
     else:
         encoded = np.unique(typical[:, inputs.start]).astype(float)
         if len(encoded) > 10:

@@ -54,11 +54,13 @@ class Recipe:
     validates on its own fold, and their net inputs are averaged.
 
     `chain`, `collapse` (the top of ilia2 and ilia4), `top` (of ilia5 and batch) and `addition`
-    say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all),
-    and a two-valued column gets hidden units only with `two_valued_units`. `pace` fits the settings
-    of `top` and `addition` to the size of the problem. With `deep` these two are not grown but
-    trained whole, and it fits them in place of `pace`. A category of over `one_hot` levels is read as statistics (0: none is). With
-    `stage_steps`, a stage of many rows trains for fewer epochs, to make about so many updates.
+    say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all).
+    With `stage_steps`, one that learns in batches takes fewer epochs where that still makes so
+    many updates. A two-valued column gets hidden units only with `two_valued_units`. A category of
+    over `one_hot` levels is read as statistics (0: none is).
+
+    With `deep`, `top` and `addition` are not grown round by round, but trained whole, and it fits
+    their settings to the size of the problem. Without it, `pace` can do that.
     """
 
     name: str = "thesis"

@@ -23,9 +23,9 @@ def test_means_are_shrunk_and_taken_without_each_fold():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"level": rng.integers(-1, 6, 500), "fold": rng.integers(5, size=500)})
     y, weights = rng.normal(size=500) + rows["level"].to_numpy(), rng.random(500)
-    found = LevelRows.of(y[:, None], rows["fold"].to_numpy(), weights).lookups(
-        rows["level"].to_numpy(float), 6
-    )
+    found = np.zeros((6, 3, 8), np.float32)
+    level_rows = LevelRows.of(y[:, None], rows["fold"].to_numpy(), weights)
+    level_rows.learn(rows["level"].to_numpy(float), np.zeros(3, CODE), found[0], found[1:])
     rows = rows.assign(total=(y - np.average(y, weights=weights)) * weights, weight=weights)
     sums = [rows[rows["fold"] != fold].groupby("level").sum() for fold in range(-1, 5)]
     prior = prior_rows(
@@ -33,7 +33,7 @@ def test_means_are_shrunk_and_taken_without_each_fold():
     )
     means = np.array([each["total"] / (each["weight"] + prior) for each in sums])
     means /= np.sqrt(np.average(means[0] ** 2, weights=sums[0]["weight"]))
-    assert_allclose(found[:, -7:], means / np.sqrt(1 + (means / 5) ** 2))
+    assert_allclose(found[:, 2, 1:], means / np.sqrt(1 + (means / 5) ** 2), 1e-6)
 
 
 @pytest.mark.parametrize(("between", "wanted"), [(0.5, 4), (0.25, 16), (0, 100), (5, 1)])
@@ -88,10 +88,19 @@ def test_no_row_reads_its_own_target_in_a_fit_or_an_addition(monkeypatch):
 
     monkeypatch.setattr(Packed, "__init__", recorded)
     model = IALRegressor(cv=3, random_state=0).fit(X, y)
-    model.add_features(X.assign(more=X["shop"].str[:3])[:999], y[:999], force=True)
-    assert abs(np.corrcoef(seen[0], y)[0, 1]) < 0.08
-    assert_array_equal(seen[1], seen[0][:999])
+    model.add_features(X.assign(more=X["shop"].str[:3])[:2000], y[:2000], force=True)
+    for means in seen:
+        assert means.std() > 0.3 and abs(np.corrcoef(means, y[: len(means)])[0, 1]) < 0.08
     assert np.isfinite(model.restrict(2).predict(X)).all()
+
+
+def test_an_addition_reads_the_kept_means_of_common_levels():
+    X, y = shops(8000, 40)
+    model = IALRegressor(effort="fast", random_state=0).fit(X, y)
+    before = model.model_.schema.lookups
+    model.add_features(X.assign(more=0.0 + X.index % 7)[:150], y[:150], force=True)
+    assert model.additions_[-1].loss_before < 10  # without the shops, about 45
+    assert_array_equal(model.model_.schema.lookups, before)
 
 
 def test_validation_rows_add_nothing_to_the_statistics():
@@ -106,7 +115,7 @@ def test_validation_rows_add_nothing_to_the_statistics():
 def test_levels_that_are_the_row_groups_do_not_disturb_later_rows():
     X, y = shops(3000, 200)
     model = IALRegressor(random_state=0).fit(X, y, groups=X["shop"])
-    assert not model.model_.schema.lookups[0, -202:].any()
+    assert not model.model_.schema.lookups[-202:].any()
 
 
 def test_many_classes_and_many_levels():

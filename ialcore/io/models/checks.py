@@ -14,7 +14,7 @@ from ialcore.data.encoding import Codes
 from ialcore.data.headers import Header
 from ialcore.data.kinds import UNREAD
 from ialcore.data.losses import Pinball
-from ialcore.data.schema import LEVEL_FOLDS, Schema
+from ialcore.data.schema import Schema
 from ialcore.data.targets import ClassTarget, LabelsTarget, Target
 from ialcore.estimators.base import Estimator
 from ialcore.estimators.ial import IAL
@@ -120,9 +120,9 @@ def check_network(model: Model) -> None:
     schema = model.schema
     method = model.method
     check_header(schema.header, len(schema.kinds))
-    require(is_matrix(schema.lookups) and len(schema.lookups) == 1 + LEVEL_FOLDS, "the lookups")
+    require(is_matrix(schema.lookups[None]), "the lookups")
     read = [j for j, kind in enumerate(schema.kinds) if kind.set_aside != UNREAD]
-    check_codes(schema.codes, read, schema.lookups.shape[1])
+    check_codes(schema.codes, read, len(schema.lookups))
     check_target(model.target)
     outputs = output_blocks(model)
     first = 0

@@ -18,7 +18,7 @@ from ialcore.data.groups import Group
 from ialcore.data.headers import Header
 from ialcore.data.kinds import KINDS, Kind
 from ialcore.data.losses import LOSSES
-from ialcore.data.schema import Schema, empty_lookups
+from ialcore.data.schema import Schema
 from ialcore.data.targets import ClassTarget, LabelsTarget, NumberTarget, Target
 from ialcore.estimators.base import Estimator
 from ialcore.estimators.ial import IALClassifier, IALRegressor
@@ -115,7 +115,7 @@ class Reader:
             kinds=tuple(map(kind_of, found.columns)),
             codes=self.array(found.codes),
             two_valued=tuple(column.two_valued for column in found.columns),
-            lookups=self.array(found.lookups) if found.lookups else empty_lookups(),
+            lookups=self.array(found.lookups) if found.lookups else np.empty(0, np.float32),
         )
         blocks = {}
         for block in found.blocks:

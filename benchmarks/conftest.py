@@ -12,6 +12,11 @@ import pytest  # noqa: E402
 TABLES = {}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--catboost", action="store_true", help="run CatBoost on the large tables too")
+    parser.addoption("--frontier", metavar="FILE.svg", help="draw loss against time")
+
+
 @pytest.fixture
 def record():
     """record(table, row, **figures). Columns named as ratios get a geometric mean."""

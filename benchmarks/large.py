@@ -17,13 +17,14 @@ REGRESSION = [
     *("nyc_property_sales", "protein"),
 ]
 NAMES = CLASSIFICATION + REGRESSION
+# No setting was tuned on these.
 KEPT_OUT = [
     "bank_marketing",
     "covertype_20k",
     "diabetes130",
     "bike_sharing",
     "protein",
-]  # of tuning
+]
 
 
 @cache

@@ -94,7 +94,7 @@ generate = SCOPE["generate"]
 
 
 @pytest.mark.parametrize(
-    "size", [(50_000, 50), (500_000, 50), (20_000, 100), (20_000, 1000)], ids=str
+    "size", [(200_000, 20), (2_000_000, 20), (20_000, 100), (20_000, 1000)], ids=str
 )
 def test_scale(record, size):
     (X, y), (X_test, y_test) = generate(*size), generate(50_000, size[1], seed=1)

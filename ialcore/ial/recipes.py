@@ -21,6 +21,7 @@ _TOP = replace(
     rule=Muon(rate=0.05, decay=0.025, l1=0.1, output_rate=0.009, averaged=0.14),
     schedule=Schedule.patient(28, 7, 1, batch_rows=256),
 )
+# A small table gains little from more, and is often fitted hundreds of times in a search.
 _SMALL = Shares(
     units=0.5,
     two_classes=0.55,
@@ -31,13 +32,11 @@ _SMALL = Shares(
     knots=0.25,
     curve_l1=0.5,
 )
+_MIDDLING = Shares(epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.0, knots=0.5, curve_rate=0.5)
 _SIZES = (
     (150, replace(_SMALL, epochs=2.3, rate=3.8, curve_rate=1.4)),
     (2400, replace(_SMALL, epochs=0.52, rate=3.0, curve_rate=0.35)),
-    (
-        3200,
-        Shares(epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.0, knots=0.5, curve_rate=0.5),
-    ),
+    (3200, _MIDDLING),
     (25_000, Shares()),
     (200_000, Shares(epochs=0.7, batch_rows=2.0)),
     (2_000_000, Shares(epochs=0.3, batch_rows=4.0)),

@@ -152,7 +152,7 @@ cdef class Curve_Link(Adam_Link):
         Adam_Link.forget(self)
         if self.fine.rows:
             memset(self.broad.w, 0, (self.broad.l2 - self.broad.w) * sizeof(float))
-            memset(self.change.data, 0, (self.fine.step - self.fine.w) // 2 * sizeof(float))
+            memset(self.change.data, 0, (self.block.g - self.block.w) * sizeof(float))
             memset(self.fine.w, 0, (self.fine.l2 - self.fine.w) * sizeof(float))
 
     cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:

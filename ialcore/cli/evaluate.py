@@ -20,6 +20,7 @@ WORDS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "poisson_deviance": "Poisson deviance",
     "pinball_loss": "pinball loss",
     "rows_below": "rows at or below (%)",
 }
@@ -69,8 +70,11 @@ def run(args: Namespace) -> None:
                 for level, answers in zip(quantiles, predicted.T, strict=True)
             }
         else:
+            are_counts = getattr(model, "loss", None) == "poisson"
             columns = zip(matched.targets, true.T, predicted.T, strict=True)
-            targets = {name: regression_scores(*pair) for name, *pair in columns}
+            targets = {
+                name: regression_scores(own, answers, are_counts) for name, own, answers in columns
+            }
         if args.json:
             show_json({"task": "regression", "rows": len(y), "targets": targets})
         else:

@@ -212,7 +212,7 @@ def report(args: Namespace, found: Contents, model: object, seconds: float) -> N
         columns = {"features": list(found.features.values), "set_aside": found.features.set_aside}
         show_json({"model": args.output, **facts, **columns, **figures, "seconds": seconds})
         return
-    error = figures["validation_error"]
+    error = None if args.quantiles or args.loss == "quantile" else figures["validation_error"]
     if error is not None and found.task == "classification":
         show(f"Validation error: {error:.2f}% wrong")
     elif error is not None:

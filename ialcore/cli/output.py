@@ -10,6 +10,7 @@ import pandas as pd
 
 from ialcore._utils.messages import listed
 from ialcore.data.cells import by_dtype
+from ialcore.data.targets import are_counts
 from ialcore.io.tables.roles import Contents, Features
 
 KIND_WORDS = {"number": "numeric", "category": "categorical", "moment": "date"}
@@ -83,6 +84,8 @@ def say_contents(found: Contents) -> None:
             shown = ", ".join(f"{label}: {n:,}" for label, n in counts.head().items())
             more = ", …" if len(counts) > 5 else ""
             task += f" into {len(counts)} classes ({shown}{more})"
+        elif found.y.ndim == 1 and are_counts(found.y):
+            task += " of counts (--task classification takes them as classes)"
         say(f"  target: {listed(found.targets, 3)}; {task}")
     say_columns(found.features)
     if found.split.parts is not None:

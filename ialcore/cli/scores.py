@@ -48,13 +48,16 @@ def classification_scores(
     return {"model": model, "baseline": baseline}, by_class, pd.DataFrame(counts, classes, classes)
 
 
-def regression_scores(true: np.ndarray, predicted: np.ndarray) -> Scores:
+def regression_scores(true: np.ndarray, predicted: np.ndarray, are_counts: bool) -> Scores:
     def figures(answers: np.ndarray) -> dict[str, float]:
-        return {
+        found = {
             "rmse": metrics.root_mean_squared_error(true, answers),
             "mae": metrics.mean_absolute_error(true, answers),
             "r2": metrics.r2_score(true, answers) if np.ptp(true) else np.nan,
         }
+        if are_counts:
+            found["poisson_deviance"] = metrics.mean_poisson_deviance(true, answers.clip(1e-300))
+        return found
 
     return {"model": figures(predicted), "baseline": figures(np.full(len(true), true.mean()))}
 

@@ -82,6 +82,16 @@ def bend(code: np.void, values: NDArray[np.float64], bulk: float) -> None:
     code["gain"], code["shift"] = gain, -mean * gain
 
 
+def decoded(encoded: np.ndarray, code: np.void) -> NDArray[np.float64]:
+    """The numbers for which a number's code gives these inputs."""
+    plain = encoded.astype(float)
+    if code["clip"] and code["kind"] == KINDS["number"]:
+        plain /= np.sqrt(1 - (plain / code["clip"]) ** 2)
+    if code["gain"]:
+        plain = np.sinh(np.clip((plain - code["shift"]) / code["gain"], -100, 100))
+    return np.asarray(plain / (code["scale"] or np.inf) + code["offset"])
+
+
 def temper(codes: Codes, numbers: Numbers, summary: Summary, two_valued: np.ndarray) -> None:
     """Improve on plain standardisation, which blows up rare flags and squashes skewed bulks."""
     _, least, most, mean, deviation = summary

@@ -1,21 +1,27 @@
 """A category of many levels as a few numbers: each level's rank, count and mean targets.
 
 A training row must not read a mean that its own target went into, or the network would learn to
-trust the means too much. So each mean is also taken without each fold of the rows. Only
-the means over all rows are kept, since the others would give single rows' targets away.
+trust the means too much. And no row may read one that its member's validation rows went into, or
+their figures would be too good. So each member has means of its own, from its training rows, and
+these without each fold of them. A model keeps only the means over all rows, since the others would
+give single rows' targets away.
 
-A column's lookup codes are those of its rank, its count, and each target's mean. Their `offset`
-notes what later steps need: the count's value at MANY_ROWS, and the unit of a mean.
+A column has a lookup code for its rank, its count, and each target's mean, in that order. A code's
+`offset` notes what later steps need: the count's value at MANY_ROWS, and the unit of a mean.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.data.encoding import SOFT_LIMIT, Codes, Statistics
+from ialcore.core.columns import KINDS
+from ialcore.data.cells import Mask
+from ialcore.data.encoding import SOFT_LIMIT, Codes, Numbers, Statistics, column_of, slots_of
 from ialcore.data.losses import Floats
+from ialcore.data.schema import FoldLookups, Schema
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 
@@ -24,77 +30,100 @@ MANY_ROWS = 100  # a level's mean over so many hardly shows the target of one
 LEAST_PRIOR, MOST_PRIOR = 1.0, 100.0
 MOST_MEANS = 16  # of more outputs, the first
 RANKS, RANKED_ROWS = 32, 30  # the commonest levels with so many rows get a rank of their own
+RANK, COUNT, FIRST_MEAN = 0, 1, 2  # among a column's codes
+RARE, FIRST_LEVEL = 1, 2  # among a code's slots, after that of a gap
+SPREAD_MARGIN = 1.25  # means over all folds spread a little more than those without one
+COUNT_DAMPING = 0.3  # keeps near-equal counts near 0 when they are standardised
 Slots = NDArray[np.float32]
 
 
 def statistics_for(target: Target, most_one_hot: int) -> Statistics | None:
     n_means = min(MOST_MEANS, len(target.distinct_codes))
-    return Statistics(most_one_hot, 2 + n_means) if most_one_hot else None
+    return Statistics(most_one_hot, FIRST_MEAN + n_means) if most_one_hot else None
 
 
 def softly_clipped(z: Floats) -> Floats:
     return z / np.sqrt(1 + np.square(z / SOFT_LIMIT))
 
 
+class Means(NamedTuple):
+    """One target's shrunk means."""
+
+    whole: Floats  # [slots]
+    without: Floats  # [folds, slots]
+    in_fold: Floats  # [folds, slots] the rows' weight
+
+    @property
+    def spread(self) -> float:
+        return float(np.sqrt(np.average(np.square(self.whole), weights=self.in_fold.sum(axis=0))))
+
+    @property
+    def trusted(self) -> Floats:
+        """For later rows. Where levels are row groups, training rows see no spread, so nor do they."""
+        in_training = np.sqrt(np.average(np.square(self.without), weights=self.in_fold))
+        return self.whole * min(1, SPREAD_MARGIN * in_training / (self.spread or 1))
+
+
 class LevelRows(NamedTuple):
-    """The rows that the statistics are taken from."""
+    """The rows of a table, with a weight of 0 for those that statistics are not taken from."""
 
     folds: Indices
     weights: Floats
     deviations: Floats  # [means, rows]: the targets less their means, times the weights
+    squares: Floats  # [means]: the weighted sums of the squared deviations
 
     @classmethod
     def of(cls, targets: NDArray[np.float32], folds: Indices, weights: Floats) -> "LevelRows":
         """`targets` are [rows, outputs], as they are encoded."""
         values = targets.T[:MOST_MEANS].astype(float, order="C")
         values -= np.average(values, axis=1, weights=weights)[:, None]
-        return cls(folds, weights, values * weights)
+        deviations = values * weights
+        return cls(folds, weights, deviations, (deviations * values).sum(axis=1))
 
-    def by_fold(self, positions: np.ndarray, n_slots: int, values: Floats) -> Floats:
-        """[folds, slots] sums of a value of each row."""
-        cells = np.nan_to_num(positions + 2).astype(np.intp) + self.folds * n_slots
-        sums = np.bincount(cells, values, FOLDS * n_slots)
-        return np.asarray(sums, float).reshape(FOLDS, n_slots)
+    def means(self, slots: Indices, n_slots: int) -> Iterator[Means]:
+        cells = slots + self.folds * n_slots
 
-    def means(self, positions: np.ndarray, in_fold: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """For each target, its shrunk means [slots], and those without each fold [folds, slots]."""
+        def by_fold(values: Floats) -> Floats:
+            sums = np.bincount(cells, values, FOLDS * n_slots)
+            return np.asarray(sums, float).reshape(FOLDS, n_slots)
+
+        in_fold = by_fold(self.weights)
         counts = in_fold.sum(axis=0)
-        for deviations in self.deviations:
-            sums = self.by_fold(positions, len(counts), deviations)
+        for deviations, squares in zip(self.deviations, self.squares, strict=True):
+            sums = by_fold(deviations)
             totals = sums.sum(axis=0)
-            prior = prior_rows(
-                totals, counts, np.sum(deviations**2 / np.maximum(self.weights, 1e-300))
-            )
-            yield totals / (counts + prior), (totals - sums) / (counts - in_fold + prior)
+            prior = prior_rows(totals, counts, squares)
+            without = (totals - sums) / (counts - in_fold + prior)
+            yield Means(totals / (counts + prior), without, in_fold)
 
-    def learn(self, positions: np.ndarray, codes: Codes, kept: Slots, tables: Slots) -> None:
-        """Fill a new column's offsets, its `kept` lookups [codes, slots], and each fold's."""
-        in_fold = self.by_fold(positions, kept.shape[1], self.weights)
-        counts = in_fold.sum(axis=0)
-        tables[:, 0] = kept[0] = ranks(counts)
+    def learn(self, slots: Indices, codes: Codes, kept: Slots) -> None:
+        """Fill a new column's offsets, and the lookups [codes, slots] that the model keeps."""
+        counts = np.asarray(np.bincount(slots, self.weights, kept.shape[1]), float)
         logs = log_counts(counts, np.append(counts, MANY_ROWS))
-        tables[:, 1] = kept[1] = logs[:-1]
-        codes["offset"][1] = logs[-1]
-        for k, (means, without) in enumerate(self.means(positions, in_fold), 2):
-            unit = np.sqrt(np.average(np.square(means), weights=counts))
-            if unit > 1e-12:
-                # Where levels are row groups, training rows see no spread, so later ones get none.
-                in_training = np.sqrt(np.average(np.square(without), weights=in_fold))
-                kept[k] = softly_clipped(means / unit * min(1, 1.25 * in_training / unit))
-                tables[:, k] = softly_clipped(without / unit)
-                codes["offset"][k] = unit
+        kept[RANK] = ranks(counts)
+        kept[COUNT], codes["offset"][COUNT] = logs[:-1], logs[-1]
+        for k, means in enumerate(self.means(slots, kept.shape[1]), FIRST_MEAN):
+            if means.spread > 1e-12:
+                codes["offset"][k] = means.spread
+                kept[k] = softly_clipped(means.trusted / means.spread)
 
-    def relearn(self, positions: np.ndarray, codes: Codes, kept: Slots, tables: Slots) -> None:
-        """Fill each fold's lookups for an old column, whose `kept` means may be of these rows.
+    def tables(self, slots: Indices, codes: Codes, kept: Slots, is_old: bool) -> Slots:
+        """[FOLDS + 1, codes, slots]: what each fold's rows read, and then all other rows.
 
-        So the means of all but its commonest levels are taken anew, from the other folds.
+        An old column's `kept` means may be of these very rows. Only those of its commonest levels
+        are safe to read, and they are better than what a few new rows could give.
         """
-        in_fold = self.by_fold(positions, kept.shape[1], self.weights)
-        tables[...] = kept
-        is_rare = kept[1] < codes["offset"][1]
-        for k, (_, without) in enumerate(self.means(positions, in_fold), 2):
+        tables = np.tile(kept, (FOLDS + 1, 1, 1))
+        anew = kept[COUNT] < codes["offset"][COUNT] if is_old else slice(None)
+        for k, means in enumerate(self.means(slots, kept.shape[1]), FIRST_MEAN):
             if unit := codes["offset"][k]:
-                tables[:, k, is_rare] = softly_clipped(without[:, is_rare] / unit)
+                own = np.vstack([means.without, means.trusted])
+                tables[:, k, anew] = softly_clipped(own[:, anew] / unit)
+        return tables
+
+
+def slots_for(positions: np.ndarray) -> Indices:
+    return np.nan_to_num(positions + FIRST_LEVEL).astype(np.intp)
 
 
 def prior_rows(sums: Floats, counts: Floats, squares: float) -> float:
@@ -125,7 +154,51 @@ def ranks(counts: Floats) -> Floats:
 def log_counts(counts: Floats, wanted: Floats) -> Floats:
     """Of the `wanted` counts, which begin with the slots' own; standardised over the rows."""
     logs = np.log1p(wanted)
-    logs[1] = np.log(2)  # the slot of levels that were seen once or never
+    logs[RARE] = np.log(2)  # each of its levels was seen once or never
     mean = np.average(logs[: len(counts)], weights=counts)
     deviation = np.sqrt(np.average(np.square(logs[: len(counts)] - mean), weights=counts))
-    return softly_clipped((logs - mean) / (deviation + 0.3))  # near-equal counts stay near 0
+    return softly_clipped((logs - mean) / (deviation + COUNT_DAMPING))
+
+
+class LargeCategory(NamedTuple):
+    """A column's rows, and views of its codes and of its lookups [codes, slots]."""
+
+    slots: Indices
+    codes: Codes
+    kept: Slots
+    is_old: bool
+
+
+def learn_levels(
+    schema: Schema,
+    numbers: Numbers,
+    rows_of: Callable[[Mask], LevelRows],
+    trains: Mask,
+    first_column: int,
+) -> tuple[Schema, list[FoldLookups]]:
+    """The schema with its lookups from `first_column` on, and those for each member's training.
+
+    `trains` is [members, rows]. Members that all train on the same rows share one set of lookups.
+    """
+    codes, lookups = schema.codes.copy(), schema.lookups.copy()
+    rows = rows_of(np.asarray(trains.any(axis=0)))
+    categories = []
+    for j in np.unique(codes["column"][codes["kind"] == KINDS["lookup"]]).tolist():
+        own = codes[schema.inputs[j].start : schema.inputs[j].stop]
+        kept = lookups[int(own["shift"][0]) :][: slots_of(own)].reshape(len(own), -1)
+        slots = slots_for(column_of(numbers, j))
+        if j >= first_column:
+            rows.learn(slots, own, kept)
+        categories.append(LargeCategory(slots, own, kept, j < first_column))
+    by_member = []
+    for chosen in trains[:1] if (trains == trains[0]).all() else trains:
+        rows = rows_of(chosen)
+        tables = np.hstack([rows.tables(*each).reshape(FOLDS + 1, -1) for each in categories])
+        by_member.append(FoldLookups(tables, np.where(chosen, rows.folds, FOLDS).astype(np.uint8)))
+    return replace(schema, codes=codes, lookups=lookups), by_member
+
+
+def mean_inputs(codes: Codes) -> Indices:
+    """The inputs that targets go into."""
+    within = np.arange(len(codes)) - codes["column"].searchsorted(codes["column"])
+    return np.flatnonzero((codes["kind"] == KINDS["lookup"]) & (within >= FIRST_MEAN))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
@@ -11,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ialcore.core import TILE_ROWS, Data, Layout, Rows
-from ialcore.core.columns import KINDS, Columns, permutation
+from ialcore.core.columns import Columns, permutation
 from ialcore.data import levels
 from ialcore.data.cells import Mask
-from ialcore.data.encoding import Numbers, column_of, slots_of
+from ialcore.data.encoding import Numbers
 from ialcore.data.examples import ClassWeight, Examples, joint_weights
 from ialcore.data.folds import TRAIN, VALIDATE, Folds, Roles, RowValues, fold_of, hashed_roles
 from ialcore.data.frames import check_size
@@ -43,7 +42,7 @@ class TrainingSet:
         self.numbers = schema.convert(self.tables[0].frame) if numbers is None else numbers
         self.inputs = [Columns(self.numbers)]
         self.inputs += [Columns(schema.convert(table.frame)) for table in self.tables[1:]]
-        self.by_fold: FoldLookups | None = None  # for the first table
+        self.by_fold: list[FoldLookups] = []  # for the first table: each member's, or one for all
         self.targets = [Columns(target.numbers(table.y)) for table in self.tables]
 
     def row_values(self, n_columns: int) -> RowValues:
@@ -63,10 +62,6 @@ class TrainingSet:
         rows = self.row_values(len(self.schema.kinds))
         return hashed_roles(rows, first.strata, members, folds, seed)
 
-    def trained(self, roles: Roles) -> Mask:
-        """The rows of the first table that some member trains on."""
-        return np.asarray((roles[:, : len(self.tables[0].y)] == TRAIN).any(axis=0))
-
     def learn_levels(self, roles: Roles, known: Folds | None, first_column: int = 0) -> None:
         """Fill the schema's lookups from `first_column` on, and those that training rows read.
 
@@ -79,24 +74,18 @@ class TrainingSet:
             known.discrete if known else None
         )
         (folds,) = fold_of(hashes, turns, levels.FOLDS, np.zeros(1, np.uint64))
-        trained = np.flatnonzero(self.trained(roles))
         weights = joint_weights(self.tables[:1])
-        weights = np.ones(len(trained)) if weights is None else weights[trained]
-        targets = self.targets[0].encode(self.target.distinct_codes, rows=trained).unpack()
-        rows = levels.LevelRows.of(targets, folds[trained], weights)
-        codes, lookups = schema.codes.copy(), schema.lookups.copy()
-        tables = np.zeros((levels.FOLDS, len(lookups)), np.float32)
-        for j in np.unique(codes["column"][codes["kind"] == KINDS["lookup"]]).tolist():
-            own = codes[schema.inputs[j].start : schema.inputs[j].stop]
-            slots = slice(int(own["shift"][0]), int(own["shift"][0]) + slots_of(own))
-            views = (
-                lookups[slots].reshape(len(own), -1),
-                tables[:, slots].reshape(len(tables), len(own), -1),
+        targets = self.targets[0].encode(self.target.distinct_codes).unpack()
+
+        def rows_of(chosen: Mask) -> levels.LevelRows:
+            return levels.LevelRows.of(
+                targets, folds, chosen * (1.0 if weights is None else weights)
             )
-            learn = rows.learn if j >= first_column else rows.relearn
-            learn(column_of(self.numbers, j)[trained], own, *views)
-        self.schema = replace(schema, codes=codes, lookups=lookups)
-        self.by_fold = FoldLookups(tables, folds.astype(np.uint8))
+
+        trains = np.asarray(roles[:, : len(folds)] == TRAIN)
+        self.schema, self.by_fold = levels.learn_levels(
+            schema, self.numbers, rows_of, trains, first_column
+        )
 
 
 class Part(NamedTuple):
@@ -112,6 +101,9 @@ class Packed:
 
     Each part begins a tile, so a member's views are whole tiles. Within a part rows are shuffled,
     always alike, so that any tile is a fair batch.
+
+    Members read the same inputs, except for the means of levels. Those of the members after the
+    first lie beyond the schema's inputs, and `sources` says which input each column stands for.
     """
 
     def __init__(
@@ -123,7 +115,10 @@ class Packed:
     ) -> None:
         schema = data.schema
         target = data.target
-        check_size(roles.shape[1], len(schema.codes) + len(target.codes))
+        means = levels.mean_inputs(schema.codes)
+        further = data.by_fold[1:]
+        self.sources = np.concatenate([np.arange(len(schema.codes)), *[means] * len(further)])
+        check_size(roles.shape[1], len(self.sources) + len(target.codes))
         self.schema = schema
         self.roles = roles
         self.weights = joint_weights(data.tables, class_weight)
@@ -139,21 +134,31 @@ class Packed:
                 self.parts.append(Part(position, first, order[owners == owner]))
             first += len(order)
         self.layout = Layout([len(part.rows) for part in self.parts], level)
-        self.inputs = self.layout.table(len(schema.codes))
+        self.inputs = self.layout.table(len(self.sources))
         self.targets = self.layout.table(len(target.codes))
         for part, start in zip(self.parts, self.layout.starts, strict=False):
-            by_fold = None if part.table else data.by_fold
+            by_fold = data.by_fold[0] if data.by_fold and not part.table else None
             schema.encode(data.inputs[part.table], part.rows, self.inputs, start, by_fold)
             data.targets[part.table].encode(target.codes, self.targets, start, part.rows)
+        self.places = [np.arange(len(self.sources)) for _ in roles]  # of each member's inputs
+        for member, by_fold in enumerate(further, 1):
+            own = len(schema.codes) + (member - 1) * len(means) + np.arange(len(means))
+            self.places[member][means] = own
+            encoded = self.layout.table(len(means))
+            for part, start in zip(self.parts, self.layout.starts, strict=False):
+                data.inputs[0].encode(schema.codes[means], encoded, start, part.rows, *by_fold)
+            self.inputs.tiles[:, own] = encoded.tiles
         self.members = self.member_views()
         validates = roles == VALIDATE
         self.shared = bool((validates == validates[0]).all())
 
     def member_views(self) -> tuple[Data, ...]:
         views = []
-        for role in self.roles:
+        is_shared = len(self.sources) == len(self.schema.codes)
+        for role, places in zip(self.roles, self.places, strict=True):
+            inputs = self.inputs if is_shared else self.inputs.redirected(places)
             validation = self.view(role == VALIDATE) if (role == VALIDATE).any() else None
-            views.append(Data(self.inputs, self.targets, self.view(role == TRAIN), validation))
+            views.append(Data(inputs, self.targets, self.view(role == TRAIN), validation))
         return tuple(views)
 
     def view(self, chosen: Mask) -> Rows:
@@ -186,10 +191,11 @@ class Packed:
     def some_inputs(self, first: int, n_rows: int) -> NDArray[np.float32]:
         """[inputs from `first`, rows] of about `n_rows` rows; the parts' first, so random."""
         most = max(TILE_ROWS, n_rows // len(self.parts))
+        inputs = slice(first, len(self.schema.codes))
         pieces = []
         for start, size in zip(self.layout.starts, self.layout.sizes, strict=False):
             for at in range(0, min(size, most), TILE_ROWS):
-                pieces.append(self.inputs.tiles[(start + at) // TILE_ROWS, first:, : size - at])
+                pieces.append(self.inputs.tiles[(start + at) // TILE_ROWS, inputs, : size - at])
         return np.concatenate(pieces, axis=1)
 
     def positions(self) -> Indices:

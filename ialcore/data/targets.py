@@ -11,7 +11,15 @@ from scipy import sparse
 from ialcore._utils.messages import listed, unknown
 from ialcore.core import Objective
 from ialcore.core.columns import CODE, KINDS, Columns, number_codes
-from ialcore.data.encoding import SWING, Codes, Limits, checked_range, checked_summary
+from ialcore.data.encoding import (
+    SWING,
+    Codes,
+    Limits,
+    checked_range,
+    checked_summary,
+    decoded,
+    temper,
+)
 from ialcore.data.losses import CrossEntropy, Floats, Loss, Net, Pinball, Poisson, SquaredError
 
 MAX_OUTPUTS = 2000
@@ -43,7 +51,7 @@ def is_classification(y: ArrayLike, task: str | None = None) -> bool:
 
 
 def are_counts(y: np.ndarray) -> bool:
-    """Whole numbers from 0 whose frequencies fall away to a thin tail, as no set of labels does."""
+    """Whole numbers from 0 whose frequencies fall away to a thin tail, which labels seldom do."""
     if y.dtype.kind not in "iuf" or y.min() != 0 or not 2 <= y.max() < 1000 or (y % 1).any():
         return False
     rows = np.bincount(y.astype(np.intp))
@@ -247,6 +255,7 @@ class NumberTarget:
 
     @classmethod
     def of_quantiles(cls, y: np.ndarray, quantiles: ArrayLike) -> "NumberTarget":
+        """Long tails are compressed, which keeps the order of values and so their quantiles."""
         levels = np.asarray(quantiles)
         is_list = levels.dtype.kind == "f" and levels.ndim <= 1 and levels.size
         if not is_list or not ((levels > 0) & (levels < 1)).all():
@@ -254,12 +263,14 @@ class NumberTarget:
         plain = cls.of(y, "natural")
         if len(plain.codes) > 1:
             raise ValueError(f"loss='quantile' takes one target, but y has {len(plain.codes)}")
+        matrix = y.reshape(-1, 1)
+        codes = plain.codes.copy()
+        temper(codes, matrix, Columns(matrix).summarise(), np.zeros(1, bool))
+        codes["clip"] = 0
         n = levels.size
         loss = Pinball("linear", tuple(levels.ravel().tolist()))
         never_negative = tuple(range(n)) if plain.never_negative else ()
-        return cls(
-            loss, plain.codes.repeat(n), plain.error_scale * n, not levels.ndim, never_negative
-        )
+        return cls(loss, codes.repeat(n), plain.error_scale * n, not levels.ndim, never_negative)
 
     @cached_property
     def objective(self) -> Objective:
@@ -298,6 +309,8 @@ class NumberTarget:
 
     def outputs(self, net: Net) -> Floats:
         """The output units' values, in the range of the targets."""
+        if self.loss.quantiles:
+            return decoded(self.loss.outputs(net), self.codes[0])
         width, offset = self.unscaling
         values = self.loss.outputs(net) * width
         values += offset

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ialcore._utils.messages import warn
 from ialcore.core.threads import ThreadPool
 from ialcore.data.examples import ClassWeight, Examples
 from ialcore.data.folds import Splitter
@@ -211,6 +212,8 @@ class IALRegressor(Regressor, IAL):
     quantiles: ArrayLike = field(default=QUANTILES, kw_only=True)
 
     def _target(self, y: np.ndarray, outputs: str) -> Target:
+        if self.loss != "quantile" and not np.array_equal(self.quantiles, QUANTILES):
+            warn(f"quantiles are only for loss='quantile', and the loss is {self.loss!r}")
         return find_target(y, False, outputs, self.loss, self.quantiles)
 
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -97,7 +97,10 @@ def add_columns(
         readings = readings_for(packed, model.target, recipe, options.threads, n_old)
         learner = learner._replace(readings=readings)
     entering = learner.entering(groups)
-    before = [model.network_of(member).run(packed.inputs) for member in model.versions[-1].members]
+    before = [
+        model.network_of(member).run(own.inputs)
+        for member, own in zip(model.versions[-1].members, packed.members, strict=True)
+    ]
     trained = thaw(model)
 
     def learn_new(progress: Progress | None) -> Finished:

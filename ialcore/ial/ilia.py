@@ -168,7 +168,7 @@ class Learner(NamedTuple):
         """
         data = chain.data.on(base)
         recipe = self.recipe
-        inputs = Input_Node(chain.columns or data.inputs[0].n_columns)
+        inputs = Input_Node(chain.columns or len(self.packed.schema.codes))
         units, scale, shift = standardised_units(chain, first)
         growth = recipe.top if base is None else recipe.addition
         if recipe.pace:

@@ -62,12 +62,13 @@ def input_relevance(packed: Packed, target: Target, is_wide: bool) -> Floats:
     """[members, inputs]. Where many may be left out, one that matters only in a pair counts too."""
     sample = packed.sample(MOST_ROWS)
     trained = trained_rows(sample)
-    bins = binned(sample.inputs, trained[:: -(-len(trained) // EDGE_ROWS)])
+    all_bins = binned(sample.inputs, trained[:: -(-len(trained) // EDGE_ROWS)])
     wanted = sample.targets.unpack(trained)[:, : len(target.distinct_codes)]
     is_one_hot = type(target) is ClassTarget and wanted.shape[1] > 1
     labels = [wanted.argmax(axis=1)] if is_one_hot else binned_targets(wanted)
     scores = []
-    for data in sample.members:
+    for data, places in zip(sample.members, sample.places, strict=True):
+        bins = all_bins[places[: len(packed.schema.codes)]]
         is_own = data.train.weights.tiles.ravel()[trained] > 0
         own = of_bins(bins, [each[is_own] for each in labels], trained[is_own])
         if is_wide and np.mean(own > SURE) < 0.5:
@@ -170,6 +171,8 @@ def readings_for(
     curved = [screen.curved(member, count, deep.curves) for member in range(len(packed.members))]
     every = np.unique(np.concatenate(curved))
     knots = knots_of(packed, every, deep.knots)
+    constant = [position for position, own in zip(every, knots, strict=True) if own[0] == own[-1]]
+    curved = [own[~np.isin(own, constant)] for own in curved]
     return tuple(
         Reading(screen.plain(member, count), tuple(own.tolist()), knots[every.searchsorted(own)])
         for member, own in enumerate(curved)

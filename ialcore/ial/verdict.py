@@ -49,7 +49,8 @@ class OutOfFold:
 def shuffle_inputs(packed: Packed, first: int, seed: int) -> None:
     """Shuffle the inputs from `first` on across rows, together."""
     positions = packed.positions()
-    values = packed.inputs.tiles[:, first:]
+    columns = np.flatnonzero(packed.sources >= first)[:, None]
+    values = packed.inputs.tiles
     tiles, rows = np.divmod(positions, TILE_ROWS)
     order = permutation(len(positions), (seed, first))
-    values[tiles, :, rows] = values[tiles[order], :, rows[order]]
+    values[tiles, columns, rows] = values[tiles[order], columns, rows[order]]

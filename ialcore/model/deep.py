@@ -12,7 +12,6 @@ from ialcore.core.settings import require_counts
 
 USUAL_INPUTS = 12
 MOST_CLASSES = 10  # more than these add no more effort
-REVIEWS = 12  # about so many looks at the validation loss, if there are more epochs than that
 UNIT_STEP = 16  # the widest vector
 
 
@@ -104,7 +103,6 @@ class Deep:
             schedule,
             max_epochs=epochs,
             patience=schedule.patience and max(2, ceil(schedule.patience * share)),
-            strip=max(schedule.strip, epochs // REVIEWS),
             batch_rows=schedule.batch_rows and max(1, batch_tiles) * TILE_ROWS,
         )
         rule = growth.rule

@@ -5,7 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ialcore.core import TILE_ROWS
-from ialcore.core.columns import KINDS, Columns
+from ialcore.core.columns import Columns
+from ialcore.data.encoding import decoded
 from ialcore.data.kinds import Category
 from ialcore.data.packing import Packed
 from ialcore.model.history import StageRecord
@@ -56,16 +57,6 @@ def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
         parts.append(np.take_along_axis(quantiles, rows.round().astype(int), axis=0))
         start += width
     return np.hstack(parts)
-
-
-def decoded(encoded: NDArray[np.float64], code: np.void) -> NDArray[np.float64]:
-    """The numbers for which a number's code gives these inputs."""
-    plain = encoded
-    if code["clip"] and code["kind"] == KINDS["number"]:
-        plain = encoded / np.sqrt(1 - (encoded / code["clip"]) ** 2)
-    if code["gain"]:
-        plain = np.sinh((plain - code["shift"]) / code["gain"])
-    return np.asarray(plain / (code["scale"] or 1) + code["offset"])
 
 
 def feature_effect(model: Model, column: int) -> tuple[np.ndarray, NDArray[np.float32]]:

@@ -398,18 +398,20 @@ cdef class Columns:
         cdef Py_ssize_t j, total = chosen.shape[0], n_codes = codes.shape[0]
         if table is None:
             table = Table(start + total, n_codes)
-        if start < 0 or start % TILE or start > table.n_rows - total or n_codes != table.n_columns:
+        if start < 0 or start % TILE or start > table.n_rows - total or n_codes > table.n_columns:
             raise ValueError("the rows and codes do not fit the table")
         cdef Lookups found = self.checked_lookups(code, n_codes, lookups, tables, chosen)
         with nogil:
-            j = self.fill(table, start // TILE, code, &found, <const Py_ssize_t*>chosen.data, total)
+            j = self.fill(
+                table, start // TILE, code, n_codes, &found, <const Py_ssize_t*>chosen.data, total
+            )
         if j >= 0:
             raise InfiniteValue(f"column {j} (counted from 0) holds an infinite value", j)
         return table
 
     cdef Py_ssize_t fill(
-        self, Table table, Py_ssize_t first_tile, const Code* codes, const Lookups* lookups,
-        const Py_ssize_t* rows, Py_ssize_t total,
+        self, Table table, Py_ssize_t first_tile, const Code* codes, Py_ssize_t n_codes,
+        const Lookups* lookups, const Py_ssize_t* rows, Py_ssize_t total,
     ) noexcept nogil:
         """Returns a column with an infinite value, or -1. The loops follow the source's layout."""
         cdef Py_ssize_t j, tile, last, first = 0, n_tiles = (total + TILE - 1) // TILE
@@ -421,15 +423,15 @@ cdef class Columns:
         cdef int n
         for outer in range(n_tiles if self.by_row else 1):
             last = 0
-            while last < table.n_columns:
+            while last < n_codes:
                 first = last  # of a run of codes that read the same column
-                while last < table.n_columns and codes[last].column == codes[first].column:
+                while last < n_codes and codes[last].column == codes[first].column:
                     last += 1
                 for tile in range(outer, outer + span):
                     n, some = min(total - tile * TILE, <Py_ssize_t>TILE), rows + tile * TILE
                     gather(x, &self.columns[codes[first].column], some, n)
                     for j in range(first, last):
-                        self.fetch(some, total - tile * TILE, j, table.n_columns)
+                        self.fetch(some, total - tile * TILE, j, n_codes)
                         out = table.tile(first_tile + tile) + j * TILE
                         if codes[j].kind == LOOKUP:
                             look_up(out, x, &codes[j], lookups, some, n)

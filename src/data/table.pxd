@@ -9,6 +9,8 @@ cdef class Table:
     cdef readonly str level
     cdef const Kernels* kernels
     cdef float* start
+    cdef object places       # or None
+    cdef const int* place    # the column that input nodes read for each, or NULL
 
     cpdef Table copy(self)
 

@@ -43,28 +43,45 @@ cdef class Table:
     `level` names the CPU level that works on it; by default the best one.
     """
 
-    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_columns, level=None):
+    def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_columns, level=None, Table shared=None):
         if n_rows < 1 or n_columns < 1:
             raise ValueError(f"the data is empty: {n_rows} rows of {n_columns} columns")
         self.level, capsule = load_level(level)
         self.kernels = <const Kernels*>PyCapsule_GetPointer(capsule, "ialcore.kernels")
         self.n_rows, self.n_columns = n_rows, n_columns
         self.n_tiles = (n_rows - 1) // TILE + 1
-        self.tiles = aligned_zeros(self.n_tiles, n_columns, TILE)
+        if shared is None:
+            self.tiles = aligned_zeros(self.n_tiles, n_columns, TILE)
+        elif (shared.n_rows, shared.n_columns) == (n_rows, n_columns):
+            self.tiles = shared.tiles
+        else:
+            raise ValueError("tables that share their tiles must have the same shape")
         self.start = <float*>cnp.PyArray_DATA(self.tiles)
 
     def __reduce__(self):
-        return pack, (self.unpack(), self.level)
+        matrix = self.unpack()
+        return pack, (matrix if self.places is None else matrix[:, self.places], self.level)
+
+    def redirected(self, places):
+        """The same tiles, in which an input node that asks for column j reads column places[j]."""
+        cdef Table table = Table(self.n_rows, self.n_columns, self.level, self)
+        cdef cnp.ndarray own = np.array(places, np.intc)
+        if np.shape(own) != (self.n_columns,) or not 0 <= own.min() <= own.max() < self.n_columns:
+            raise ValueError(f"expected a place for each of the {self.n_columns} columns")
+        table.places, table.place = own, <const int*>own.data
+        return table
 
     cpdef Table copy(self):
         cdef Table table = Table(self.n_rows, self.n_columns, self.level)
         memcpy(table.start, self.start, self.n_tiles * self.n_columns * TILE * sizeof(float))
+        table.places, table.place = self.places, self.place
         return table
 
     def take(self, tiles):
         """A new Table of the given tiles."""
         cdef Table table = Table(len(tiles) * TILE, self.n_columns, self.level)
         self.tiles.take(tiles, 0, table.tiles)
+        table.places, table.place = self.places, self.place
         return table
 
     def unpack(self, rows=None):

@@ -8,6 +8,7 @@ cdef struct Tile:
     # What every node needs to know of the rows in hand.
     const Kernels* kernels
     const float** inputs    # [tables]
+    const int** places      # [tables] each one's redirection of columns, or NULL
     const float* targets    # NULL when predicting
     const float* weights
     const float* base       # or NULL

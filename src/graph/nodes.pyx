@@ -90,9 +90,11 @@ cdef class Input_Node(Base_Node):
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef const float* start = tile.inputs[self.table]
-        cdef int i
+        cdef const int* place = tile.places[self.table]
+        cdef Py_ssize_t i, column
         for i in range(self.width):
-            slot.columns[i] = start + <Py_ssize_t>self.positions[i] * TILE
+            column = self.positions[i] if place == NULL else place[self.positions[i]]
+            slot.columns[i] = start + column * TILE
 
 
 cdef class Bias_Node(Input_Node):

@@ -40,6 +40,7 @@ cdef class Workspace:
             column += node.width
         self.table = <PyObject**>self.take(self.n_tables * sizeof(PyObject*))
         self.tile.inputs = <const float**>self.take(self.n_tables * sizeof(float*))
+        self.tile.places = <const int**>self.take(self.n_tables * sizeof(int*))
         if learning:
             self.learners = <Learner*>self.take(sum(map(len, links)) * sizeof(Learner))
         for at in range(self.n_nodes):
@@ -181,6 +182,7 @@ cdef class Workspace:
         self.tile.kernels = (<Table>tables[0]).kernels
         for i in range(self.n_tables):
             self.table[i] = <PyObject*>tables[i]
+            self.tile.places[i] = (<Table>tables[i]).place
 
     cdef void visit(self, Py_ssize_t tile, int row, int rows, Table base) noexcept nogil:
         cdef Py_ssize_t i

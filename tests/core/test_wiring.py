@@ -1,5 +1,7 @@
 """Networks wired by hand, rightly and wrongly."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -136,3 +138,16 @@ def test_a_network_keeps_the_wiring_that_it_was_made_with():
     Base_Link(Bias_Node(), output, 5.0)
     assert network.predict(X)[0, 0] == 0.5
     assert Network(output).predict(X)[0, 0] > 0.99
+
+
+def test_input_nodes_follow_a_redirected_table():
+    table = core.pack(np.arange(6.0).reshape(2, 3))
+    output = core.Feed_Forward_Node(2)
+    core.Base_Link(core.Input_Node([0, 1]), output, np.eye(2))
+    network, view = core.Network(output), table.redirected([2, 1, 1])
+    for same in (view, view.copy(), view.take([0]), pickle.loads(pickle.dumps(view))):
+        assert network.predict(same)[:2].tolist() == [[2, 1], [5, 4]]
+    assert network.predict(table).tolist() == [[0, 1], [3, 4]]
+    for bad in ([0, 1], [0, 1, 3], [0, -1, 2]):
+        with pytest.raises(ValueError, match="a place for each"):
+            table.redirected(bad)

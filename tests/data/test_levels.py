@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import ialcore
 from ialcore import IALClassifier, IALRegressor
 from ialcore.core.columns import CODE, KINDS, Columns
-from ialcore.data.levels import LevelRows, prior_rows
+from ialcore.data.levels import LevelRows, prior_rows, slots_for
 from ialcore.data.packing import Packed
 
 
@@ -23,9 +24,15 @@ def test_means_are_shrunk_and_taken_without_each_fold():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"level": rng.integers(-1, 6, 500), "fold": rng.integers(5, size=500)})
     y, weights = rng.normal(size=500) + rows["level"].to_numpy(), rng.random(500)
-    found = np.zeros((6, 3, 8), np.float32)
     level_rows = LevelRows.of(y[:, None], rows["fold"].to_numpy(), weights)
-    level_rows.learn(rows["level"].to_numpy(float), np.zeros(3, CODE), found[0], found[1:])
+    column = (
+        slots_for(rows["level"].to_numpy(float)),
+        np.zeros(3, CODE),
+        np.zeros((3, 8), np.float32),
+    )
+    level_rows.learn(*column)
+    found = np.roll(level_rows.tables(*column, is_old=False), 1, axis=0)
+    assert_array_equal(found[0], column[2])
     rows = rows.assign(total=(y - np.average(y, weights=weights)) * weights, weight=weights)
     sums = [rows[rows["fold"] != fold].groupby("level").sum() for fold in range(-1, 5)]
     prior = prior_rows(
@@ -110,6 +117,27 @@ def test_validation_rows_add_nothing_to_the_statistics():
         for sign in (1, -1)
     )
     assert_array_equal(first.model_.schema.lookups, second.model_.schema.lookups)
+
+
+def test_a_member_reads_nothing_of_its_validation_rows():
+    shop = np.repeat(np.arange(200), 10)
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": pd.Categorical(shop), "x": rng.normal(size=len(shop))})
+    y = rng.integers(2, size=200)[shop]
+    for cv in (KFold(4), TimeSeriesSplit(3)):
+        assert IALClassifier(cv=cv, random_state=0).fit(X, y).validation_error_ > 40
+        model = IALClassifier(cv=cv, random_state=0).fit(X[["x"]], y)
+        assert not model.add_features(X, y).additions_[-1].accepted
+    assert IALClassifier(random_state=0).fit(X, y).validation_error_ < 5
+
+
+def test_many_noise_categories_are_a_coin_toss_and_no_addition():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(20, size=(200, 150))).astype("category")
+    y = rng.integers(2, size=200)
+    assert IALClassifier(random_state=0).fit(X, y).validation_error_ > 38
+    model = IALClassifier(random_state=0).fit(X.iloc[:, :1], y)
+    assert not model.add_features(X, y).additions_[-1].accepted
 
 
 def test_levels_that_are_the_row_groups_do_not_disturb_later_rows():

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 
 import ialcore
@@ -187,3 +189,30 @@ def test_only_a_target_that_was_never_negative_is_held_at_zero(model, numbers, t
     Y = np.c_[np.maximum(X[:, 0], 0), X[:, 0]]
     predicted = reloaded(model.set_params(random_state=0).fit(X, Y), tmp_path).predict(3 * X)
     assert predicted[:, 0].min() == 0 and predicted[:, 1].min() < -1
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal", "best"])
+@pytest.mark.parametrize(("rows", "classes"), [(100, 3), (400, 10), (3500, 10)])
+def test_noisy_classes_are_learned_before_they_are_overfitted(effort, rows, classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows + 3000, 4))
+    y = pd.qcut(X[:, 0] + X[:, 1] + rng.normal(size=len(X)), classes, labels=False)
+    losses = [
+        log_loss(y[rows:], model.fit(X[:rows], y[:rows]).predict_proba(X[rows:]))
+        for model in (IALClassifier(effort=effort, random_state=0), LogisticRegression())
+    ]
+    assert losses[0] < (losses[1] + np.log(classes)) / 2
+
+
+def test_one_wild_target_does_not_move_the_quantiles():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    y = 10 + 3 * X[:, 0] + rng.normal(size=len(X))
+    y[7] = 1e7
+    predicted = (
+        IALRegressor(loss="quantile", random_state=0).fit(X[:2000], y[:2000]).predict(X[2000:])
+    )
+    wanted = 10 + 3 * X[2000:, :1] + [-1.28, 0, 1.28]
+    assert np.abs(predicted - wanted).mean() < 0.25
+    with pytest.warns(UserWarning, match="only for loss='quantile'"):
+        IALRegressor(quantiles=0.5).fit(X[:50], y[:50])

@@ -24,18 +24,19 @@ _TOP = replace(
 # A small table gains little from more, and is often fitted hundreds of times in a search.
 _SMALL = Shares(
     units=0.5,
-    two_classes=0.55,
+    two_classes=0.6,
     batch_rows=0.5,
-    decay=0.6,
+    rate=3.0,
     curves=0.25,
     values=0.5,
     knots=0.25,
-    curve_l1=0.5,
+    curve_rate=0.6,
 )
 _MIDDLING = Shares(epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.0, knots=0.5, curve_rate=0.5)
 _SIZES = (
-    (150, replace(_SMALL, epochs=2.3, rate=3.8, curve_rate=1.4)),
-    (2400, replace(_SMALL, epochs=0.52, rate=3.0, curve_rate=0.35)),
+    (150, replace(_SMALL, epochs=2.0, decay=15.0, spread=0.35, curve_l1=0.9)),
+    (450, replace(_SMALL, epochs=1.25, decay=1.8, spread=0.7, curve_l1=0.55)),
+    (2400, replace(_SMALL, epochs=0.5, decay=0.5, spread=1.3, curve_l1=0.35)),
     (3200, _MIDDLING),
     (25_000, Shares()),
     (200_000, Shares(epochs=0.7, batch_rows=2.0)),

@@ -28,6 +28,7 @@ class Shares:
     batch_rows: float = 1.0
     rate: float = 1.0
     decay: float = 1.0
+    spread: float = 1.0
     curves: float = 1.0
     values: float = 1.0
     knots: float = 1.0
@@ -115,4 +116,5 @@ class Deep:
             )
         units = growth.units * shares.units * classes**0.16
         units = round(units / UNIT_STEP) * UNIT_STEP or ceil(units)
-        return replace(growth, units=units, rule=rule, schedule=schedule)
+        spread = growth.spread * shares.spread
+        return replace(growth, units=units, spread=spread, rule=rule, schedule=schedule)

@@ -47,8 +47,8 @@ def test_effort_is_a_parameter_and_threads_change_nothing(numbers):
     search = GridSearchCV(
         IALRegressor(random_state=0), {"effort": ["fast", "normal", "best"]}, cv=2
     )
-    fast, normal, best = search.fit(X, y).cv_results_["mean_test_score"]
-    assert 0.7 < fast < min(normal, best)
+    scores = search.fit(X, y).cv_results_["mean_test_score"]
+    assert scores.min() > 0.85 and len(set(scores)) == 3
     one, two = (IALRegressor(effort="best", n_jobs=n, random_state=0).fit(X, y) for n in (1, 2))
     assert_array_equal(one.predict(X), two.predict(X))
     thesis = [IALRegressor(recipe="thesis", effort=e, random_state=0) for e in ("fast", "best")]

@@ -15,6 +15,18 @@ cnp.import_array()
 KNOT_COUNTS = (32, 64, 128, 256)
 
 
+cdef tree_order(int size):
+    """The first knot, the middle one, those at the quarters, at the odd eighths, and so on."""
+    order = [0]
+    while len(order) < size:
+        step = size // len(order)
+        order += range(step // 2, size, step)
+    return np.array(order)
+
+
+cdef dict TREE_ORDERS = {size: tree_order(size) for size in KNOT_COUNTS}
+
+
 @cython.final
 cdef class Curve_Node(BP_Middle_Node):
     """Gives `values` piecewise linear functions of each unit that it reads, flat beyond the ends.
@@ -40,11 +52,11 @@ cdef class Curve_Node(BP_Middle_Node):
         self.n_curves, self.size = knots.shape
         self.values = values
         self.storage = aligned_zeros(1, self.n_curves, self.size)
-        self.storage[0] = knots
+        self.storage[0] = knots[:, TREE_ORDERS[self.size]]
 
     @property
     def knots(self):
-        return self.storage[0].copy()
+        return np.sort(self.storage[0])
 
     cdef int link_width(self, Py_ssize_t inputs) except -1:
         if self.links or inputs != self.n_curves:
@@ -61,8 +73,8 @@ cdef class Curve_Node(BP_Middle_Node):
         return TILE + self.size * 2 * CURVE_VALUES
 
     cdef inline Curve curve(self, const Slot* slot, Py_ssize_t c) noexcept nogil:
-        cdef const float* knots = <const float*>self.storage.data + c * self.size
-        return Curve(knots, slot.inputs[c].w, self.size, self.values)
+        cdef const float* tree = <const float*>self.storage.data + c * self.size
+        return Curve(tree, slot.inputs[c].w, self.size, self.values)
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t c

@@ -37,7 +37,7 @@ cdef struct Block:
 
 cdef struct Curve:
     # One column's piecewise linear functions, which share their knots.
-    const float* knots   # [size] ascending; the last ones may repeat
+    const float* tree    # [size] the first knot, then the others as a search tree, level by level
     const float* w       # [values][size] their heights at the knots
     int size, values
 

@@ -1,18 +1,20 @@
 # Learned curves: piecewise linear functions of one column. Part of kernels.pyx.
 # A row's place is the number of the knot below it, plus its share of the way to the next.
 
-cdef inline vec place_of(vec x, const float* knots, int size) noexcept nogil:
+cdef inline vec place_of(vec x, const float* tree, int size) noexcept nogil:
     """By bisection. A value beyond the knots takes the place of the nearest."""
-    cdef vec low, high, tried, below = splat(0)
-    cdef int step = size // 2
-    x = vmin(vmax(x, splat(knots[0])), splat(knots[size - 1]))  # in this order, NaN is dropped
-    while step:
-        tried = below + splat(step)
-        below = if_positive(x - look_up(knots, size, tried), tried, below)
-        step //= 2
-    low = look_up(knots, size, below)
-    high = look_up(knots, size, below + splat(1))
-    return below + if_positive(high - low, (x - low) / (high - low), splat(0))
+    cdef vec knot, low = splat(tree[0]), high = splat(tree[size - 1]), node = splat(1)
+    cdef int level = 1  # its first node, and the number of its nodes
+    x = vmin(vmax(x, low), high)  # in this order, NaN is dropped
+    while level < size:
+        if level < 2 * LANES:
+            knot = look_up(tree, 2 * LANES, node)
+        else:
+            knot = look_up(tree + level, level, node - splat(level))
+        low, high = if_positive(x - knot, knot, low), if_positive(x - knot, high, knot)
+        node += if_positive(x - knot, node + splat(1), node)
+        level *= 2
+    return node - splat(size) + if_positive(high - low, (x - low) / (high - low), splat(0))
 
 
 cdef inline void curve_rows(
@@ -21,7 +23,7 @@ cdef inline void curve_rows(
     cdef vec below, share, low, high
     cdef Py_ssize_t u, v
     for v in range(vectors):  # a loop of its own, so that the bisections overlap
-        places[v] = place_of(x[v], curve.knots, size)
+        places[v] = place_of(x[v], curve.tree, size)
     for v in range(vectors):
         below = vmin(splat(size - 2), whole(places[v]))
         share = places[v] - below
@@ -40,6 +42,8 @@ cdef void curve_forward(
         curve_rows(<vec*>values, <vec*>places, &curve, x, rows // LANES, 32)
     elif curve.size == 64:
         curve_rows(<vec*>values, <vec*>places, &curve, x, rows // LANES, 64)
+    elif curve.size == 128:
+        curve_rows(<vec*>values, <vec*>places, &curve, x, rows // LANES, 128)
     else:
         curve_rows(<vec*>values, <vec*>places, &curve, x, rows // LANES, curve.size)
 

@@ -13,7 +13,7 @@ from ialcore.cli.options import commas, feature_groups
 from ialcore.cli.output import check_output, say_contents, show, show_json
 from ialcore.cli.progress import showing_progress
 from ialcore.data.spelling import level_key, spelled
-from ialcore.data.targets import is_classification
+from ialcore.data.tasks import is_classification
 from ialcore.estimators.base import Estimator
 from ialcore.estimators.ial import IALClassifier, IALRegressor
 from ialcore.estimators.inclusive import InclusiveClassifier

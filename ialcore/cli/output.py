@@ -10,7 +10,7 @@ import pandas as pd
 
 from ialcore._utils.messages import listed
 from ialcore.data.cells import by_dtype
-from ialcore.data.targets import are_counts
+from ialcore.data.tasks import are_counts
 from ialcore.io.tables.roles import Contents, Features
 
 KIND_WORDS = {"number": "numeric", "category": "categorical", "moment": "date"}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from ialcore.data.targets import positions_in
+from ialcore.data.tasks import positions_in
 
 Scores = dict[str, dict[str, float]]  # of "model" and "baseline"
 

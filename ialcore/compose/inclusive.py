@@ -12,7 +12,7 @@ from ialcore._utils.messages import listed
 from ialcore.data.headers import Header
 from ialcore.data.kinds import Kind
 from ialcore.data.spelling import spelled
-from ialcore.data.targets import checked_y, find_classes, positions_in
+from ialcore.data.tasks import checked_y, find_classes, positions_in
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ialcore.data.examples import group_hashes
 from ialcore.data.folds import group_numbers
 from ialcore.data.frames import Frame
 from ialcore.data.splitting import Indices, split_three_ways, strata_of, subsample
-from ialcore.data.targets import checked_y, is_classification
+from ialcore.data.tasks import checked_y, is_classification
 
 
 class Part(NamedTuple):

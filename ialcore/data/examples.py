@@ -14,7 +14,7 @@ from ialcore.data.folds import Hashes, Roles, Splitter, cv_roles
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.spelling import spelled
 from ialcore.data.splitting import Indices, strata_of
-from ialcore.data.targets import checked_y
+from ialcore.data.tasks import checked_y
 
 ClassWeight: TypeAlias = str | Mapping[object, float] | None
 

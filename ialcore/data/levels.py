@@ -59,7 +59,7 @@ class Means(NamedTuple):
 
     @property
     def trusted(self) -> Floats:
-        """For later rows. Where levels are row groups, training rows see no spread, so nor do they."""
+        """For later rows, which get no more spread than training rows see: none, in row groups."""
         in_training = np.sqrt(np.average(np.square(self.without), weights=self.in_fold))
         return self.whole * min(1, SPREAD_MARGIN * in_training / (self.spread or 1))
 

@@ -17,7 +17,7 @@ from ialcore.data.examples import check_index
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.spelling import spelled
 from ialcore.data.splitting import RandomState
-from ialcore.data.targets import positions_in
+from ialcore.data.tasks import positions_in
 from ialcore.estimators.base import Classifier
 from ialcore.estimators.ial import IALClassifier
 from ialcore.estimators.network import NetworkClassifier

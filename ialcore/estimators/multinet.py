@@ -17,7 +17,7 @@ from ialcore.data.folds import Splitter
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.groups import ColumnList, FeatureGroups, named_groups
 from ialcore.data.splitting import RandomState, seed_of
-from ialcore.data.targets import is_classification
+from ialcore.data.tasks import is_classification
 from ialcore.estimators.base import Classifier, Estimator, Regressor
 from ialcore.estimators.ial import IAL, IALClassifier, IALRegressor
 from ialcore.estimators.matching import names_error, to_predict

@@ -8,7 +8,7 @@ from ialcore.data.frames import TableLike
 from ialcore.data.groups import FeatureGroups, find_groups
 from ialcore.data.schema import TypedColumns
 from ialcore.data.splitting import RandomState, seed_of
-from ialcore.data.targets import is_classification
+from ialcore.data.tasks import is_classification
 from ialcore.ial.recipes import find_recipe
 from ialcore.model.recipe import Recipe
 from ialcore.ordering.ranking import Ordering, Ranking, rank

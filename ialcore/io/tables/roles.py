@@ -17,7 +17,7 @@ from ialcore.data import kinds
 from ialcore.data.cells import Cells, Mask
 from ialcore.data.dataset import Dataset, take
 from ialcore.data.spelling import spelled
-from ialcore.data.targets import are_counts, is_classification
+from ialcore.data.tasks import are_counts, is_classification
 from ialcore.io.tables.columns import ColumnReader, Values
 from ialcore.io.tables.table import ColumnChoice, Dialect, RawTable, find_columns
 

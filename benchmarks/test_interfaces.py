@@ -14,6 +14,7 @@ from timing import extra_megabytes, race, seconds
 
 import ialcore
 from ialcore.cli import main
+from ialcore.ial.deep import TopPlan
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -145,6 +146,12 @@ def test_odd_inputs(record, tmp_path, monkeypatch, case):
         reports.append(report)
         return *weights, report
 
+    def reported_top(*arguments, train=TopPlan.train):
+        top, network = train(*arguments)
+        reports.append(top.report)
+        return top, network
+
+    monkeypatch.setattr(TopPlan, "train", reported_top)
     monkeypatch.setattr("ialcore.core.subnetwork.grow_weights", reported)
     once = seconds(lambda: model.fit(X, y))
     record(

@@ -91,7 +91,7 @@ class IAL(Estimator):
             examples = Examples.of(X, y, self._classify, sample_weight, groups, cv, multilabel=True)
             validation = examples.validation(X_val, y_val)
             options = self._options(self.order, self.feature_groups, threads)
-            recipe = at_effort(find_recipe(self.recipe), self.effort)
+            recipe = at_effort(find_recipe(self.recipe), self.effort, len(examples.y))
             target = self._target(examples.y, recipe.outputs)
             seed = seed_of(self.random_state)
             fit = fit_wide_sparse if is_wide_sparse(examples, options, recipe) else fit_model

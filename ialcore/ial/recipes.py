@@ -79,6 +79,7 @@ class Exertion(NamedTuple):
     folds: int
     units: float
     epochs: float
+    curves: int = 1  # also of each one's values
 
     def of(self, top: Growth) -> Growth:
         schedule = replace(
@@ -89,7 +90,8 @@ class Exertion(NamedTuple):
         return replace(top, units=ceil(top.units * self.units), schedule=schedule)
 
 
-EFFORTS = {"fast": Exertion(1, 10, 1.0, 0.6), "normal": None, "best": Exertion(10, 10, 1.5, 2.0)}
+EFFORTS = {"fast": Exertion(1, 10, 1.0, 0.6), "normal": None, "best": Exertion(10, 10, 1.5, 2.0, 2)}
+TINY_ROWS = 300  # with fewer, small folds would pick a long training's best epoch by luck
 
 
 def find_recipe(recipe: str | Recipe) -> Recipe:
@@ -100,12 +102,18 @@ def find_recipe(recipe: str | Recipe) -> Recipe:
     return RECIPES[recipe]
 
 
-def at_effort(recipe: Recipe, effort: str) -> Recipe:
+def at_effort(recipe: Recipe, effort: str, n_rows: int) -> Recipe:
     """A recipe without a deep top has just one level of effort."""
     if not isinstance(effort, str) or effort not in EFFORTS:
         raise unknown("effort", effort, EFFORTS)
     change = EFFORTS[effort]
     if recipe.deep is None or change is None:
         return recipe
+    if effort == "best" and n_rows < TINY_ROWS:
+        change = change._replace(members=recipe.members, folds=recipe.folds, epochs=1.0)
     top, addition = change.of(recipe.top), change.of(recipe.addition)
-    return replace(recipe, members=change.members, folds=change.folds, top=top, addition=addition)
+    deep = recipe.deep
+    deep = replace(deep, curves=deep.curves * change.curves, values=deep.values * change.curves)
+    return replace(
+        recipe, members=change.members, folds=change.folds, top=top, addition=addition, deep=deep
+    )

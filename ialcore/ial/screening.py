@@ -11,6 +11,7 @@ import numpy as np
 
 from ialcore.core import TILE_ROWS, Growth, Schedule
 from ialcore.core.columns import KINDS
+from ialcore.core.statistics import joint_counts
 from ialcore.core.subnetwork import Weights
 from ialcore.core.threads import ThreadPool
 from ialcore.data.cells import Mask
@@ -27,6 +28,7 @@ from ialcore.ordering.relevance import EDGE_ROWS, MOST_ROWS, binned, of_bins, of
 from ialcore.ordering.sample import binned_targets
 
 KNOT_ROWS = 8192
+RARE_ROWS = 20  # an input that has its usual value in all but fewer rows, and 1% of them, is rare
 SURE = 3.3  # a relevance that noise reaches about once in a thousand columns
 FEWEST = 8  # columns that a top reads
 STEP = 4  # from one trial's number of columns to the next
@@ -58,8 +60,11 @@ def trained_rows(packed: Packed) -> Indices:
     return np.flatnonzero(np.any(trains, axis=0))
 
 
-def input_relevance(packed: Packed, target: Target, is_wide: bool) -> Floats:
-    """[members, inputs]. Where many may be left out, one that matters only in a pair counts too."""
+def input_relevance(packed: Packed, target: Target, is_wide: bool) -> tuple[Floats, Mask]:
+    """[members, inputs], and which inputs are rare.
+
+    Where many may be left out, one that matters only in a pair counts too.
+    """
     sample = packed.sample(MOST_ROWS)
     trained = trained_rows(sample)
     all_bins = binned(sample.inputs, trained[:: -(-len(trained) // EDGE_ROWS)])
@@ -74,7 +79,10 @@ def input_relevance(packed: Packed, target: Target, is_wide: bool) -> Floats:
         if is_wide and np.mean(own > SURE) < 0.5:
             own = np.maximum(own, of_pairs(bins, labels[0][is_own], trained[is_own]))
         scores.append(own)
-    return np.array(scores)
+    n_inputs = len(packed.schema.codes)
+    counts = joint_counts(all_bins.take(trained, axis=1), np.arange(n_inputs), 0 * trained, 1)
+    unusual = len(trained) - counts[:, 0].max(axis=1)
+    return np.array(scores), unusual < min(RARE_ROWS, len(trained) // 100)
 
 
 def knots_of(packed: Packed, inputs: Indices, size: int) -> Weights:
@@ -91,6 +99,7 @@ class Screen(NamedTuple):
     packed: Packed
     sorts: InputSorts
     scores: Floats  # [members, inputs]
+    is_doubtful: Mask  # [members, inputs]: rare and not surely relevant, so its weights are chance
     rankings: list[Indices]
     n_sure: int  # columns that are relevant beyond doubt
 
@@ -101,9 +110,10 @@ class Screen(NamedTuple):
         schema = packed.schema
         sorts = InputSorts.of(schema)
         scores = np.zeros((len(packed.members), len(schema.codes)))
+        is_rare = np.zeros(len(schema.codes), bool)
         is_wide = len(schema.read) > deep.narrow
         if is_wide or np.count_nonzero(sorts.curved) > deep.curves:
-            scores = input_relevance(packed, target, is_wide)
+            scores, is_rare = input_relevance(packed, target, is_wide)
         if first_new and len(schema.kinds) - first_new <= deep.narrow:
             scores[:, schema.inputs[first_new].start :] += np.ptp(scores) + 2 * SURE
         starts = [schema.inputs[j].start for j in schema.read]
@@ -112,11 +122,13 @@ class Screen(NamedTuple):
         if allowed is not None:
             rankings = [own[may[own]] for own, may in zip(rankings, allowed, strict=True)]
         n_sure = round(np.count_nonzero(by_column > SURE) / len(scores))
-        return cls(packed, sorts, scores, rankings, n_sure)
+        is_doubtful = is_wide & is_rare & (scores < SURE)
+        return cls(packed, sorts, scores, is_doubtful, rankings, n_sure)
 
     def chosen(self, member: int, n_columns: int) -> Mask:
         """The inputs of the member's first columns."""
-        return np.isin(self.packed.schema.codes["column"], self.rankings[member][:n_columns])
+        owners = self.packed.schema.codes["column"]
+        return np.isin(owners, self.rankings[member][:n_columns]) & ~self.is_doubtful[member]
 
     def plain(self, member: int, n_columns: int) -> tuple[int, ...]:
         inputs = np.flatnonzero(self.chosen(member, n_columns) & self.sorts.plain)

@@ -12,6 +12,7 @@ from ialcore.core.settings import require_counts
 
 USUAL_INPUTS = 12
 MOST_CLASSES = 10  # more than these add no more effort
+MOST_VALUES = 4  # that a Curve_Node gives
 UNIT_STEP = 16  # the widest vector
 
 
@@ -49,7 +50,7 @@ class Deep:
     """A top of `layers` hidden layers, which reads numbers through learned curves as well.
 
     At most `curves` inputs, the most relevant, get one. A curve has `knots` knots, gives `values`
-    numbers, and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero. The layers' L1
+    numbers (at most four), and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero. The layers' L1
     grows by `wide_l1` with each e-fold of inputs over 12. In a table of over `narrow` columns, the
     top reads only as many of the most relevant as short trials find useful.
 
@@ -85,7 +86,7 @@ class Deep:
         return replace(
             self,
             curves=ceil(self.curves * shares.curves),
-            values=max(1, round(self.values * shares.values)),
+            values=min(MOST_VALUES, max(1, round(self.values * shares.values))),
             knots=min(KNOT_COUNTS, key=lambda count: abs(log(count / (self.knots * shares.knots)))),
             curve_rate=self.curve_rate * shares.curve_rate,
             curve_l1=self.curve_l1 * shares.curve_l1,

@@ -102,6 +102,17 @@ def test_columns_that_matter_only_in_a_pair_are_not_left_out():
     assert (model.stages_["stop_reason"] == "left out").sum() > 100
 
 
+def test_a_rare_flag_in_a_wide_table_is_read_only_if_it_surely_matters():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 40))
+    X[:, :2] = 0
+    X[:15, 0] = X[15:30, 1] = 1
+    y = X[:, 2:].sum(axis=1) + 30 * X[:, 0]
+    model = IALRegressor(random_state=0).fit(X, y)
+    assert model.feature_importances_[0] > 0 == model.feature_importances_[1]
+    assert np.abs(model.predict(X[:15]) - y[:15]).mean() < 10
+
+
 def wide_sparse(rows=1500, columns=30_000):
     rng = np.random.default_rng(0)
     noise = sparse.random(rows, columns - 3, density=10 / columns, random_state=rng)

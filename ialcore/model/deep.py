@@ -50,9 +50,9 @@ class Deep:
     """A top of `layers` hidden layers, which reads numbers through learned curves as well.
 
     At most `curves` inputs, the most relevant, get one. A curve has `knots` knots, gives `values`
-    numbers (at most four), and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero. The layers' L1
-    grows by `wide_l1` with each e-fold of inputs over 12. In a table of over `narrow` columns, the
-    top reads only as many of the most relevant as short trials find useful.
+    numbers (at most four), and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero.
+    The layers' L1 grows by `wide_l1` with each e-fold of inputs over 12. In a table of over
+    `narrow` columns, the top reads only as many of the most relevant as short trials find useful.
 
     `sizes` pairs numbers of training rows with the shares that such a table gets; between two,
     they are interpolated on logarithmic scales.

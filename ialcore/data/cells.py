@@ -117,8 +117,11 @@ class Cells:
     @cached_property
     def factors(self) -> tuple[NDArray[np.intp], np.ndarray | pd.api.extensions.ExtensionArray]:
         """Each row's position among the distinct values (-1 if it has none), and those."""
+        values = getattr(self.values, "array", self.values)
+        if type(values) is pd.arrays.NumpyExtensionArray:  # of which pandas 2 warns
+            values = np.asarray(values)
         try:
-            return pd.factorize(getattr(self.values, "array", self.values))
+            return pd.factorize(values)
         except (TypeError, NotImplementedError) as error:
             raise UnreadableColumn(
                 f"column {self.name!r}: each argument must be a string or a number ({error}); "

@@ -167,6 +167,9 @@ cdef class Curve_Link(Adam_Link):
             memset(self.change.data, 0, (self.block.g - self.block.w) * sizeof(float))
             memset(self.fine.w, 0, (self.fine.l2 - self.fine.w) * sizeof(float))
 
+    cdef double most_pull(self) noexcept nogil:
+        return 0.9  # nearly a whole step, so that only a steady gradient makes a detail
+
     cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
         cdef Block broad = self.broad, fine = self.fine
         cdef Py_ssize_t size = <Py_ssize_t>fine.rows * fine.stride

@@ -49,6 +49,7 @@ cdef class Adam_Link(Epoch_BP_Link):
     cdef double mean_left, square_left, steps
     cdef cnp.ndarray mean
 
+    cdef double most_pull(self) noexcept nogil
     cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil
     cdef void adam(self, Block block, const Update* update, float rate, float pull) noexcept nogil
 

@@ -270,13 +270,17 @@ cdef class Adam_Link(Epoch_BP_Link):
         cdef float* mean
         self.mean_left *= self.momentum
         self.square_left *= SQUARE_MEMORY
-        self.move_weights(update, rate, min(0.9, self.l1 * sqrt(update.share)))
+        self.move_weights(update, rate, min(self.most_pull(), self.l1 * sqrt(update.share)))
         self.steps += 1
         if self.averaged:
             mean, share = <float*>self.mean.data, min(1, 1 / (self.averaged * self.steps))
             update.kernels.combine(
                 mean, 1 - share, mean, share, self.block.w, self.block.g - self.block.w
             )
+
+    cdef double most_pull(self) noexcept nogil:
+        """Of L1, as a share of the rate."""
+        return 0.4
 
     cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
         """`pull` is L1's, as a share of the rate."""
@@ -306,6 +310,9 @@ cdef class Muon_Link(Adam_Link):
             )
         Adam_Link.__init__(self, source, target, weights, rate=rate, **settings)
         self.scratch = aligned_zeros(2, self.block.stride, self.block.stride)
+
+    cdef double most_pull(self) noexcept nogil:
+        return 0.9
 
     cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
         if self.scratch is None:  # it was made without its own __init__

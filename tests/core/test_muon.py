@@ -90,3 +90,12 @@ def test_pools_are_refused():
         core.Muon_Link(core.Input_Node(2), pool)
     with pytest.raises(ValueError, match="cannot be averaged"):
         core.Adam_Link(core.Input_Node(2), pool, averaged=0.1)
+
+
+def test_a_strong_l1_takes_no_more_of_adams_step_than_the_twins(level):
+    X, Y = problem(200, 4, 2)
+    link = partial(core.Adam_Link, rate=0.05, l1=5.0)
+    network, twin = layered((4, 2), "tanh", ("softmax", "cross_entropy"), link)
+    core.Trainer(network, core.Data(core.pack(X, level), Y)).train(5)
+    twin.adam([(X, Y)] * 5, 0.05, 0.0, l1=5.0)
+    assert np.allclose(network.links[0].weights, twin.weights[0], atol=1e-4)

@@ -12,11 +12,10 @@ from ialcore.data.kinds import EMPTY, Category
 from ialcore.data.levels import statistics_for
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns, lacking
-from ialcore.ial.fitting import FitOptions, learn, ordered_groups
+from ialcore.ial.fitting import FitOptions, learn, learner_for, ordered_groups
 from ialcore.ial.freezing import freeze, thaw
-from ialcore.ial.ilia import VARIANTS, Finished, Learner
+from ialcore.ial.ilia import VARIANTS, Finished
 from ialcore.ial.progress import Progress
-from ialcore.ial.screening import readings_for
 from ialcore.ial.sparse import with_row_groups
 from ialcore.ial.verdict import OutOfFold, shuffle_inputs
 from ialcore.model.history import Addition, Step
@@ -92,10 +91,7 @@ def add_columns(
 
     data.learn_levels(roles, model.method.folds, n_old)
     packed = Packed(data, roles, options.class_weight)
-    learner = Learner(variant, recipe, packed, model.target, options.threads)
-    if variant.top == "grow":
-        readings = readings_for(packed, model.target, recipe, options.threads, n_old)
-        learner = learner._replace(readings=readings)
+    learner = learner_for(variant, recipe, packed, model.target, options.threads, n_old)
     entering = learner.entering(groups)
     before = [
         model.network_of(member).run(own.inputs)

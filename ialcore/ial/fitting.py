@@ -17,7 +17,7 @@ from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.schema import TypedColumns
 from ialcore.data.targets import Target
 from ialcore.ial.freezing import freeze
-from ialcore.ial.ilia import Finished, Learner, find_variant
+from ialcore.ial.ilia import Finished, Learner, Variant, find_variant
 from ialcore.ial.itid import Ensemble
 from ialcore.ial.progress import Progress
 from ialcore.ial.screening import readings_for
@@ -41,6 +41,22 @@ class FitOptions(NamedTuple):
 
     def members_and_folds(self, recipe: Recipe) -> tuple[int, int]:
         return (recipe.members, recipe.folds) if self.folds is None else (self.folds, self.folds)
+
+
+def learner_for(
+    variant: Variant,
+    recipe: Recipe,
+    packed: Packed,
+    target: Target,
+    threads: ThreadPool,
+    first_new: int = 0,
+    allowed: Mask | None = None,
+) -> Learner:
+    """With the inputs of any deep tops chosen, as `readings_for` does it."""
+    if variant.top != "grow":
+        return Learner(variant, recipe, packed, target, threads)
+    readings = readings_for(packed, target, recipe, threads, first_new, allowed)
+    return Learner(variant, recipe, packed, target, threads, readings)
 
 
 def learn(
@@ -106,10 +122,7 @@ def fit_model(
 
     data.learn_levels(roles, folds)
     packed = Packed(data, roles, options.class_weight)
-    learner = Learner(variant, recipe, packed, target, options.threads)
-    if variant.top == "grow":
-        readings = readings_for(packed, target, recipe, options.threads, allowed=allowed)
-        learner = learner._replace(readings=readings)
+    learner = learner_for(variant, recipe, packed, target, options.threads, allowed=allowed)
     entering = learner.entering(groups)
     finished = learn(learner, learner.start(seed), entering, options.progress)
     blocks, version = freeze(finished, learner, groups, entering)

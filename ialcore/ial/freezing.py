@@ -107,9 +107,13 @@ def freeze(
         members.append(outputs)
 
     n_old = len(earlier.kinds) if earlier else 0
-    version = Version(len(schema.kinds), tuple(members), finished.score, tuple(entered))
-    version = version._replace(
-        stages=tuple(stages[first:]), marginals=marginals(learner.packed, n_old)
+    version = Version(
+        n_columns=len(schema.kinds),
+        members=tuple(members),
+        score=finished.score,
+        groups=tuple(entered),
+        stages=tuple(stages[first:]),
+        marginals=marginals(learner.packed, n_old),
     )
     has_entered = set(entered)
     return blocks, ended(version, [group for group in groups if group not in has_entered], variant)

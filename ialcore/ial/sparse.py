@@ -24,7 +24,7 @@ from ialcore.ial.screening import SURE
 from ialcore.model.recipe import Recipe
 from ialcore.model.versions import Model
 from ialcore.ordering.relevance import dependence
-from ialcore.ordering.sample import binned_targets
+from ialcore.ordering.sample import labels_of
 
 COLUMNS_PER_VALUE, FEWEST_COLUMNS, MOST_COLUMNS = 16, 256, 1024
 COLUMNS_PER_SURE = 4  # beside those that are relevant beyond doubt, there are weaker ones
@@ -91,8 +91,7 @@ def sparse_relevance(cells: sparse.csr_matrix, labels: list[Indices]) -> Floats:
 
 
 def most_relevant(examples: Examples, cells: sparse.csr_matrix, rows: Mask) -> Mask:
-    labels = [examples.strata[rows]] if examples.has_classes else binned_targets(examples.y[rows])
-    scores = sparse_relevance(cells[rows], labels)
+    scores = sparse_relevance(cells[rows], labels_of(examples, rows))
     chosen = np.zeros(len(scores), bool)
     wanted = COLUMNS_PER_SURE * np.count_nonzero(scores > SURE)
     count = np.clip(wanted, FEWEST_COLUMNS, room_in(cells))

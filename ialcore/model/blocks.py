@@ -60,6 +60,7 @@ def wire(outputs: Sequence[str], blocks: Blocks, schema: Schema) -> Network:
     """A network of just the blocks that are needed. Its output is the sum of some linear ones.
 
     Blocks that are summed become links into one node, so a sum of many costs no more than one.
+    A block of curves can be the output on its own.
     """
     nodes: dict[Read, Base_Node] = {BIAS: Bias_Node()}
 

@@ -12,10 +12,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ialcore.core import Base_Link, Curve_Node, Input_Node, Network
 from ialcore.data.losses import Floats, Net
 from ialcore.data.targets import ClassTarget
-from ialcore.model.blocks import BIAS, Block, activation_of, needed_by
+from ialcore.model.blocks import BIAS, Block, activation_of, needed_by, wire
 from ialcore.model.inspection import typical_inputs
 from ialcore.model.versions import Model
 
@@ -23,13 +22,6 @@ ROWS, ROWS_IF_WIDE, WIDE = 1024, 256, 128
 KNOWN: WeakKeyDictionary[Model, Floats] = WeakKeyDictionary()
 Values = NDArray[np.float32]  # [rows, units]
 Reader = tuple[int, Values | None]  # a block's position, and its weights from some units, if any
-
-
-def curve_values(block: Block, inputs: Values) -> Values:
-    assert block.knots is not None and block.weights is not None
-    node = Curve_Node(block.knots, block.weights.shape[1] // block.knots.shape[1])
-    Base_Link(Input_Node(inputs.shape[1]), node, block.weights)
-    return Network(node).predict(inputs)
 
 
 class Probe:
@@ -56,7 +48,8 @@ class Probe:
                 self.add_sum(position, block)
             else:
                 own = model.schema.inputs_of(block.reads[0])
-                before, after = (curve_values(block, rows[:, own]) for rows in (inputs, other))
+                curves = wire([block.name], {block.name: block}, model.schema)
+                before, after = curves.predict(inputs), curves.predict(other)
                 columns = owners[own].repeat(before.shape[1] // len(own))
                 self.leaves[block.name] = before, after - before, columns
         self.net = self.share * np.sum([self.nets[name] for name in sorted(self.outputs)], axis=0)

@@ -14,8 +14,9 @@ from ialcore.core.columns import Columns, number_codes, permutation
 from ialcore.core.statistics import joint_counts
 from ialcore.data.encoding import column_of
 from ialcore.data.kinds import Category
+from ialcore.data.levels import slots_for
 from ialcore.data.splitting import Indices
-from ialcore.ordering.sample import Floats, Sample
+from ialcore.ordering.sample import Floats, Sample, labels_of
 
 MOST_ROWS = 16_384  # more would not change which columns matter
 EDGE_ROWS = 1024
@@ -85,8 +86,9 @@ def of_pairs(bins: NDArray[np.uint8], labels: Indices, rows: Indices) -> Floats:
     is_upper = labels[:n_rows] > labels.max() // 2
     if len(even) < 2 or min(is_upper.sum(), (~is_upper).sum()) < PAIR_ROWS:
         return scores
+    is_high = is_high[even]
     halves = [
-        is_high[even].take(rows[:n_rows][side], axis=1).astype(np.float32)
+        is_high.take(rows[:n_rows][side], axis=1).astype(np.float32)
         for side in (is_upper, ~is_upper)
     ]
     covariances = []
@@ -105,7 +107,7 @@ def of_pairs(bins: NDArray[np.uint8], labels: Indices, rows: Indices) -> Floats:
 
 def of_levels(positions: np.ndarray, labels: Sequence[Indices]) -> float:
     """Levels of fewer than five rows count as one, since the test needs a few in each."""
-    levels = np.nan_to_num(positions + 2).astype(np.intp)
+    levels = slots_for(positions)
     is_common = np.bincount(levels) >= 5
     bins = (is_common.cumsum() * is_common)[levels]
     n_bins = int(is_common.sum()) + 1
@@ -123,7 +125,7 @@ def relevance(sample: Sample) -> Floats:
     """A group's is that of its most relevant column."""
     columns = sample.columns
     rows = enough_rows(len(sample.examples.y))
-    labels = sample.labels_of(rows)
+    labels = labels_of(sample.examples, rows)
     codes = number_codes(columns.summary, True, 0.0, 0.0)
     codes["fill"] = GAP
     table = Columns(columns.numbers).encode(codes, rows=rows)

@@ -39,6 +39,11 @@ def binned_targets(y: np.ndarray) -> list[Indices]:
     return [quantile_bins(column, TARGET_BINS).astype(np.intp) for column in columns]
 
 
+def labels_of(examples: Examples, rows: np.ndarray | slice) -> list[Indices]:
+    y = examples.y[rows]
+    return [strata_of(y, True)] if examples.has_classes else binned_targets(y)
+
+
 class Sample:
     """Inputs scaled as in the thesis recipe; each view is computed when a rule first asks."""
 
@@ -53,15 +58,10 @@ class Sample:
     def table(self) -> Table:
         return self.schema.encode(Columns(self.columns.numbers))
 
-    def labels_of(self, rows: Indices | slice) -> list[Indices]:
-        examples = self.examples
-        y = examples.y[rows]
-        return [strata_of(y, True)] if examples.has_classes else binned_targets(y)
-
     @cached_property
     def labels(self) -> list[Indices]:
         """The classes; for regression or several labels, quantile bins of each target."""
-        return self.labels_of(slice(None))
+        return labels_of(self.examples, slice(None))
 
     @cached_property
     def moments(self) -> list[tuple[Floats, Floats, Floats]]:

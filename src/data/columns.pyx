@@ -309,7 +309,7 @@ cdef class Columns:
         self, cnp.ndarray codes not None, Table table=None, Py_ssize_t start=0, rows=None,
         cnp.ndarray lookups=None, cnp.ndarray tables=None,
     ):
-        """Write one table column for each of the `codes`, from the table's row `start` on.
+        """Write the table's first columns, one for each of the `codes`, from its row `start` on.
 
         `start` must begin a tile. Returns the table: a new one if none is given. Lookup codes read
         the first row of `lookups`, or the one that `tables` gives for each of the source's rows.

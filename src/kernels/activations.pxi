@@ -44,8 +44,6 @@ cdef inline vec unit_backward(Activation kind, vec delta, vec value) noexcept no
         return delta * (splat(1) - value * value)
     if kind == RELU:
         return if_positive(value, delta, splat(0))
-    if kind == EXP:
-        return delta * value
     return delta
 
 
@@ -120,8 +118,6 @@ cdef void activation_backward(
         backward_each(TANH, <vec*>deltas, <const vec*>values, units, rows // LANES)
     elif kind == RELU:
         backward_each(RELU, <vec*>deltas, <const vec*>values, units, rows // LANES)
-    elif kind == EXP:
-        backward_each(EXP, <vec*>deltas, <const vec*>values, units, rows // LANES)
 
 
 cdef void rescale(

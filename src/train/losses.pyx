@@ -25,7 +25,7 @@ cdef class Loss:
 
 cdef class SquaredError(Loss):
     def __cinit__(self):
-        self.name, self.activations = "squared", ("linear", "logistic", "tanh", "relu", "exp")
+        self.name, self.activations = "squared", ("linear", "logistic", "tanh", "relu")
         self.slope, self.by_pattern = 2, True
 
     cpdef double unit(self, int outputs):

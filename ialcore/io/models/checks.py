@@ -75,8 +75,9 @@ def check_target(target: Target) -> None:
 def checked_inputs(read: tuple[str | int, ...], schema: Schema, block: str) -> list[int]:
     is_named = schema.positions.keys() >= set(read)
     is_numbered = all(isinstance(item, int) and item < len(schema.codes) for item in read)
-    require((is_named or is_numbered) and schema.inputs_of(read), f"the columns of {block!r}")
-    return schema.inputs_of(read)
+    inputs = schema.inputs_of(read) if is_named or is_numbered else []
+    require(inputs, f"the columns of {block!r}")
+    return inputs
 
 
 def curve_units(block: Block, inputs: int) -> int:

@@ -13,6 +13,7 @@ from .ial.recipes import THESIS as THESIS
 from .io.loading import load_dataset as load_dataset
 from .io.models.archive import load as load
 from .io.models.archive import save as save
+from .io.onnx.export import to_onnx as to_onnx
 from .model.deep import Deep as Deep
 from .model.deep import Shares as Shares
 from .model.recipe import Pace as Pace

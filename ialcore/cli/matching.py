@@ -120,10 +120,9 @@ class ModelAndFile:
         if self.raw.absent_is_zero and all(re.fullmatch(r"x\d+", name) for name in names):
             return names
         if isinstance(self.estimator, IAL) and not all_needed:
-            widths = [version.n_columns for version in self.estimator.model_.versions]
-            present = set(self.raw.names)
-            width = next(n for n in widths if present.isdisjoint(names[n:]))
-            names = names[:width]
+            present = set(self.raw.names) & set(names)
+            lineage = [version.schema.names for version in self.estimator.model_.latest.lineage()]
+            names = list(min((own for own in lineage if present <= set(own)), key=len))
         self.require(names, "the model's column(s)")
         return names
 
@@ -135,7 +134,8 @@ class ModelAndFile:
             f"{len(names) - text} numeric and {text} categorical columns"
         )
         if len(names) < len(self.kinds):
-            say(f"  without {listed(list(self.kinds)[len(names) :])}, the earlier model answers")
+            absent = [name for name in self.kinds if name not in names]
+            say(f"  without {listed(absent)}, the earlier model answers")
         if self.unseen:
             shown = ", ".join(value for value, _ in self.unseen.most_common(3))
             say(

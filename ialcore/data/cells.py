@@ -135,6 +135,8 @@ class Cells:
 
     def spellings(self, which: slice | np.ndarray | None = None) -> list[str]:
         distinct = self.factors[1] if which is None else self.factors[1][which]
+        if isinstance(distinct, pd.Categorical):  # whose own list takes a slow loop
+            distinct = distinct.categories.take(distinct.codes)
         return list(map(spelling.spelled, distinct.tolist()))
 
     @cached_property

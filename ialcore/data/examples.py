@@ -42,15 +42,16 @@ def group_hashes(groups: ArrayLike, n_rows: int) -> Hashes:
     return np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))[positions]
 
 
-def check_index(X: object, other: object, name: str) -> None:
-    """Rows go by position, which is a mistake if the two were meant to go by their index."""
-    if not isinstance(X, pd.DataFrame) or not isinstance(other, pd.Series | pd.DataFrame):
-        return
-    if not X.index.equals(other.index) and X.index.isin(other.index).all():
-        warn(
-            f"X and {name} have the same index in another order, but rows are paired by position; "
-            f"pass {name}.loc[X.index] to pair them by the index"
-        )
+def check_index(X: object, **others: object) -> None:
+    """Rows go by position, which is a mistake if they were meant to go by their index."""
+    for name, other in others.items():
+        if not isinstance(X, pd.DataFrame) or not isinstance(other, pd.Series | pd.DataFrame):
+            continue
+        if not X.index.equals(other.index) and X.index.isin(other.index).all():
+            warn(
+                f"X and {name} have the same index in another order, but rows are paired by "
+                f"position; pass {name}.loc[X.index] to pair them by the index"
+            )
 
 
 def aligned(frame: Frame, like: Frame) -> Frame:
@@ -74,6 +75,7 @@ class Examples(NamedTuple):
     weights: NDArray[np.float64] | None = None
     groups: Hashes | None = None
     roles: Roles | None = None
+    times: NDArray[np.float64] | None = None
 
     @classmethod
     def of(
@@ -85,12 +87,13 @@ class Examples(NamedTuple):
         groups: ArrayLike | None = None,
         cv: Splitter = None,
         multilabel: bool = False,
+        times: NDArray[np.float64] | None = None,
     ) -> "Examples":
         """Rows of weight zero are dropped."""
         frame = Frame.of(X)
-        examples = cls(frame, checked_y(y, frame.n_rows, classify, multilabel), classify)
-        for name, other in (("y", y), ("sample_weight", weights), ("groups", groups)):
-            check_index(X, other, name)
+        values = checked_y(y, frame.n_rows, classify, multilabel)
+        examples = cls(frame, values, classify, times=times)
+        check_index(X, y=y, sample_weight=weights, groups=groups)
         if groups is not None:
             examples = examples._replace(groups=group_hashes(groups, frame.n_rows))
         if cv is not None and not isinstance(cv, Integral):
@@ -119,6 +122,7 @@ class Examples(NamedTuple):
             None if self.weights is None else self.weights[keep],
             None if self.groups is None else self.groups[keep],
             None if self.roles is None else self.roles[:, keep],
+            None if self.times is None else self.times[keep],
         )
 
     def validation(self, X_val: "TableLike | None", y_val: ArrayLike | None) -> "Examples | None":

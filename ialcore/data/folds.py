@@ -25,14 +25,16 @@ KEYS, KEY_WORK = 256, 16_384  # the most keys that are tried, and keys times row
 
 
 class Folds(NamedTuple):
-    """The hash is of a row's first `n_columns` columns. In a `discrete` table, rows are equal by
-    chance, and equal ones are spread over the folds.
+    """The hash is of a row's first `n_columns` columns, less the `skipped` ones, which were
+    empty or constant then. In a `discrete` table, rows are equal by chance, and equal ones are
+    spread over the folds.
     """
 
     n_folds: int
     key: int
     n_columns: int
     discrete: bool
+    skipped: tuple[int, ...] = ()
 
 
 def count_repeats(hashes: Hashes, copies: int = 1) -> int:

@@ -88,6 +88,10 @@ class Frame(NamedTuple):
         header = self.given_header and self.given_header.select(columns)
         return Frame(cells[:, which], header, self.styles)
 
+    def column(self, position: int) -> pd.Series | np.ndarray:
+        cells = self.select([position]).dense()
+        return cells.iloc[:, 0] if isinstance(cells, pd.DataFrame) else cells[:, 0]
+
     def as_given(self) -> np.ndarray | pd.DataFrame:
         """For a user's own function: a DataFrame if the columns have names."""
         if self.header.named and not isinstance(self.cells, pd.DataFrame):

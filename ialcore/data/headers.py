@@ -1,7 +1,7 @@
 """What a table's columns are called, and how the columns of two tables are matched."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 from ialcore._utils.messages import listed
@@ -38,9 +38,10 @@ class Header(NamedTuple):
         names = tuple([self.names[j] for j in columns])
         return Header(names, self.labels and tuple([self.labels[j] for j in columns]), self.named)
 
-    def further(self, count: int) -> "Header":
-        """For `count` further columns that come without labels."""
-        first = len(self.names)
+    def further(self, count: int, first: int, taken: Collection[str]) -> "Header":
+        """For `count` further columns that come without labels, from position `first` on."""
+        while any(name in taken for name in default_names(first, first + count)):
+            first += 1
         names = default_names(first, first + count)
         return Header(names, names if self.named else tuple(map(str, range(first, first + count))))
 

@@ -1,7 +1,7 @@
 """The kinds of column. Each converts whatever it is given to numbers, or refuses it by name."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -285,6 +285,15 @@ class Category(Kind):
                 is_foreign, f"is unlike this column's levels, such as {listed(self.levels, 2)}"
             )
         return positions
+
+    def extended(self, cells: Cells) -> "Category":
+        """With further levels: those of these new values that occur twice, the commonest first."""
+        new = np.flatnonzero(cells.counts > 1)
+        new = new[np.argsort(-cells.counts[new], kind="stable")]
+        texts = dict.fromkeys(map(spelling.cleaned, cells.spellings(new)))
+        levels = (*self.levels, *texts)[:MOST_LEVELS]
+        sorts = {spelling.level_key(text)[0] for text in list(texts)[:SORTED_VALUES]}
+        return replace(self, levels=levels, sorts=tuple(sorted({*self.sorts, *sorts})))
 
     def convert(self, cells: Cells) -> np.ndarray:
         return cells.by_row(self.positions(cells), np.nan if self.gap is None else self.gap)

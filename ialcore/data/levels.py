@@ -8,6 +8,7 @@ give single rows' targets away.
 
 A column has a lookup code for its rank, its count, and each target's mean, in that order. A code's
 `offset` notes what later steps need: the count's value at MANY_ROWS, and the unit of a mean.
+Those steps move each mean towards that of their own rows, by how many rows either rests on.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 
 from ialcore.core.columns import KINDS
 from ialcore.data.cells import Mask
-from ialcore.data.encoding import SOFT_LIMIT, Codes, Numbers, Statistics, column_of, slots_of
+from ialcore.data.encoding import SOFT_LIMIT, Codes, Numbers, Statistics, column_of
 from ialcore.data.losses import Floats
 from ialcore.data.schema import FoldLookups, Schema
 from ialcore.data.splitting import Indices
@@ -44,6 +45,40 @@ def statistics_for(target: Target, most_one_hot: int) -> Statistics | None:
 
 def softly_clipped(z: Floats) -> Floats:
     return z / np.sqrt(1 + np.square(z / SOFT_LIMIT))
+
+
+def unclipped(values: Slots) -> Floats:
+    return values / np.sqrt(np.maximum(1 - np.square(values / SOFT_LIMIT, dtype=float), 1e-6))
+
+
+class Known(NamedTuple):
+    """What a column's lookups say before a step's rows are taken in; nothing, for a new column."""
+
+    counts: Floats  # [slots]
+    means: Floats  # [means, slots]
+
+    @classmethod
+    def of(cls, codes: Codes, kept: Slots) -> "Known":
+        means = unclipped(kept[FIRST_MEAN:]) * codes["offset"][FIRST_MEAN:, None]
+        if not kept[COUNT].any():
+            return cls(np.zeros(kept.shape[1]), means)
+        slope, intercept = count_scale(codes, kept)
+        return cls(np.expm1((unclipped(kept[COUNT]) - intercept) / slope).round(1), means)
+
+
+def count_scale(codes: Codes, kept: Slots) -> tuple[float, float]:
+    """The line from the logarithm of a count to its input, through the two that are on record."""
+    at_one, at_many = unclipped(np.array([kept[COUNT, RARE], codes["offset"][COUNT]]))
+    slope = (at_many - at_one) / (np.log1p(MANY_ROWS) - np.log(2))
+    return slope, at_one - slope * np.log(2)
+
+
+def with_levels(codes: Codes, kept: Slots, n_new: int) -> Slots:
+    """The lookups with slots for further levels, as those of levels without any rows."""
+    further = np.zeros((len(kept), n_new), np.float32)
+    further[RANK] = 1
+    further[COUNT] = softly_clipped(np.array(count_scale(codes, kept)[1]))
+    return np.hstack([kept, further])
 
 
 class Means(NamedTuple):
@@ -80,7 +115,8 @@ class LevelRows(NamedTuple):
         deviations = values * weights
         return cls(folds, weights, deviations, (deviations * values).sum(axis=1))
 
-    def means(self, slots: Indices, n_slots: int) -> Iterator[Means]:
+    def means(self, slots: Indices, known: Known) -> Iterator[Means]:
+        n_slots = len(known.counts)
         cells = slots + self.folds * n_slots
 
         def by_fold(values: Floats) -> Floats:
@@ -89,36 +125,56 @@ class LevelRows(NamedTuple):
 
         in_fold = by_fold(self.weights)
         counts = in_fold.sum(axis=0)
-        for deviations, squares in zip(self.deviations, self.squares, strict=True):
+        for deviations, squares, old in zip(self.deviations, self.squares, known.means, strict=True):
             sums = by_fold(deviations)
-            totals = sums.sum(axis=0)
-            prior = prior_rows(totals, counts, squares)
+            prior = prior_rows(sums.sum(axis=0), counts, squares) + known.counts
+            sums += in_fold * np.average(old, weights=counts)  # these rows' levels may be unusual
+            totals = sums.sum(axis=0) + prior * old
             without = (totals - sums) / (counts - in_fold + prior)
             yield Means(totals / (counts + prior), without, in_fold)
 
-    def learn(self, slots: Indices, codes: Codes, kept: Slots) -> None:
-        """Fill a new column's offsets, and the lookups [codes, slots] that the model keeps."""
-        counts = np.asarray(np.bincount(slots, self.weights, kept.shape[1]), float)
-        logs = log_counts(counts, np.append(counts, MANY_ROWS))
-        kept[RANK] = ranks(counts)
-        kept[COUNT], codes["offset"][COUNT] = logs[:-1], logs[-1]
-        for k, means in enumerate(self.means(slots, kept.shape[1]), FIRST_MEAN):
-            if means.spread > 1e-12:
-                codes["offset"][k] = means.spread
-                kept[k] = softly_clipped(means.trusted / means.spread)
+    def went_into(self, slots: Indices, known: Known) -> bool:
+        """Whether the known means of the rarer levels fit these rows too well to be of others."""
+        is_rare = (known.counts < MANY_ROWS)[slots]
+        means = known.means[0, slots] * is_rare
+        expected = np.sum(self.weights * means**2)
+        error = np.sqrt(expected * self.squares[0] / self.weights.sum())
+        return bool(np.sum(means * self.deviations[0]) > expected + 2 * error)
 
-    def tables(self, slots: Indices, codes: Codes, kept: Slots, is_old: bool) -> Slots:
-        """[FOLDS + 1, codes, slots]: what each fold's rows read, and then all other rows.
+    def learn(self, slots: Indices, codes: Codes, kept: Slots) -> Known:
+        """Fill the column's offsets, and the lookups [codes, slots] that the model keeps.
 
-        An old column's `kept` means may be of these very rows. Only those of its commonest levels
-        are safe to read, and they are better than what a few new rows could give.
+        Gives the known means that these rows may read in training. If they went into those, that
+        leaves the ones of the commonest levels, which hardly show any one row.
         """
-        tables = np.tile(kept, (FOLDS + 1, 1, 1))
-        anew = kept[COUNT] < codes["offset"][COUNT] if is_old else slice(None)
-        for k, means in enumerate(self.means(slots, kept.shape[1]), FIRST_MEAN):
+        known = Known.of(codes, kept)
+        counts = np.asarray(np.bincount(slots, self.weights, kept.shape[1]), float)
+        is_new = known.counts <= 0
+        if is_new.all():
+            logs = log_counts(counts, np.append(counts, MANY_ROWS))
+            kept[RANK] = ranks(counts)
+            kept[COUNT], codes["offset"][COUNT] = logs[:-1], logs[-1]
+        else:
+            slope, intercept = count_scale(codes, kept)
+            kept[COUNT, is_new] = softly_clipped(slope * np.log1p(counts[is_new]) + intercept)
+        changing = counts > 0
+        if self.went_into(slots, known):
+            is_common = known.counts >= MANY_ROWS
+            known = Known(np.where(is_common, 1e12, 0), known.means * is_common)
+            changing &= is_new
+        for k, means in enumerate(self.means(slots, known), FIRST_MEAN):
+            if not codes["offset"][k] and means.spread > 1e-12:
+                codes["offset"][k] = means.spread
             if unit := codes["offset"][k]:
-                own = np.vstack([means.without, means.trusted])
-                tables[:, k, anew] = softly_clipped(own[:, anew] / unit)
+                kept[k, changing] = softly_clipped(means.trusted[changing] / unit)
+        return known
+
+    def tables(self, slots: Indices, codes: Codes, kept: Slots, known: Known) -> Slots:
+        """[FOLDS + 1, codes, slots]: what each fold's rows read, and then all other rows."""
+        tables = np.tile(kept, (FOLDS + 1, 1, 1))
+        for k, means in enumerate(self.means(slots, known), FIRST_MEAN):
+            if unit := codes["offset"][k]:
+                tables[:, k] = softly_clipped(np.vstack([means.without, means.trusted]) / unit)
         return tables
 
 
@@ -166,36 +222,30 @@ class LargeCategory(NamedTuple):
     slots: Indices
     codes: Codes
     kept: Slots
-    is_old: bool
+    known: Known
 
 
 def learn_levels(
-    schema: Schema,
-    numbers: Numbers,
-    rows_of: Callable[[Mask], LevelRows],
-    trains: Mask,
-    first_column: int,
+    schema: Schema, numbers: Numbers, rows_of: Callable[[Mask], LevelRows], trains: Mask
 ) -> tuple[Schema, list[FoldLookups]]:
-    """The schema with its lookups from `first_column` on, and those for each member's training.
+    """The schema with these rows in its lookups, and the lookups for each member's training.
 
     `trains` is [members, rows]. Members that all train on the same rows share one set of lookups.
     """
-    codes, lookups = schema.codes.copy(), schema.lookups.copy()
+    schema = replace(schema, codes=schema.codes.copy(), lookups=schema.lookups.copy())
     rows = rows_of(np.asarray(trains.any(axis=0)))
     categories = []
-    for j in np.unique(codes["column"][codes["kind"] == KINDS["lookup"]]).tolist():
-        own = codes[schema.inputs[j].start : schema.inputs[j].stop]
-        kept = lookups[int(own["shift"][0]) :][: slots_of(own)].reshape(len(own), -1)
+    for j in schema.looked_up:
+        codes = schema.codes[schema.inputs[j].start : schema.inputs[j].stop]
+        kept = schema.table_of(j)
         slots = slots_for(column_of(numbers, j))
-        if j >= first_column:
-            rows.learn(slots, own, kept)
-        categories.append(LargeCategory(slots, own, kept, j < first_column))
+        categories.append(LargeCategory(slots, codes, kept, rows.learn(slots, codes, kept)))
     by_member = []
     for chosen in trains[:1] if (trains == trains[0]).all() else trains:
         rows = rows_of(chosen)
         tables = np.hstack([rows.tables(*each).reshape(FOLDS + 1, -1) for each in categories])
         by_member.append(FoldLookups(tables, np.where(chosen, rows.folds, FOLDS).astype(np.uint8)))
-    return replace(schema, codes=codes, lookups=lookups), by_member
+    return schema, by_member
 
 
 def mean_inputs(codes: Codes) -> Indices:

@@ -15,7 +15,7 @@ from ialcore.data import levels
 from ialcore.data.cells import Mask
 from ialcore.data.encoding import Numbers
 from ialcore.data.examples import ClassWeight, Examples, joint_weights
-from ialcore.data.folds import TRAIN, VALIDATE, Folds, Roles, RowValues, fold_of, hashed_roles
+from ialcore.data.folds import TRAIN, UNUSED, VALIDATE, Folds, Roles, RowValues, fold_of, hashed_roles
 from ialcore.data.frames import check_size
 from ialcore.data.schema import FoldLookups, Schema
 from ialcore.data.splitting import Indices
@@ -45,8 +45,12 @@ class TrainingSet:
         self.by_fold: list[FoldLookups] = []  # for the first table: each member's, or one for all
         self.targets = [Columns(target.numbers(table.y)) for table in self.tables]
 
-    def row_values(self, n_columns: int) -> RowValues:
-        codes = self.schema.codes[: self.schema.inputs[n_columns - 1].stop]
+    def row_values(self, folds: Folds | None = None) -> RowValues:
+        """Of the columns that the folds go by, or else of all."""
+        codes = self.schema.codes
+        if folds:
+            columns = codes["column"]
+            codes = codes[(columns < folds.n_columns) & ~np.isin(columns, folds.skipped)]
         groups = self.tables[0].groups
         return RowValues(self.inputs[0], codes, self.targets[0], self.target.codes, groups)
 
@@ -59,20 +63,17 @@ class TrainingSet:
             return np.tile(by_table.repeat(sizes), (members, 1)), None
         if first.roles is not None:
             return first.roles, None
-        rows = self.row_values(len(self.schema.kinds))
-        return hashed_roles(rows, first.strata, members, folds, seed)
+        return hashed_roles(self.row_values(), first.strata, members, folds, seed)
 
-    def learn_levels(self, roles: Roles, known: Folds | None, first_column: int = 0) -> None:
-        """Fill the schema's lookups from `first_column` on, and those that training rows read.
+    def learn_levels(self, roles: Roles, known: Folds | None) -> None:
+        """Take these rows into the schema's lookups, and fill those that training rows read.
 
         `known` are any of the model's own folds.
         """
         schema = self.schema
         if not schema.lookups.size:
             return
-        hashes, turns, _ = self.row_values(len(schema.kinds)).units(
-            known.discrete if known else None
-        )
+        hashes, turns, _ = self.row_values().units(known.discrete if known else None)
         (folds,) = fold_of(hashes, turns, levels.FOLDS, np.zeros(1, np.uint64))
         weights = joint_weights(self.tables[:1])
         targets = self.targets[0].encode(self.target.distinct_codes).unpack()
@@ -83,13 +84,11 @@ class TrainingSet:
             )
 
         trains = np.asarray(roles[:, : len(folds)] == TRAIN)
-        self.schema, self.by_fold = levels.learn_levels(
-            schema, self.numbers, rows_of, trains, first_column
-        )
+        self.schema, self.by_fold = levels.learn_levels(schema, self.numbers, rows_of, trains)
 
 
 class Part(NamedTuple):
-    """Rows of one table that the same member validates on."""
+    """Rows of one table that the same member validates on, or else leaves out."""
 
     table: int
     first: int  # the table's first row among the rows of all tables
@@ -122,7 +121,9 @@ class Packed:
         self.schema = schema
         self.roles = roles
         self.weights = joint_weights(data.tables, class_weight)
-        validator = np.zeros(roles.shape[1], np.min_scalar_type(len(roles)))
+        validator = np.zeros(roles.shape[1], np.min_scalar_type(2 * len(roles)))
+        for member, role in enumerate(roles):
+            validator[role == UNUSED] = len(roles) + member + 1
         for member, role in enumerate(roles):
             validator[role == VALIDATE] = member + 1
         self.parts: list[Part] = []
@@ -188,15 +189,28 @@ class Packed:
         sample.members = sample.member_views()
         return sample
 
-    def some_inputs(self, first: int, n_rows: int) -> NDArray[np.float32]:
-        """[inputs from `first`, rows] of about `n_rows` rows; the parts' first, so random."""
-        most = max(TILE_ROWS, n_rows // len(self.parts))
-        inputs = slice(first, len(self.schema.codes))
-        pieces = []
+    def select(self, schema: Schema, inputs: Indices) -> "Packed":
+        """For a schema of just these inputs, in ascending order."""
+        columns = np.flatnonzero(np.isin(self.sources, inputs))
+        packed = copy(self)
+        packed.schema = schema
+        packed.sources = inputs.searchsorted(self.sources[columns])
+        packed.places = [columns.searchsorted(places[columns]) for places in self.places]
+        packed.inputs = self.layout.table(len(columns))
+        self.inputs.tiles.take(columns, 1, packed.inputs.tiles, "clip")
+        packed.members = packed.member_views()
+        return packed
+
+    def some_rows(self, n_rows: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """[inputs, rows] and [outputs, rows] of about `n_rows`; the parts' first, so random."""
+        share = n_rows / sum(self.layout.sizes)
+        inputs, targets = [], []
         for start, size in zip(self.layout.starts, self.layout.sizes, strict=False):
-            for at in range(0, min(size, most), TILE_ROWS):
-                pieces.append(self.inputs.tiles[(start + at) // TILE_ROWS, inputs, : size - at])
-        return np.concatenate(pieces, axis=1)
+            for at in range(0, min(size, ceil(share * size)), TILE_ROWS):
+                tile = (start + at) // TILE_ROWS
+                inputs.append(self.inputs.tiles[tile, : len(self.schema.codes), : size - at])
+                targets.append(self.targets.tiles[tile, :, : size - at])
+        return np.hstack(inputs), np.hstack(targets)
 
     def positions(self) -> Indices:
         """Where each row lies in the tiles."""

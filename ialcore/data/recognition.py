@@ -42,11 +42,14 @@ def are_codes(cells: Cells) -> bool:
     return cells.counts[in_levels].sum() >= 0.9 * cells.counts.sum()
 
 
-def measure_of(cells: Cells) -> Measure | None:
-    """The kind that nearly all of the cells fit, or None if they are words or codes."""
+def measure_of(cells: Cells, always: bool = False) -> Measure | None:
+    """The kind that nearly all of the cells fit, or None if they are words or codes.
+
+    With `always`, the caller has said that they are no levels, however few they are.
+    """
     if cells.holds != "text":
         return MEASURES.get(cells.holds)
-    if are_codes(cells):
+    if not always and are_codes(cells):
         return None
     if cells.numbers is not None:
         return Number()
@@ -56,7 +59,7 @@ def measure_of(cells: Cells) -> Measure | None:
     if 5 * sum(bool(re.search("[0-9]", text)) for text in glance) <= len(glance):
         return None
     # A few repeated texts that only look like measures, such as 1:10 or 1.2.10, do well as levels.
-    is_few = len(cells.counts) <= min(FEW_VALUES, len(cells.values) / 2)
+    is_few = not always and len(cells.counts) <= min(FEW_VALUES, len(cells.values) / 2)
     if is_few and not cells.file and not all(map(spelling.is_plain, cells.spellings())):
         return None
     fitting = {kind: kind.fits(cells) for kind in MEASURES.values()}

@@ -1,6 +1,6 @@
 """The schema: what each column is, settled at fit. It is the one way from a table to tiles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -24,6 +24,7 @@ from ialcore.data.encoding import (
     column_of,
     input_codes,
     slots_of,
+    some_numbers,
 )
 from ialcore.data.frames import Frame, check_size
 from ialcore.data.headers import Header
@@ -40,7 +41,7 @@ class FoldLookups(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """A column's position here is its identity in the model: later columns only follow it.
+    """A column's name is its identity in a model, whose versions each have a schema.
 
     header : the name and label of each column
     kinds : [columns], which convert a column to numbers
@@ -87,27 +88,56 @@ class Schema:
         """The columns whose kinds must see even a matrix of numbers."""
         return [j for j, kind in enumerate(self.kinds) if not kind.takes_any_number]
 
-    def head(self, n: int) -> "Schema":
-        codes = self.codes[: self.inputs[n - 1].stop]
-        header = self.header.select(range(n))
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that are not set aside."""
+        return [j for j in self.read if not isinstance(self.kinds[j], Ignored)]
+
+    def inputs_at(self, columns: Iterable[int]) -> NDArray[np.intp]:
+        return np.array([i for j in columns for i in self.inputs[j]], np.intp)
+
+    def table_of(self, column: int) -> NDArray[np.float32]:
+        """A view of a large category's lookups, as [codes, slots]."""
+        codes = self.codes[self.inputs[column].start : self.inputs[column].stop]
+        return self.lookups[int(codes["shift"][0]) :][: slots_of(codes)].reshape(len(codes), -1)
+
+    @cached_property
+    def looked_up(self) -> list[int]:
+        """The large categories."""
+        return np.unique(self.codes["column"][self.codes["kind"] == KINDS["lookup"]]).tolist()
+
+    def select(self, columns: Sequence[int]) -> "Schema":
+        codes = self.codes[self.inputs_at(columns)]
+        codes["column"] = np.arange(len(columns)).repeat([len(self.inputs[j]) for j in columns])
+        is_lookup = codes["kind"] == KINDS["lookup"]
+        widths = codes["fill"][is_lookup] + 2
+        codes["shift"][is_lookup] = widths.cumsum() - widths
+        large = set(self.looked_up)
+        tables = [self.table_of(j).ravel() for j in columns if j in large]
         return Schema(
-            header,
-            self.kinds[:n],
+            self.header.select(columns),
+            tuple([self.kinds[j] for j in columns]),
             codes,
-            self.two_valued[:n],
-            self.lookups[: slots_of(codes)],
+            tuple([self.two_valued[j] for j in columns]),
+            np.hstack([self.lookups[:0], *tables]),
         )
 
-    def joined(self, new: "Schema") -> "Schema":
-        codes = new.codes.copy()
-        codes["column"] += len(self.kinds)
-        codes["shift"][codes["kind"] == KINDS["lookup"]] += len(self.lookups)
+    def joined(self, others: Sequence["Schema"], header: Header) -> "Schema":
+        """With further schemas' columns after its own; `header` is that of all."""
+        parts = [self, *others]
+        codes = [part.codes.copy() for part in parts]
+        n_columns = n_slots = 0
+        for part, own in zip(parts, codes, strict=True):
+            own["column"] += n_columns
+            own["shift"][own["kind"] == KINDS["lookup"]] += n_slots
+            n_columns += len(part.kinds)
+            n_slots += len(part.lookups)
         return Schema(
-            self.header.joined(new.header),
-            self.kinds + new.kinds,
-            np.concatenate([self.codes, codes]),
-            self.two_valued + new.two_valued,
-            np.hstack([self.lookups, new.lookups]),
+            header,
+            tuple([kind for part in parts for kind in part.kinds]),
+            np.concatenate(codes),
+            tuple([flag for part in parts for flag in part.two_valued]),
+            np.hstack([part.lookups for part in parts]),
         )
 
     def among(self, header: Header, positions: list[int]) -> "Schema":
@@ -156,15 +186,22 @@ class Schema:
             raise ValueError(f"column {name!r} holds an infinite value") from None
 
 
-def lacking(kinds: tuple[Kind, ...], numbers: Numbers, first: int = 0) -> Mask:
-    """The rows that have a gap in every column that is read, from `first` on."""
-    used = [j for j in range(first, len(kinds)) if not isinstance(kinds[j], Ignored)]
-    rows = np.full(len(column_of(numbers, 0)), bool(used))
-    for j in used:
+def lacking(numbers: Numbers, columns: Sequence[int]) -> Mask:
+    """The rows that have a gap in every one of these columns, if there are any."""
+    rows = np.full(len(column_of(numbers, 0)), bool(columns))
+    for j in columns:
         rows &= np.isnan(column_of(numbers, j))
         if not rows.any():
             break
     return rows
+
+
+def announce(header: Header, kinds: tuple[Kind, ...]) -> None:
+    """Warn of the columns that were set aside for what they hold."""
+    reasons = [kind.set_aside for kind in kinds]
+    for reason in (why for why in dict.fromkeys(reasons) if why and why != UNREAD):
+        names = [name for name, why in zip(header.names, reasons, strict=True) if why == reason]
+        warn(f"set aside as {reason}, and never read: {listed(names)}")
 
 
 def describe(header: Header, kinds: tuple[Kind, ...]) -> pd.DataFrame:
@@ -215,18 +252,10 @@ class TypedColumns(NamedTuple):
                 summary[:, j] = Columns([numbers[j]]).summarise()[:, 0]
         return cls(header, tuple(kinds), numbers, checked_summary(summary, header.names))
 
-    def announce(self) -> None:
-        """Warn of the columns that were set aside."""
-        reasons = [kind.set_aside for kind in self.kinds]
-        for reason in filter(None, dict.fromkeys(reasons)):
-            names = [n for n, why in zip(self.header.names, reasons, strict=True) if why == reason]
-            warn(f"set aside as {reason}, and never read: {listed(names)}")
-
     def only(self, keep: Mask) -> "TypedColumns":
         if keep.all():
             return self
-        numbers = self.numbers
-        numbers = [each[keep] for each in numbers] if isinstance(numbers, list) else numbers[keep]
+        numbers = some_numbers(self.numbers, keep)
         summary = checked_summary(Columns(numbers).summarise(), self.header.names)
         return self._replace(numbers=numbers, summary=summary)
 

@@ -73,16 +73,20 @@ class ClassTarget:
         loss = replace(self.loss, activation="logistic")
         return ClassTarget(loss, codes, self.classes, float(threshold))
 
+    def positions(self, y: np.ndarray) -> np.ndarray:
+        """In `classes`; -1 for a label that is not among them."""
+        kinds = {y.dtype.kind, self.classes.dtype.kind}
+        if not kinds <= set("biuf") and kinds != {"M"}:
+            return positions_in(self.classes, y)
+        labels = np.minimum(self.classes.searchsorted(y), len(self.classes) - 1)
+        labels[self.classes[labels] != y] = -1
+        return labels
+
     def numbers(self, y: np.ndarray) -> np.ndarray:
         """One column of positions in `classes`, for the codes to read."""
         if y.ndim > 1:
             raise ValueError(f"y has {y.shape[1]} columns, but the model has one label for a row")
-        kinds = {y.dtype.kind, self.classes.dtype.kind}
-        if kinds <= set("biuf") or kinds == {"M"}:
-            labels = np.minimum(self.classes.searchsorted(y), len(self.classes) - 1)
-            labels[self.classes[labels] != y] = -1
-        else:
-            labels = positions_in(self.classes, y)
+        labels = self.positions(y)
         if (labels < 0).any():
             unseen = pd.unique(y[labels < 0]).tolist()
             raise ValueError(f"y has classes that were not in the training rows: {listed(unseen)}")
@@ -237,6 +241,10 @@ class NumberTarget:
 
 
 Target = ClassTarget | NumberTarget
+
+
+def class_count(target: Target) -> int:
+    return len(target.classes) if isinstance(target, ClassTarget) else 0
 
 
 def find_target(

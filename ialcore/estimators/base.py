@@ -56,6 +56,12 @@ class Estimator(BaseEstimator):
             raise AttributeError("the columns had no names at fit time")
         return np.array(self._model.header.names, dtype=object)
 
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """SHAP sets this to None in a copy, before it passes that copy arrays."""
+        if names is not None:
+            raise AttributeError("feature_names_in_ comes from the fit")
+
     @property
     def schema_(self) -> pd.DataFrame:
         """A row for each column: its kind, its levels, what counts as no data, and any reason for

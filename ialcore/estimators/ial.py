@@ -10,25 +10,31 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ialcore._utils.messages import warn
+from ialcore._utils.messages import listed, warn
 from ialcore.core.threads import ThreadPool
-from ialcore.data.examples import ClassWeight, Examples
+from ialcore.data.examples import ClassWeight, Examples, check_index
 from ialcore.data.folds import Splitter
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.groups import ColumnList, FeatureGroups, position_of
+from ialcore.data.losses import Floats
 from ialcore.data.splitting import RandomState, seed_of
 from ialcore.data.targets import QUANTILES, Target, find_target
+from ialcore.data.timeline import Time, time_column, times_of
 from ialcore.estimators.base import Estimator, MultilabelClassifier, Regressor
-from ialcore.estimators.matching import among_new, to_add, to_predict
-from ialcore.ial.adding import add_columns
-from ialcore.ial.fitting import FitOptions, fit_model
+from ialcore.estimators.matching import among_new, named_in, names_of, to_add, to_learn, to_predict
+from ialcore.ial.adding import Offer, add_columns, columns_to_learn
+from ialcore.ial.dropping import drop_columns
+from ialcore.ial.fitting import FitOptions
+from ialcore.ial.forecasting import first_version
 from ialcore.ial.progress import Progress
 from ialcore.ial.recipes import at_effort, find_recipe
-from ialcore.ial.sparse import fit_wide_sparse, is_wide_sparse
+from ialcore.ial.updating import update_rows
 from ialcore.model import inspection
-from ialcore.model.history import Addition
+from ialcore.model.explaining import explanation_table
+from ialcore.model.history import Method, Model, Step
 from ialcore.model.importance import importances
 from ialcore.model.recipe import Recipe
+from ialcore.model.records import Verdict
 from ialcore.ordering.ranking import Ordering
 
 if TYPE_CHECKING:
@@ -75,6 +81,28 @@ class IAL(Estimator):
     def _target(self, y: np.ndarray, outputs: str) -> Target:
         return find_target(y, self._classify, outputs)
 
+    def _rows(
+        self,
+        frame: Frame,
+        y: ArrayLike,
+        weights: ArrayLike | None,
+        groups: ArrayLike | None,
+        times: Floats | None,
+        cv: Splitter = None,
+    ) -> Examples:
+        return Examples.of(frame, y, self._classify, weights, groups, cv, True, times)
+
+    def _times(self, time: Time, given: Frame, matched: Frame) -> Floats | None:
+        """For a later step. By default they are in the column that the fit took them from."""
+        model = self._model
+        known = dict(zip(model.header.names, model.kinds, strict=True))
+        if time is None and model.method.time in matched.header.names:
+            return times_of(model.method.time, matched, known)
+        return times_of(time, given, known if given.given_header else None)
+
+    def _cv(self, frame: Frame, groups: ArrayLike | None, X_val: object) -> Splitter:
+        return self.cv if X_val is None and self._model.method.fits_rows(frame, groups) else None
+
     def fit(
         self,
         X: TableLike,
@@ -84,18 +112,29 @@ class IAL(Estimator):
         X_val: "TableLike | None" = None,
         y_val: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        time: Time = None,
     ) -> Self:
-        """Train on X and validate on X_val, or hold rows out by `cv` and the rows' `groups`."""
-        cv = self.cv if X_val is None else None
+        """Train on X and validate on X_val, or hold rows out by `cv` and the rows' `groups`.
+
+        `time` is a column, or a date or number for each row. With it, the validation figures say
+        how the model does on later rows than it has learned from.
+        """
         with self._training(), ThreadPool(self.n_jobs) as threads:
-            examples = Examples.of(X, y, self._classify, sample_weight, groups, cv, multilabel=True)
+            frame = Frame.of(X)
+            check_index(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
+            cv = self.cv if X_val is None else None
+            examples = self._rows(frame, y, sample_weight, groups, times_of(time, frame), cv)
             validation = examples.validation(X_val, y_val)
             options = self._options(self.order, self.feature_groups, threads)
-            recipe = at_effort(find_recipe(self.recipe), self.effort, len(examples.y))
+            n_rows = len(examples.y)
+            recipe = at_effort(find_recipe(self.recipe), self.effort, n_rows)
             target = self._target(examples.y, recipe.outputs)
+            column = time_column(time, frame)
+            name = None if column is None else frame.header.names[column]
             seed = seed_of(self.random_state)
-            fit = fit_wide_sparse if is_wide_sparse(examples, options, recipe) else fit_model
-            self.model_ = fit(examples, validation, target, options, self.variant, recipe, seed)
+            method = Method(self.variant, recipe, seed, n_rows, groups is not None, name)
+            version = first_version(examples, validation, target, options, method)
+            self.model_ = Model((Step("fit", version),), method)
         return self
 
     def add_features(
@@ -107,94 +146,221 @@ class IAL(Estimator):
         X_val: "TableLike | None" = None,
         y_val: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        time: Time = None,
         order: Ordering | None = None,
         feature_groups: FeatureGroups = None,
         force: bool = False,
     ) -> Self:
-        """Learn new columns on top of the trained model; no old weight changes.
+        """Learn new columns, and any that were empty so far, in a new version of the model.
 
         X holds the old columns and the new: by name, or last in an array. Its rows may be any,
-        old or new. The columns are kept if they beat a shuffled control (see `additions_`), or,
-        with `force`, without that test. `order` and `feature_groups` speak of the new columns.
+        old or new. Each group is kept if it beats a control (see `additions_`), or, with `force`,
+        without that test. `order` and `feature_groups` speak of the new columns.
         """
         with self._training(), ThreadPool(self.n_jobs) as threads:
-            model = self._model
-            name = type(self).__name__
-            frame, new = to_add(model.header, Frame.of(X), name)
-            cv = self.cv if X_val is None and model.method.fits_rows(frame, groups) else None
-            examples = Examples.of(
-                frame, y, self._classify, sample_weight, groups, cv, multilabel=True
-            )
+            model, name, given = self._model, type(self).__name__, Frame.of(X)
+            check_index(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
+            again = named_in(feature_groups)
+            _, frame, layout = to_add(model, given, name, again)
+            new = columns_to_learn(model.schema, frame)
+            if not new:
+                dropped = model.named_by("drop").intersection(given.header.names)
+                hint = f"; to add {listed(dropped)} again, name it in feature_groups" * bool(dropped)
+                raise ValueError(f"X has no new columns{hint}")
+            times = self._times(time, given, frame)
+            examples = self._rows(frame, y, sample_weight, groups, times, self._cv(frame, groups, X_val))
             if X_val is not None:
-                X_val, _ = to_add(model.header, Frame.of(X_val), name)
-            validation = examples.validation(X_val, y_val)
+                X_val = to_add(model, Frame.of(X_val), name, again).frame
+            offer = Offer(examples, examples.validation(X_val, y_val), frame.header, new)
             if order is None:
                 order = self.order if isinstance(self.order, str) else "original"
-            order = among_new(order, len(model.kinds), new)
-            feature_groups = among_new(feature_groups, len(model.kinds), new)
+            names = frame.header.select(new).names
+            order, feature_groups = (among_new(each, layout, names) for each in (order, feature_groups))
             options = self._options(order, feature_groups, threads)
-            self.model_ = add_columns(model, examples, validation, new, options, force)
+            version, verdict = add_columns(model.latest, offer, model.method, options, force)
+            self.model_ = model.then(Step("add", version, verdict, layout))
         return self
 
+    def update(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: "TableLike | None" = None,
+        y_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: Time = None,
+        force: bool = False,
+    ) -> Self:
+        """Learn from new rows alone, with any new levels and classes, in a new version.
+
+        It is kept if a trial on the earlier rows does better on the latest, or on X_val, than the
+        model did; or with `force`. Without `time`, the rows are taken to come oldest first.
+        """
+        with self._training(), ThreadPool(self.n_jobs) as threads:
+            model, name, given = self._model, type(self).__name__, Frame.of(X)
+            check_index(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
+            spare = [time] if isinstance(time, str) else []
+            _, frame, layout = to_learn(model, given, name, (), spare)
+            examples = self._rows(frame, y, sample_weight, groups, self._times(time, given, frame))
+            if X_val is not None:
+                X_val = to_learn(model, Frame.of(X_val), name, (), spare).frame
+            tables = examples, examples.validation(X_val, y_val)
+            options = self._options("auto", None, threads)
+            version, verdict = update_rows(model.latest, tables, model.method, options, force)
+            self.model_ = model.then(Step("update", version, verdict, layout))
+        return self
+
+    def drop_features(
+        self,
+        columns: ColumnList | str | int,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: "TableLike | None" = None,
+        y_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: Time = None,
+    ) -> Self:
+        """Make a new version that never reads these columns, and learns to do without them.
+
+        X may lack them already. If it has them, its rows keep their folds, and `history_` says
+        what the drop cost.
+        """
+        with self._training(), ThreadPool(self.n_jobs) as threads:
+            model, name, given = self._model, type(self).__name__, Frame.of(X)
+            check_index(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
+            leaving = names_of(columns, model)
+            if not leaving or {model.header.names[j] for j in model.schema.used} <= set(leaving):
+                raise ValueError("name at least one column to drop, and leave one that is read")
+            spare = [time] if isinstance(time, str) else []
+            _, frame, layout = to_learn(model, given, name, leaving, spare)
+            times = self._times(time, given, frame)
+            examples = self._rows(frame, y, sample_weight, groups, times, self._cv(frame, groups, X_val))
+            if X_val is not None:
+                X_val = to_learn(model, Frame.of(X_val), name, leaving, spare).frame
+            tables = examples, examples.validation(X_val, y_val)
+            options = self._options("auto", None, threads)
+            version, verdict = drop_columns(model.latest, leaving, tables, model.method, options)
+            self.model_ = model.then(Step("drop", version, verdict, layout))
+        return self
+
+    def version(self, number: int, *, alone: bool = False) -> Self:
+        """A new estimator: the model as this step of `history_` left it; -1 is the last.
+
+        With `alone` it has none of the versions before, so that its file is small. It then
+        answers itself for rows that lack all of an addition's columns.
+        """
+        steps = range(len(self._model.history))
+        if not isinstance(number, Integral) or not -len(steps) <= number < len(steps):
+            raise ValueError(f"there is no step {number!r}: they run from 0 to {steps[-1]}")
+        model = self._model.as_of(steps[number])
+        other = copy(self)
+        other.model_ = model.alone() if alone else model
+        return other
+
     def restrict(self, columns: int | ColumnList) -> Self:
-        """A new estimator: the model as it was when it had just these columns, or this many."""
+        """A new estimator: the model as it last was with just these columns, or this many."""
         model = self._model
-        positions = {name: j for j, name in enumerate(model.header.names)}
+        steps = [(k, step) for k, step in enumerate(model.history) if step.version]
+        known = dict.fromkeys([*model.layout, *(n for _, step in steps for n in step.version.schema.names)])
+        positions = {name: j for j, name in enumerate(known)}
         columns = columns if isinstance(columns, Iterable) else range(columns)
-        wanted = {position_of(column, positions) for column in columns}
-        for number, version in enumerate(model.versions):
-            if wanted == set(range(version.n_columns)):
-                earlier = copy(self)
-                earlier.model_ = model.as_of(number)
-                return earlier
-        sizes = " or ".join(str(version.n_columns) for version in model.versions)
-        raise ValueError(f"no fit or addition left just these columns, only the first {sizes}")
+        wanted = {list(known)[position_of(column, positions)] for column in columns}
+        for number, step in reversed(steps):
+            offered = step.layout if step.action == "add" else ()
+            if wanted and wanted in (set(step.version.schema.names), set(offered)):
+                return self.version(number)
+        sizes = " or ".join(dict.fromkeys(str(len(step.version.schema.names)) for _, step in steps))
+        raise ValueError(f"no step left just these columns, only the first {sizes}")
 
     def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """The chain's answer after each group, then the top's. The last equals `predict`."""
         model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
         return map(model.target.predictions, model.staged_nets(frame))
 
+    def explain(self, X: TableLike, background: "TableLike | None" = None) -> pd.DataFrame:
+        """Each column's part in each row's answer, and a "(base)" with which they add up to it.
+
+        That is the logit of a class, the logarithm of a Poisson mean, or else the prediction. With
+        several outputs, the table's columns are pairs of an output and a part. The parts are Deep
+        SHAP values, against the `background` rows or else the model's own typical ones.
+        """
+        name = type(self).__name__
+        version, frame = to_predict(self._model, Frame.of(X), name)
+        reference = None
+        if background is not None:
+            own, reference = to_predict(self._model, Frame.of(background), name)
+            if own is not version:
+                raise ValueError("background must have the same columns as X")
+        table = explanation_table(version, frame, reference)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
     @property
-    def additions_(self) -> list[Addition]:
+    def history_(self) -> pd.DataFrame:
+        """A row for each step, with its verdict. Each was measured on its own rows."""
+        return inspection.history_table(self._model)
+
+    @property
+    def additions_(self) -> list[Verdict]:
         """The verdict on each call of `add_features`."""
-        return list(self._model.additions)
+        return [step.verdict for step in self._model.history if step.action == "add"]
 
     @property
     def order_(self) -> list[int]:
         """Column positions in the order in which they were learned."""
-        return [column for group in self._model.groups for column in group.columns]
+        return [column for group in self._model.latest.groups for column in group.columns]
 
     @property
     def validation_loss_(self) -> float:
-        return float(self._model.versions[-1].score.loss)
+        return float(self._model.latest.score.loss)
 
     @property
     def validation_error_(self) -> float:
         """The percentage wrong, or E for regression."""
-        return float(self._model.versions[-1].score.error)
+        return float(self._model.latest.score.error)
 
     @property
     def stages_(self) -> pd.DataFrame:
         """One row for each group; units, epochs and seconds are summed over the members."""
-        return inspection.stage_table(self._model)
+        return inspection.stage_table(self._model.latest)
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """How much the whole model's outputs move when a column is redrawn; they sum to 1."""
-        return importances(self._model).copy()
+        return importances(self._model.latest).copy()
 
     def plot_stages(self, ax: "Axes | None" = None) -> "Figure":
         """Validation error after each group. Returns the Matplotlib figure."""
-        from ialcore.plotting import stages
+        from ialcore.plotting.stages import plot_stages
 
-        return stages.plot_stages(self._model, ax)
+        return plot_stages(self._model, ax)
+
+    def plot_history(self, ax: "Axes | None" = None) -> "Figure":
+        """What each step gained or lost on its own held-out rows."""
+        from ialcore.plotting.history import plot_history
+
+        return plot_history(self._model, ax)
 
     def plot_features(self, features: ColumnList | int | None = None) -> "Figure":
-        """What each feature's sub-network adds to the outputs; by default the first 12 learned."""
-        from ialcore.plotting import stages
+        """The model's mean answer over each feature's values; by default of the first 12 learned."""
+        from ialcore.plotting.effects import plot_features
 
-        return stages.plot_features(self._model, features)
+        return plot_features(self._model.latest, features)
+
+    def plot_explanation(
+        self, X: TableLike, row: int = 0, output: object = None, ax: "Axes | None" = None
+    ) -> "Figure":
+        """How the parts of `explain` add up to the answer for the row at this position.
+
+        Of several outputs it shows the given one; by default the likeliest class, or the first.
+        """
+        from ialcore.plotting.explanation import plot_explanation
+
+        version, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
+        return plot_explanation(version, frame, row, output, ax)
 
 
 @dataclass(repr=False, eq=False)

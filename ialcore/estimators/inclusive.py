@@ -69,7 +69,7 @@ class InclusiveClassifier(Classifier):
             if not isinstance(self.other, str | Real):
                 raise ValueError(f"other must be text or a number, got {self.other!r}")
             frame = Frame.of(X)
-            check_index(X, y, "y")
+            check_index(X, y=y)
             by_threshold = self.threshold is not None
             model = unfitted_model(y, frame.n_rows, self.classes, self.other, by_threshold)
             if options.get("y_val") is not None:

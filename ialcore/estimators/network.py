@@ -64,11 +64,11 @@ class PlainNetwork(Estimator, NetworkSettings):
     @property
     def coefs_(self) -> list[NDArray[np.float32]]:
         """Each layer's weights [inputs, units]; the first reads the encoded inputs."""
-        return [block.weights[:-1] for block in self._model.blocks.values()]
+        return [block.weights[:-1] for block in self._model.latest.blocks.values()]
 
     @property
     def intercepts_(self) -> list[NDArray[np.float32]]:
-        return [block.weights[-1] for block in self._model.blocks.values()]
+        return [block.weights[-1] for block in self._model.latest.blocks.values()]
 
     @property
     def n_iter_(self) -> int:
@@ -85,7 +85,7 @@ class PlainNetwork(Estimator, NetworkSettings):
 
     @property
     def validation_loss_(self) -> float | None:
-        loss = self._model.versions[-1].score.loss
+        loss = self._model.latest.score.loss
         return None if isnan(loss) else loss
 
 

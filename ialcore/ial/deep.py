@@ -35,6 +35,26 @@ CURVE_DECAY = 0.04
 START_TILES = 32  # enough rows for the outputs' first bias
 
 
+def layer_name(top: str, depth: int) -> str:
+    return f"{top} layer {depth}"
+
+
+def curve_link(
+    inputs: Base_Node, node: Base_Node, heights: np.ndarray, deep: Deep, growth: Growth
+) -> Curve_Link:
+    assert isinstance(node, Curve_Node)
+    return Curve_Link(
+        inputs,
+        node,
+        heights,
+        shapes=broad_shapes(heights.shape[1] // node.values),
+        rate=deep.curve_rate,
+        decay=CURVE_DECAY,
+        l1=deep.curve_l1,
+        averaged=getattr(growth.rule, "averaged", 0.0),
+    )
+
+
 class Reading(NamedTuple):
     """The inputs that one member's top reads: as they are, and also through curves."""
 
@@ -44,7 +64,18 @@ class Reading(NamedTuple):
 
     @property
     def width(self) -> int:
-        return len({*self.plain, *self.curved})
+        return len(self.inputs)
+
+    @property
+    def inputs(self) -> list[int]:
+        return sorted({*self.plain, *self.curved})
+
+    def among(self, inputs: Sequence[int]) -> "Reading":
+        """Of just these inputs."""
+        is_kept = np.isin(self.curved, inputs)
+        plain = np.intersect1d(self.plain, inputs).astype(int)
+        curved = np.compress(is_kept, self.curved)
+        return Reading(tuple(plain.tolist()), tuple(curved.tolist()), self.knots[is_kept])
 
 
 class DeepTop(NamedTuple):
@@ -67,14 +98,12 @@ class DeepTop(NamedTuple):
             blocks.append(Block(f"{name} curves", (curved,), self.heights, knots=knots))
             reads.append(blocks[-1].name)
         for depth, weights in enumerate(self.layers[:-1], 1):
-            blocks.append(Block(f"{name} layer {depth}", (*reads, BIAS), weights, self.activation))
+            blocks.append(Block(layer_name(name, depth), (*reads, BIAS), weights, self.activation))
             reads = [blocks[-1].name]
         return [*blocks, Block(name, (*reads, BIAS), self.layers[-1])]
 
 
-def first_bias(data: Data, loss: Loss) -> NDArray[np.float64] | float:
-    if data.base is not None:
-        return 0.0
+def first_bias(data: Data, loss: Loss) -> NDArray[np.float64]:
     tiles = data.train.tiles[:: -(-data.train.n_tiles // START_TILES)]
     weights = data.train.weights.tiles[tiles].ravel()
     return loss.best_constant(data.targets.take(tiles).unpack()[weights > 0], weights[weights > 0])
@@ -92,16 +121,8 @@ class TopPlan(NamedTuple):
     def curves(self, stages: Sequence[Stage], random: np.random.Generator) -> Curve_Node:
         _, inputs, knots = self.reading
         node = Curve_Node(knots, self.deep.values)
-        Curve_Link(
-            Input_Node(inputs),
-            node,
-            first_heights(stage_curves(inputs, knots, stages), self.deep.values, random),
-            shapes=broad_shapes(knots.shape[1]),
-            rate=self.deep.curve_rate,
-            decay=CURVE_DECAY,
-            l1=self.deep.curve_l1,
-            averaged=getattr(self.growth.rule, "averaged", 0.0),
-        )
+        heights = first_heights(stage_curves(inputs, knots, stages), self.deep.values, random)
+        curve_link(Input_Node(inputs), node, heights, self.deep, self.growth)
         return node
 
     def network(self, data: Data, stages: Sequence[Stage]) -> Network:
@@ -135,7 +156,7 @@ class TopPlan(NamedTuple):
         watch: Watch,
         on_review: Callable[[int, float], None] | None = None,
     ) -> tuple[DeepTop, Network]:
-        """On the data's base. The network's raw outputs are the new net input."""
+        """The network's raw outputs are its net input."""
         start = perf_counter()
         network = self.network(data, stages)
         trainer = Trainer(network, data, seed=self.seed, watch=watch, on_review=on_review)

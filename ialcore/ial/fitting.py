@@ -21,9 +21,10 @@ from ialcore.ial.ilia import Finished, Learner, Variant, find_variant
 from ialcore.ial.itid import Ensemble
 from ialcore.ial.progress import Progress
 from ialcore.ial.screening import readings_for
-from ialcore.model.history import Step
 from ialcore.model.recipe import Recipe, StagePlan
-from ialcore.model.versions import Method, Model
+from ialcore.model.history import Method
+from ialcore.model.typical import typical_rows
+from ialcore.model.version import Version
 from ialcore.ordering.ranking import Ordering, rank
 from ialcore.ordering.relevance import enough_rows
 from ialcore.ordering.sample import Sample
@@ -49,14 +50,25 @@ def learner_for(
     packed: Packed,
     target: Target,
     threads: ThreadPool,
-    first_new: int = 0,
     allowed: Mask | None = None,
 ) -> Learner:
     """With the inputs of any deep tops chosen, as `readings_for` does it."""
     if variant.top != "grow":
         return Learner(variant, recipe, packed, target, threads)
-    readings = readings_for(packed, target, recipe, threads, first_new, allowed)
+    readings = readings_for(packed, target, recipe, threads, allowed)
     return Learner(variant, recipe, packed, target, threads, readings)
+
+
+def grow_chains(
+    learner: Learner, ensemble: Ensemble, groups: Sequence[Group], progress: Progress | None
+) -> Ensemble:
+    """Take the groups one at a time: freeze what is learned, and grow on the newcomers."""
+    for group in groups if learner.variant.chain else ():
+        plan = StagePlan.of(group, learner.packed.schema, learner.recipe)
+        ensemble = ensemble.extend(plan, learner.threads)
+        if progress:
+            progress.learned(group.name, ensemble.scores[-1])
+    return ensemble
 
 
 def learn(
@@ -66,13 +78,9 @@ def learn(
     progress: Progress | None,
     bases: Sequence[Table] = (),
 ) -> Finished:
-    """Take the groups one at a time: freeze what is learned, and grow on the newcomers."""
+    """The groups' stages, and then any top."""
     first = len(ensemble.chains[0].stages)
-    for group in groups if learner.variant.chain else ():
-        plan = StagePlan.of(group, learner.packed.schema, learner.recipe)
-        ensemble = ensemble.extend(plan, learner.threads)
-        if progress:
-            progress.learned(group.name, ensemble.scores[-1])
+    ensemble = grow_chains(learner, ensemble, groups, progress)
     if progress:
         learner = learner._replace(on_epoch=partial(progress.training, len(ensemble.chains)))
     finished = learner.finish(ensemble, bases, first)
@@ -97,24 +105,21 @@ def ordered_groups(
     return rank(order, sample, method.recipe, method.seed, options.threads).groups
 
 
-def fit_model(
+def fit_version(
     examples: Examples,
     validation: Examples | None,
     target: Target,
     options: FitOptions,
-    variant_name: str,
-    recipe: Recipe,
-    seed: int,
+    method: Method,
     allowed: Mask | None = None,
-) -> Model:
+) -> Version:
     """`allowed` says which columns each member's deep top may read; by default all."""
-    variant = find_variant(variant_name)
+    variant = find_variant(method.variant)
+    recipe = method.recipe
     columns = TypedColumns.of(examples.frame)
     schema = columns.schema(recipe.scaling, statistics_for(target, recipe.one_hot), examples.y)
-    columns.announce()
     data = TrainingSet(schema, target, [examples, validation], columns.numbers)
-    roles, folds = data.roles(*options.members_and_folds(recipe), seed)
-    method = Method(variant_name, recipe, seed, folds, len(examples.y), examples.groups is not None)
+    roles, folds = data.roles(*options.members_and_folds(recipe), method.seed)
     if variant.chain:
         groups = ordered_groups(examples, columns, roles, options, method)
     else:
@@ -122,8 +127,15 @@ def fit_model(
 
     data.learn_levels(roles, folds)
     packed = Packed(data, roles, options.class_weight)
-    learner = learner_for(variant, recipe, packed, target, options.threads, allowed=allowed)
+    learner = learner_for(variant, recipe, packed, target, options.threads, allowed)
     entering = learner.entering(groups)
-    finished = learn(learner, learner.start(seed), entering, options.progress)
-    blocks, version = freeze(finished, learner, groups, entering)
-    return Model(packed.schema, target, blocks, (Step("fit", version),), method)
+    finished = learn(learner, learner.start(method.seed), entering, options.progress)
+    start = Version(
+        packed.schema,
+        target,
+        typical=typical_rows(packed, target),
+        folds=folds,
+        n_rows=len(examples.y),
+        last_time=None if examples.times is None else float(examples.times.max()),
+    )
+    return freeze(start, finished, variant, groups, entering)

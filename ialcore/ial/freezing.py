@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from math import nan
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from ialcore.core import Effort, Report, Stage, Subnetwork
 from ialcore.data.groups import Group
 from ialcore.ial.deep import DeepTop
-from ialcore.ial.ilia import Finished, Learner, Variant
-from ialcore.model.blocks import BIAS, Block, Read
-from ialcore.model.history import Score, StageRecord, Version
-from ialcore.model.inspection import marginals
-from ialcore.model.versions import Model
+from ialcore.ial.ilia import Finished, Variant
+from ialcore.ial.itid import Ensemble
+from ialcore.model.blocks import BIAS, Block, Read, free_name, needed_by
+from ialcore.model.records import Score, StageRecord
+from ialcore.model.version import Version
 
 LEFT_OUT = "left out"
 NO_UNITS = Block("", (), np.empty((1, 0), np.float32))
@@ -45,78 +46,91 @@ def left_out(group: Group, before: Score) -> StageRecord:
     return StageRecord((), group.name, 0, 0, 0, nan, *before, LEFT_OUT, 0.0)
 
 
-def freeze(
-    finished: Finished,
-    learner: Learner,
+def add_grown(
+    blocks: dict[str, Block],
+    name: str,
+    grown: Subnetwork,
+    direct: Sequence[Read],
+    hidden: Sequence[Read],
+) -> str:
+    reads = (*direct, BIAS)
+    if grown.n_units:
+        units = Block(f"{name} units", (*hidden, BIAS), grown.hidden, grown.activation)
+        blocks[units.name] = units
+        reads = (*reads, units.name)
+    blocks[name] = Block(name, reads, grown.output)
+    return name
+
+
+def entered_names(version: Version) -> list[str]:
+    """The columns that have a stage, in their order."""
+    pairs = zip(version.groups, version.stages, strict=False)
+    return [version.schema.names[j] for group, stage in pairs if stage.blocks for j in group.columns]
+
+
+def with_stages(
+    start: Version,
+    ensemble: Ensemble,
+    variant: Variant,
     groups: Sequence[Group],
     entered: Sequence[Group],
-    earlier: Model | None = None,
-) -> tuple[dict[str, Block], Version]:
-    """All blocks, and the version that has learned `groups` on top of any `earlier` model.
-
-    Of the groups, the chain has stages for those that `entered`.
-    """
-    variant = learner.variant
-    schema = learner.packed.schema
-    blocks = dict(earlier.blocks) if earlier else {}
-    old = list(zip(earlier.groups, earlier.stages, strict=False)) if earlier else []
-    stages = [record for _, record in old if record.blocks]
-    chains = finished.ensemble.chains
-    first = len(stages)
-
-    def add(name: str, grown: Subnetwork, direct: Sequence[Read], hidden: Sequence[Read]) -> str:
-        reads = (*direct, BIAS)
-        if grown.n_units:
-            units = Block(f"{name} units", (*hidden, BIAS), grown.hidden, grown.activation)
-            blocks[units.name] = units
-            reads = (*reads, units.name)
-        blocks[name] = Block(name, reads, grown.output)
-        return name
-
-    seen = [schema.names[j] for group, record in old if record.blocks for j in group.columns]
-    for group, score in zip(entered, finished.ensemble.scores, strict=False):  # batch has no stages
-        own = tuple([schema.names[j] for j in group.columns])
+) -> Version:
+    """With further `groups`, of which the chains have new stages for those that `entered`."""
+    blocks = dict(start.blocks)
+    first = sum(bool(stage.blocks) for stage in start.stages)
+    seen = entered_names(start)
+    stages = []
+    for position, (group, score) in enumerate(zip(entered, ensemble.scores, strict=False), first):
+        own = tuple([start.schema.names[j] for j in group.columns])
         seen += own
         hidden = [tuple(seen) if variant.reads_all else own]
-        grown = [chain.stages[len(stages)].subnetwork for chain in chains]
-        names = [
-            add(f"member {member + 1} stage {len(stages) + 1}", subnetwork, [own], hidden)
-            for member, subnetwork in enumerate(grown)
-        ]
+        grown = [chain.stages[position].subnetwork for chain in ensemble.chains]
+        names = []
+        for member, subnetwork in enumerate(grown, 1):
+            name = free_name(f"member {member} stage", blocks, position + 1)
+            names.append(add_grown(blocks, name, subnetwork, [own], hidden))
         stages.append(stage_record(names, group, grown, score))
+    version = replace(
+        start, blocks=blocks, groups=(*start.groups, *entered), stages=(*start.stages, *stages)
+    )
+    has_entered = set(entered)
+    return ended(version, [group for group in groups if group not in has_entered], variant)
 
+
+def freeze(
+    start: Version,
+    finished: Finished,
+    variant: Variant,
+    groups: Sequence[Group],
+    entered: Sequence[Group],
+) -> Version:
+    """The version that has learned `groups` after those of `start`, which in a fit has none."""
+    version = with_stages(start, finished.ensemble, variant, groups, entered)
+    blocks = dict(version.blocks)
+    stages = [stage.blocks for stage in version.stages if stage.blocks]
+    first = sum(bool(stage.blocks) for stage in start.stages)
+    columns = tuple(entered_names(version)) if variant.chain else version.schema.names
     members = []
-    columns = tuple(seen) if variant.chain else schema.names
-    for member in range(len(chains)):
-        outputs = tuple([stage.blocks[member] for stage in stages])
-        name = f"member {member + 1} top {len(earlier.versions) + 1 if earlier else 1}"
-        earlier_tops = earlier.versions[-1].members[member] if earlier else ()
+    for member in range(len(finished.nets)):
+        outputs = tuple([names[member] for names in stages])
+        name = free_name(f"member {member + 1} top", blocks)
+        earlier_tops = start.members[member] if start.members else ()
         top = finished.tops[member] if variant.top else None
         if isinstance(top, DeepTop):
             blocks.update({block.name: block for block in top.blocks(name)})
-            outputs = (*earlier_tops, name)
+            outputs = (name,)
         elif top and variant.top == "collapse":
-            chain = Block(f"{name} chain", outputs, None, learner.target.loss.activation)
+            chain = Block(f"{name} chain", outputs, None, version.target.loss.activation)
             blocks[chain.name] = chain
-            outputs = (add(name, top, [columns, chain.name], []),)
+            outputs = (add_grown(blocks, name, top, [columns, chain.name], []),)
         elif top:
             reads: list[Read] = [columns]
             for stage in outputs[first:]:
                 reads += blocks[stage].reads[2:]  # its units, if it has any
-            outputs = (*earlier_tops, add(name, top, reads, reads))
+            outputs = (*earlier_tops, add_grown(blocks, name, top, reads, reads))
         members.append(outputs)
-
-    n_old = len(earlier.kinds) if earlier else 0
-    version = Version(
-        n_columns=len(schema.kinds),
-        members=tuple(members),
-        score=finished.score,
-        groups=tuple(entered),
-        stages=tuple(stages[first:]),
-        marginals=marginals(learner.packed, n_old),
-    )
-    has_entered = set(entered)
-    return blocks, ended(version, [group for group in groups if group not in has_entered], variant)
+    needed = needed_by([name for names in (*members, *stages) for name in names], blocks)
+    return replace(version, blocks=needed, members=tuple(members), score=finished.score)
 
 
 def ended(version: Version, rest: Sequence[Group], variant: Variant) -> Version:
@@ -125,19 +139,19 @@ def ended(version: Version, rest: Sequence[Group], variant: Variant) -> Version:
     if variant.chain:
         last = Score(stages[-1].validation_loss, stages[-1].validation_error) if stages else Score()
         stages += tuple(left_out(group, last) for group in rest)
-    return version._replace(groups=(*version.groups, *rest), stages=stages)
+    return replace(version, groups=(*version.groups, *rest), stages=stages)
 
 
-def thaw(model: Model) -> list[tuple[Stage, ...]]:
+def thaw(version: Version) -> list[tuple[Stage, ...]]:
     """Each member's stages, as a chain holds them."""
-    members: list[list[Stage]] = [[] for _ in model.versions[-1].members]
-    for group, record in zip(model.groups, model.stages, strict=False):
+    members: list[list[Stage]] = [[] for _ in version.members]
+    for group, record in zip(version.groups, version.stages, strict=False):
         if not record.blocks:
             continue
-        inputs = tuple(group.inputs(model.schema))
+        inputs = tuple(group.inputs(version.schema))
         for stages, name in zip(members, record.blocks, strict=True):
-            block = model.blocks[name]
-            units = model.blocks[str(block.reads[2])] if len(block.reads) > 2 else NO_UNITS
+            block = version.blocks[name]
+            units = version.blocks[str(block.reads[2])] if len(block.reads) > 2 else NO_UNITS
             assert units.weights is not None and block.weights is not None
             subnetwork = Subnetwork(units.activation, units.weights, block.weights, NO_REPORT)
             stages.append(Stage(inputs, subnetwork, nan, nan))

@@ -23,10 +23,10 @@ from ialcore.core.subnetwork import Weights
 from ialcore.core.threads import ThreadPool
 from ialcore.data.groups import Group
 from ialcore.data.packing import Packed
-from ialcore.data.targets import ClassTarget, Target
+from ialcore.data.targets import ClassTarget, Target, class_count
 from ialcore.ial.deep import DeepTop, Reading, TopPlan
 from ialcore.ial.itid import Ensemble
-from ialcore.model.history import Score
+from ialcore.model.records import Score
 from ialcore.model.recipe import Recipe
 
 TOP = 1  # tells a top's seed from that of the next stage
@@ -46,6 +46,9 @@ class Variant(NamedTuple):
     @property
     def reads_all(self) -> bool:
         return self.chain == "all"
+
+    def is_deep(self, recipe: Recipe) -> bool:
+        return self.top == "grow" and recipe.deep is not None
 
 
 VARIANTS = {
@@ -93,7 +96,7 @@ class Learner(NamedTuple):
         deep = self.recipe.deep
         if not self.readings or not deep or len(schema.read) <= deep.narrow:
             return list(groups)
-        read = {i for each in self.readings for i in (*each.plain, *each.curved)}
+        read = {i for each in self.readings for i in each.inputs}
         return [group for group in groups if not read.isdisjoint(group.inputs(schema))]
 
     def start(self, seed: int) -> Ensemble:
@@ -129,10 +132,9 @@ class Learner(NamedTuple):
             chain = ensemble.chains[member]
             if top == "collapse":
                 return self.collapse(chain)
-            base = bases[member] if bases else None
             if self.readings:
-                return self.deep_top(member, chain, base)
-            return self.grow_top(chain, base, first)
+                return self.deep_top(member, chain)
+            return self.grow_top(chain, bases[member] if bases else None, first)
 
         tops, top_nets = zip(*self.threads.map(train, range(len(whole))), strict=True)
         return Finished(ensemble, tops, top_nets, ensemble.pooled(top_nets))
@@ -147,20 +149,18 @@ class Learner(NamedTuple):
         watch = self.threads.watch
         return grow(data, reads, [], chain.objective, growth, chain.key(TOP), watch)
 
-    def deep_top(self, member: int, chain: Chain, base: Table | None) -> tuple[DeepTop, Table]:
+    def deep_top(self, member: int, chain: Chain) -> tuple[DeepTop, Table]:
         recipe = self.recipe
         assert recipe.deep is not None
-        data = chain.data.on(base)
+        data = chain.data.on(None)
         reading = self.readings[member]
         shares = recipe.deep.shares(data.train.total)
-        n_classes = len(self.target.classes) if isinstance(self.target, ClassTarget) else 0
-        growth = recipe.top if base is None else recipe.addition
-        growth = recipe.deep.fitted(growth, shares, reading.width, n_classes)
+        growth = recipe.deep.fitted(recipe.top, shares, reading.width, class_count(self.target))
         plan = TopPlan(reading, self.target.loss, growth, recipe.deep.at(shares), chain.key(TOP))
         watch = self.threads.watch
         on_review = self.on_epoch and partial(self.on_epoch, member, growth.schedule.max_epochs)
         top, network = plan.train(data, chain.stages, watch, on_review)
-        return top, network.run(data.inputs, base, raw=True, watch=watch)
+        return top, network.run(data.inputs, raw=True, watch=watch)
 
     def grow_top(self, chain: Chain, base: Table | None, first: int) -> tuple[Subnetwork, Table]:
         """It reads every input but only the new stages' units: the old ones would add time, for no

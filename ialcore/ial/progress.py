@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from ialcore.model.history import Score
+from ialcore.model.records import Score
 
 SECONDS_BETWEEN_LINES = 1.0  # about a top's epochs
 

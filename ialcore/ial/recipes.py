@@ -61,7 +61,11 @@ MODERN = Recipe(
         _ONE_ROUND, rule=Rprop(0.05, most_step=1.0, l2=0.3), schedule=Schedule.patient(300, 30)
     ),
     top=_TOP,
-    addition=replace(_TOP, units=48, schedule=Schedule.patient(14, 4, 1, batch_rows=256)),
+    addition=replace(
+        _TOP,
+        rule=Muon(rate=0.05, decay=0.012, l1=0.1, output_rate=0.005),
+        schedule=Schedule.patient(14, 0, 1, batch_rows=256),
+    ),
     stage_rows=8192,
     stage_steps=80,
     two_valued_units=False,

@@ -4,6 +4,7 @@ A member chooses by its own training rows alone. Columns that were picked with t
 help would flatter the validation figures, the more so the wider the table.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -104,24 +105,22 @@ class Screen(NamedTuple):
     n_sure: int  # columns that are relevant beyond doubt
 
     @classmethod
-    def of(
-        cls, packed: Packed, target: Target, deep: Deep, first_new: int, allowed: Mask | None
-    ) -> "Screen":
+    def of(cls, packed: Packed, target: Target, deep: Deep, allowed: Mask | None) -> "Screen":
         schema = packed.schema
         sorts = InputSorts.of(schema)
         scores = np.zeros((len(packed.members), len(schema.codes)))
+        is_offered = np.ones(len(schema.kinds), bool) if allowed is None else allowed.any(axis=0)
         is_rare = np.zeros(len(schema.codes), bool)
-        is_wide = len(schema.read) > deep.narrow
-        if is_wide or np.count_nonzero(sorts.curved) > deep.curves:
+        is_wide = np.count_nonzero(is_offered[schema.read]) > deep.narrow
+        n_curved = np.count_nonzero(sorts.curved & is_offered[schema.codes["column"]])
+        if is_wide or n_curved > deep.curves > 0:
             scores, is_rare = input_relevance(packed, target, is_wide)
-        if first_new and len(schema.kinds) - first_new <= deep.narrow:
-            scores[:, schema.inputs[first_new].start :] += np.ptp(scores) + 2 * SURE
         starts = [schema.inputs[j].start for j in schema.read]
         by_column = np.maximum.reduceat(scores, starts, axis=1)
         rankings = [np.take(schema.read, np.argsort(-own, kind="stable")) for own in by_column]
         if allowed is not None:
             rankings = [own[may[own]] for own, may in zip(rankings, allowed, strict=True)]
-        n_sure = round(np.count_nonzero(by_column > SURE) / len(scores))
+        n_sure = round(np.count_nonzero(by_column[:, is_offered[schema.read]] > SURE) / len(scores))
         is_doubtful = is_wide & is_rare & (scores < SURE)
         return cls(packed, sorts, scores, is_doubtful, rankings, n_sure)
 
@@ -164,22 +163,35 @@ class Screen(NamedTuple):
 
 
 def readings_for(
-    packed: Packed,
-    target: Target,
-    recipe: Recipe,
-    threads: ThreadPool,
-    first_new: int = 0,
-    allowed: Mask | None = None,
+    packed: Packed, target: Target, recipe: Recipe, threads: ThreadPool, allowed: Mask | None = None
 ) -> tuple[Reading, ...]:
-    """Each member's. In an addition, a few columns from `first_new` on are read in any case.
-
-    `allowed` is [members, columns], from an earlier screening of a sparse table.
-    """
+    """Each member's. `allowed` is [members, columns], from a screening of a sparse table."""
     if recipe.deep is None:
         return ()
     deep = recipe.deep.at(recipe.deep.shares(packed.members[0].train.total))
-    screen = Screen.of(packed, target, deep, first_new, allowed)
-    count = screen.best_count(target, recipe.top, deep, threads)
+    screen = Screen.of(packed, target, deep, allowed)
+    return readings_of(screen, screen.best_count(target, recipe.top, deep, threads), deep)
+
+
+def further_readings(
+    packed: Packed, target: Target, deep: Deep, columns: Sequence[int], read: Sequence[int]
+) -> tuple[Reading, ...]:
+    """Of some columns, for tops that `read` others already: all of a few, or the most relevant."""
+    partners = read if len(columns) > deep.narrow and len(read) <= 2 * deep.narrow else ()
+    shown = sorted({*columns, *partners})  # a column may matter only in a pair
+    inputs = packed.schema.inputs_at(shown)
+    packed = packed.select(packed.schema.select(shown), inputs)
+    allowed = np.tile(np.isin(shown, columns), (len(packed.members), 1))
+    screen = Screen.of(packed, target, deep, allowed)
+    count = len(columns) if len(columns) <= deep.narrow else max(FEWEST, 2 * screen.n_sure)
+    return tuple(
+        Reading(tuple(inputs[list(plain)].tolist()), tuple(inputs[list(curved)].tolist()), knots)
+        for plain, curved, knots in readings_of(screen, count, deep)
+    )
+
+
+def readings_of(screen: Screen, count: int, deep: Deep) -> tuple[Reading, ...]:
+    packed = screen.packed
     curved = [screen.curved(member, count, deep.curves) for member in range(len(packed.members))]
     every = np.unique(np.concatenate(curved))
     knots = knots_of(packed, every, deep.knots)

@@ -3,6 +3,8 @@
 Its columns are screened as they are stored, and only the most relevant are made dense.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -17,12 +19,13 @@ from ialcore.data.headers import Header
 from ialcore.data.losses import Floats
 from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
-from ialcore.ial.fitting import FitOptions, fit_model
+from ialcore.ial.fitting import FitOptions, fit_version
 from ialcore.ial.freezing import ended
-from ialcore.ial.ilia import VARIANTS
+from ialcore.ial.ilia import VARIANTS, Variant
 from ialcore.ial.screening import SURE
 from ialcore.model.recipe import Recipe
-from ialcore.model.versions import Model
+from ialcore.model.history import Method
+from ialcore.model.version import Version
 from ialcore.ordering.relevance import dependence
 from ialcore.ordering.sample import labels_of
 
@@ -99,18 +102,12 @@ def most_relevant(examples: Examples, cells: sparse.csr_matrix, rows: Mask) -> M
     return chosen
 
 
-def widened(model: Model, header: Header, read: list[int], folds: Folds | None) -> Model:
-    """A model of the columns `read`, as one of the whole table."""
-    assert model.method is not None
-    (step,) = model.history
-    (version,) = model.versions
+def of_whole_table(version: Version, header: Header, read: list[int], variant: Variant) -> Version:
+    """From a version of the columns `read`."""
     groups = [Group(name, tuple([read[j] for j in columns])) for name, columns in version.groups]
-    version = version._replace(n_columns=len(header.names), groups=tuple(groups))
+    version = replace(version, schema=version.schema.among(header, read), groups=tuple(groups))
     unread = np.setdiff1d(np.arange(len(header.names)), read).tolist()
-    rest = [Group(header.names[j], (j,)) for j in unread]
-    step = step._replace(version=ended(version, rest, VARIANTS[model.method.variant]))
-    schema = model.schema.among(header, read)
-    return Model(schema, model.target, model.blocks, (step,), model.method._replace(folds=folds))
+    return ended(version, [Group(header.names[j], (j,)) for j in unread], variant)
 
 
 def fit_wide_sparse(
@@ -118,10 +115,8 @@ def fit_wide_sparse(
     validation: Examples | None,
     target: Target,
     options: FitOptions,
-    variant: str,
-    recipe: Recipe,
-    seed: int,
-) -> Model:
+    method: Method,
+) -> Version:
     check_size(0, examples.frame.n_columns)
     header = examples.frame.header
     cells = sparse.csr_matrix(examples.frame.cells, copy=True)
@@ -130,7 +125,7 @@ def fit_wide_sparse(
     if np.isinf(cells.data).any():
         name = header.names[cells.indices[np.isinf(cells.data).argmax()]]
         raise ValueError(f"column {name!r} holds an infinite value")
-    members, n_folds = options.members_and_folds(recipe)
+    members, n_folds = options.members_and_folds(method.recipe)
     folds = None
     if validation is not None:
         chosen = most_relevant(examples, cells, np.ones(len(examples.y), bool))
@@ -138,7 +133,7 @@ def fit_wide_sparse(
     else:
         roles = examples.roles
         if roles is None:
-            roles, folds = roles_by_groups(examples, members, n_folds, seed)
+            roles, folds = roles_by_groups(examples, members, n_folds, method.seed)
         examples = examples._replace(roles=roles)
         allowed = np.array([most_relevant(examples, cells, role == TRAIN) for role in roles])
     read = np.flatnonzero(allowed.any(axis=0)).tolist()
@@ -147,7 +142,17 @@ def fit_wide_sparse(
         return rows._replace(frame=rows.frame._replace(given_header=header).select(read))
 
     validation = validation and narrowed(validation)
-    model = fit_model(
-        narrowed(examples), validation, target, options, variant, recipe, seed, allowed[:, read]
-    )
-    return widened(model, header, read, folds)
+    version = fit_version(narrowed(examples), validation, target, options, method, allowed[:, read])
+    return of_whole_table(replace(version, folds=folds), header, read, VARIANTS[method.variant])
+
+
+def fit_any(
+    examples: Examples,
+    validation: Examples | None,
+    target: Target,
+    options: FitOptions,
+    method: Method,
+) -> Version:
+    """A table of any storage."""
+    fit = fit_wide_sparse if is_wide_sparse(examples, options, method.recipe) else fit_version
+    return fit(examples, validation, target, options, method)

@@ -1,56 +1,128 @@
-"""Judging an addition against a control that had the new columns shuffled."""
+"""The verdict on new groups of columns, from a short trial that reads them all.
 
-from collections.abc import Sequence
+A group must pass two tests on held-out rows. The trial must miss it when each row gets the values
+of a similar row. And if its values run alike in rows that belong together, the trial must miss it
+more than a control does, which was trained with them moved to other rows.
+"""
+
+from collections.abc import Callable, Sequence
+from math import ceil
 
 import numpy as np
+from scipy.special import ndtr
 
-from ialcore.core import TILE_ROWS, Table
-from ialcore.core.columns import permutation
-from ialcore.data.folds import VALIDATE, Hashes, group_numbers
-from ialcore.data.losses import Floats, Loss
-from ialcore.data.packing import Packed
+from ialcore.data.folds import VALIDATE
+from ialcore.data.groups import Group
+from ialcore.data.losses import Floats
+from ialcore.data.splitting import Indices
+from ialcore.ial.controls import donors, is_dependent, moved, with_implied_groups
+from ialcore.ial.held_out import STANDARD_ERRORS, Gain, clusters_of
+from ialcore.ial.lessons import Lesson
+from ialcore.ial.reliance import Run, likenesses, matched_donors
+from ialcore.model.records import GroupVerdict, Verdict
+from ialcore.model.version import Version
 
-STANDARD_ERRORS = 2.0  # that the gain must exceed
+ENOUGH_ROWS = 40_000  # to validate on; in a larger table, fewer members take the trial
+FALSE_SHARE = float(ndtr(-STANDARD_ERRORS))  # of the accepted groups that may be useless
+TOGETHER = 3.0  # deviations, by which the groups that failed alone must gain together
+NO_GAIN = Gain(0.0, 0.0, 1)
 
-
-class OutOfFold:
-    """Compares whole models row by row, each row answered by the members that validate on it."""
-
-    def __init__(self, packed: Packed, loss: Loss, groups: Hashes | None) -> None:
-        rows = np.flatnonzero((packed.roles == VALIDATE).any(axis=0))
-        self.positions = packed.positions()[rows]
-        self.validates = packed.roles[:, rows] == VALIDATE
-        self.loss = loss
-        self.wanted = packed.targets.unpack(self.positions)
-        weights = np.ones(len(rows)) if packed.weights is None else packed.weights[rows]
-        self.shares = weights / weights.sum()
-        self.clusters = np.arange(len(rows)) if groups is None else group_numbers(groups[rows])
-
-    def losses(self, nets: Sequence[Table]) -> Floats:
-        total = np.zeros_like(self.wanted)
-        for net, validates in zip(nets, self.validates, strict=True):
-            total[validates] += net.unpack(self.positions[validates])
-        total /= self.validates.sum(axis=0)[:, None]
-        return self.loss.by_row(total, self.wanted)
-
-    def mean(self, values: Floats) -> float:
-        return float((self.shares * values).sum())
-
-    def interval(self, values: Floats) -> tuple[float, float]:
-        """Of the mean. Rows of one row group count as one observation."""
-        mean = self.mean(values)
-        sums = np.bincount(self.clusters, self.shares * (values - mean))
-        count = np.count_nonzero(np.bincount(self.clusters))
-        variance = np.square(sums).sum() * count / (count - 1) if count > 1 else np.inf
-        margin = STANDARD_ERRORS * float(np.sqrt(variance))
-        return mean - margin, mean + margin
+# Trains so many members to read all groups, on the packed rows as they are then.
+Trial = Callable[[int], Version]
 
 
-def shuffle_inputs(packed: Packed, first: int, seed: int) -> None:
-    """Shuffle the inputs from `first` on across rows, together."""
-    positions = packed.positions()
-    columns = np.flatnonzero(packed.sources >= first)[:, None]
-    values = packed.inputs.tiles
-    tiles, rows = np.divmod(positions, TILE_ROWS)
-    order = permutation(len(positions), (seed, first))
-    values[tiles, columns, rows] = values[tiles[order], columns, rows[order]]
+def discoveries(gains: Sequence[Gain]) -> list[bool]:
+    """By Benjamini and Hochberg's rule, since among many useless groups some gain by luck."""
+    chances = np.array([gain.chance for gain in gains])
+    ordered = np.sort(chances)
+    passing = ordered[ordered <= FALSE_SHARE * np.arange(1, len(gains) + 1) / len(gains)]
+    return list((chances <= passing.max(initial=-1)).tolist())
+
+
+class Judge:
+    """Groups go by their positions among `inputs`."""
+
+    def __init__(
+        self, lesson: Lesson, groups: Sequence[Group], trial: Trial, values: Sequence[np.ndarray]
+    ) -> None:
+        """`values` are the new columns' numbers."""
+        if len(lesson.tables) == 1:
+            examples = with_implied_groups(lesson.examples, values)
+            if examples is not lesson.examples:
+                lesson = lesson._replace(tables=[examples], clusters=clusters_of(examples))
+        self.lesson, self.groups, self.trial = lesson, groups, trial
+        packed, start = lesson.packed, lesson.start
+        self.members = len(packed.members)
+        if lesson.is_deep:
+            each = np.count_nonzero(packed.roles[0] == VALIDATE)
+            self.members = min(self.members, ceil(ENOUGH_ROWS / each))
+        self.held_out = lesson.held_out(self.members)
+        self.scale = self.held_out.scale
+        self.random = np.random.default_rng(lesson.method.seed)
+        self.inputs = [packed.schema.inputs_at(group.columns) for group in groups]
+        self.real = Run(trial(self.members), self.held_out)
+        old = np.array(sorted(start.inputs_read), np.intp)
+        self.likenesses = likenesses(self.held_out, old, self.inputs, self.random)
+        self.control: Run | None = None
+
+    def missed(self, groups: Sequence[int]) -> Floats:
+        """Similar rows share what the old columns tell of a group, so only the rest counts."""
+        changes = []
+        for g in groups:
+            likeness = self.likenesses[g] or [None] * self.members
+            pairs = zip(self.held_out.places, likeness, strict=True)
+            own = [matched_donors(len(places), alike, self.random) for places, alike in pairs]
+            changes.append((self.inputs[g], self.real.donated(self.inputs[g], own)))
+        return self.real.reliance(changes)
+
+    def controlled(self) -> Run:
+        if self.control is None:
+            tables = self.lesson.tables
+            firsts = np.cumsum([0, *(len(table.y) for table in tables)])
+            pairs = zip(firsts, tables, strict=False)
+            donor = np.concatenate([first + donors(table, self.random) for first, table in pairs])
+            with moved(self.lesson.packed, np.concatenate(self.inputs), donor):
+                self.control = Run(self.trial(self.members), self.held_out)
+        return self.control
+
+    def excess(self, groups: Sequence[int]) -> Floats:
+        """Of the trial's reliance over the control's, each given the other's values."""
+        inputs: Indices = np.concatenate([self.inputs[g] for g in groups])
+        real, control = self.real, self.controlled()
+        in_vain = control.reliance([(inputs, real.values(inputs))])
+        return real.reliance([(inputs, control.values(inputs))]) - in_vain
+
+    def gain(self, groups: Sequence[int]) -> Gain:
+        """By the test that they pass less surely."""
+        read = self.real.version.inputs_read
+        groups = [g for g in groups if not read.isdisjoint(self.inputs[g].tolist())]
+        if not groups:
+            return NO_GAIN
+        gain = self.scale.robust_gain(self.missed(groups))
+        inputs = np.concatenate([self.inputs[g] for g in groups])
+        if gain.passes() and is_dependent(self.lesson.packed, inputs, self.lesson.examples):
+            gain = max(gain, self.scale.robust_gain(self.excess(groups)), key=lambda g: g.chance)
+        return gain
+
+    def verdict(self, columns: tuple[str, ...]) -> Verdict:
+        every = range(len(self.groups))
+        gains = [self.gain([g]) for g in every]
+        accepted = discoveries(gains)
+        rest = [g for g in every if not accepted[g]]
+        if len(rest) > 1 and self.gain(rest).passes(TOGETHER):
+            accepted = [accepted[g] or gains[g].mean > 0 for g in every]
+        whole = self.gain(every) if len(every) > 1 else gains[0]
+        before = self.held_out.score(self.lesson.start)
+        after = self.held_out.score(self.real.version)
+        return Verdict(
+            columns=columns,
+            accepted=any(accepted),
+            gain=whole.mean,
+            interval=whole.interval,
+            control_loss=after.loss + whole.mean,
+            n_rows=len(self.lesson.examples.y),
+            groups=tuple(
+                GroupVerdict(group.name, is_accepted, gain.mean, gain.interval)
+                for group, is_accepted, gain in zip(self.groups, accepted, gains, strict=True)
+            ),
+        ).between(before, after)

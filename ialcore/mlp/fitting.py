@@ -15,13 +15,14 @@ from ialcore.data.encoding import Limits, declared_codes
 from ialcore.data.examples import Examples
 from ialcore.data.folds import TRAIN
 from ialcore.data.packing import Packed, TrainingSet
-from ialcore.data.schema import TypedColumns
+from ialcore.data.schema import TypedColumns, announce
 from ialcore.data.splitting import RandomState, seed_of
 from ialcore.data.targets import ClassTarget, Target, find_target
 from ialcore.mlp.layers import Layers
 from ialcore.mlp.solvers import SOLVERS, Problem, solver_names
-from ialcore.model.history import Score, SolverRun, Step, Version
-from ialcore.model.versions import Model
+from ialcore.model.records import Score, SolverRun
+from ialcore.model.version import Version
+from ialcore.model.history import Model, Step
 
 ACTIVATIONS = ("tanh", "logistic", "relu", "linear")
 VALIDATION_FOLDS = 5
@@ -82,7 +83,7 @@ def fit_network(
     schedule = Schedule.patient(settings.max_epochs, settings.patience)
     schedule = replace(schedule, early_stopping=bool(settings.early_stopping))
     columns = TypedColumns.of(examples.frame)
-    columns.announce()
+    announce(columns.header, columns.kinds)
     schema = columns.schema("standard", y=examples.y)
     if settings.input_range is not None:
         codes = declared_codes(schema.codes, settings.input_range, means=columns.summary[3])
@@ -112,5 +113,5 @@ def fit_network(
         raise ValueError("training diverged; lower learning_rate, or use early_stopping")
     score = Score(trainer.loss(data.validation)[0]) if data.validation else Score()
     blocks = layers.blocks(schema.names)
-    version = Version(len(schema.kinds), ((list(blocks)[-1],),), score)
-    return Model(schema, target, blocks, (Step("fit", version, None, tuple(runs), loss),))
+    version = Version(schema, target, blocks, ((list(blocks)[-1],),), score)
+    return Model((Step("fit", version, runs=tuple(runs), train_loss=loss),))

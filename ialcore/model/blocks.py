@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ialcore.core import (
     Base_Link,
@@ -23,6 +24,7 @@ from ialcore.data.schema import Schema
 # Another block, BIAS, all inputs of some named columns, or the inputs at some positions.
 Read: TypeAlias = str | tuple[str, ...] | tuple[int, ...]
 Blocks: TypeAlias = Mapping[str, "Block"]  # by name, each after those that it reads
+Values: TypeAlias = NDArray[np.float32]  # [rows, units]
 
 BIAS = "bias"
 
@@ -56,7 +58,22 @@ def needed_by(names: Iterable[str], blocks: Blocks) -> dict[str, Block]:
     return {name: block for name, block in blocks.items() if name in needed}
 
 
-def wire(outputs: Sequence[str], blocks: Blocks, schema: Schema) -> Network:
+class Wiring:
+    """Makes the nodes and links of a network whose weights stay as they are."""
+
+    def node(self, block: Block, width: int, is_output: bool) -> Feed_Forward_Node:
+        return Feed_Forward_Node(width) if is_output else BP_Node(width, block.activation)
+
+    def link(self, block: Block, sources: list[Base_Node], node: Feed_Forward_Node) -> None:
+        Base_Link(sources, node, block.weights)
+
+
+FROZEN = Wiring()
+
+
+def wire(
+    outputs: Sequence[str], blocks: Blocks, schema: Schema, wiring: Wiring = FROZEN
+) -> Network:
     """A network of just the blocks that are needed. Its output is the sum of some linear ones.
 
     Blocks that are summed become links into one node, so a sum of many costs no more than one.
@@ -64,19 +81,18 @@ def wire(outputs: Sequence[str], blocks: Blocks, schema: Schema) -> Network:
     """
     nodes: dict[Read, Base_Node] = {BIAS: Bias_Node()}
 
-    def node_for(terms: Sequence[Block], activation: str | None) -> Feed_Forward_Node:
-        weights = [term.weights for term in terms if term.weights is not None]
-        width = weights[0].shape[1]
-        node: Feed_Forward_Node
-        if (knots := terms[0].knots) is not None:
-            node = Curve_Node(knots, width // knots.shape[1])
+    def node_for(block: Block, terms: Sequence[Block], is_output: bool) -> Feed_Forward_Node:
+        assert terms[0].weights is not None
+        width = terms[0].weights.shape[1]
+        if block.knots is None:
+            node = wiring.node(block, width, is_output)
         else:
-            node = Feed_Forward_Node(width) if activation is None else BP_Node(width, activation)
-        for term, matrix in zip(terms, weights, strict=True):
+            node = Curve_Node(block.knots, width // block.knots.shape[1])
+        for term in terms:
             for read in term.reads:
                 if read not in nodes:
                     nodes[read] = Input_Node(schema.inputs_of(read))
-            Base_Link([nodes[read] for read in term.reads], node, matrix)
+            wiring.link(term, [nodes[read] for read in term.reads], node)
         return node
 
     needed = needed_by(outputs, blocks).values()
@@ -84,5 +100,12 @@ def wire(outputs: Sequence[str], blocks: Blocks, schema: Schema) -> Network:
     for block in needed:
         if block.name in sources:
             terms = [blocks[str(n)] for n in block.reads] if block.weights is None else [block]
-            nodes[block.name] = node_for(terms, block.activation)
-    return Network(node_for([blocks[name] for name in outputs], None))
+            nodes[block.name] = node_for(block, terms, False)
+    return Network(node_for(blocks[outputs[0]], [blocks[name] for name in outputs], True))
+
+
+def free_name(stem: str, blocks: Blocks, number: int = 1) -> str:
+    """The stem with the first number, from the given one on, that no block has."""
+    while f"{stem} {number}" in blocks:
+        number += 1
+    return f"{stem} {number}"

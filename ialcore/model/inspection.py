@@ -1,93 +1,101 @@
-"""Looking into a trained model: its stages, its typical inputs, and what each column learned."""
+"""Looking into a trained model: its history, its stages, and what it does with a column."""
+
+from math import nan
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ialcore.core import TILE_ROWS
-from ialcore.core.columns import Columns
+from ialcore.core.columns import KINDS, Columns
 from ialcore.data.encoding import decoded
-from ialcore.data.kinds import Category
-from ialcore.data.packing import Packed
-from ialcore.model.history import StageRecord
-from ialcore.model.versions import Model
+from ialcore.data.kinds import Category, Moment
+from ialcore.data.losses import Floats
+from ialcore.data.targets import ClassTarget, Target
+from ialcore.model.history import Model
+from ialcore.model.records import Score, StageRecord, Verdict
+from ialcore.model.version import Version
 
-QUANTILES, ROWS_PER_QUANTILE = 256, 5
-MARGINAL_CELLS = 2**19  # the sample that they are taken from
-MOST_LEVELS_SHOWN = 1000
-
-
-def stage_table(model: Model) -> pd.DataFrame:
-    index = pd.RangeIndex(1, len(model.stages) + 1)
-    return pd.DataFrame(model.stages, index, list(StageRecord._fields)).drop(columns="blocks")
+FIGURES = ("n_rows", "loss_before", "loss", "gain", "interval", "error_before", "error")
+MOST_LEVELS_SHOWN = 200
+POINTS = 100  # along a column
+MOST_TURNS = 0.15  # of a cycle, from one point to the next
 
 
-def marginals(packed: Packed, first_column: int = 0) -> NDArray[np.float32]:
-    """Evenly spaced quantiles of each column, with its extremes, so that a rare flag is among them.
-
-    They are far fewer than the rows, and columns are sorted apart, so no row can be read back.
-    """
-    schema = packed.schema
-    first = schema.inputs[first_column].start
-    values = packed.some_inputs(first, MARGINAL_CELLS // (len(schema.codes) - first))
-    count = max(2, min(QUANTILES, values.shape[1], packed.roles.shape[1] // ROWS_PER_QUANTILE))
-    ranks = np.arange(count) * (values.shape[1] - 1) // (count - 1)
-    if len(values) == len(schema.names) - first_column:
-        values.sort()
-        return values.take(ranks, axis=1).T
-    # A column's inputs stay together, sorted by a sum in which each counts differently.
-    owners = schema.codes["column"][first:] - first_column
-    starts = [inputs.start - first for inputs in schema.inputs[first_column:]]
-    factors = np.arange(1, len(values) + 1, dtype=np.float32)[:, None]
-    keys = np.add.reduceat(values * factors, starts)
-    return np.take_along_axis(values, keys.argsort()[:, ranks][owners], axis=1).T
+def stage_table(version: Version) -> pd.DataFrame:
+    index = pd.RangeIndex(1, len(version.stages) + 1)
+    return pd.DataFrame(version.stages, index, list(StageRecord._fields)).drop(columns="blocks")
 
 
-def typical_inputs(model: Model, n_rows: int, seed: int) -> NDArray[np.float32]:
-    """Rows whose columns are drawn, each on its own, from the values kept in training."""
-    owners = np.searchsorted(model.schema.read, model.schema.codes["column"])
-    draws = np.tile(np.arange(n_rows)[:, None], len(model.schema.read))
-    draws = np.random.default_rng(seed).permuted(draws, axis=0)[:, owners]
-    parts = []
-    start = 0
-    for quantiles in (version.marginals for version in model.versions):
-        assert quantiles is not None
-        n_values, width = quantiles.shape
-        rows = draws[:, start : start + width] * (n_values - 1) / (n_rows - 1)
-        parts.append(np.take_along_axis(quantiles, rows.round().astype(int), axis=0))
-        start += width
-    return np.hstack(parts)
+def history_table(model: Model) -> pd.DataFrame:
+    rows = []
+    now = model.latest
+    for action, version, verdict, *_ in model.history:
+        now = version or now
+        schema = now.schema
+        if verdict is None:
+            verdict = Verdict(schema.names, True, n_rows=now.n_rows).between(Score(), now.score)
+        rejected: tuple[str, ...] = ()
+        if action == "add":
+            used = {schema.names[j] for j in schema.used} if version else ()
+            rejected = tuple(name for name in verdict.columns if name not in used)
+        figures = {name: getattr(verdict, name) for name in FIGURES}
+        rows.append(
+            {"action": action, "accepted": verdict.accepted, "columns": verdict.columns}
+            | {"rejected": rejected, **figures, "n_features": len(schema.names)}
+            | {"validation_loss": now.score.loss, "validation_error": now.score.error}
+        )
+    return pd.DataFrame(rows).rename_axis("step")
 
 
-def feature_effect(model: Model, column: int) -> tuple[np.ndarray, NDArray[np.float32]]:
-    """A column's values or categories, and what its stage adds to each output's net input there.
+def output_labels(target: Target) -> list[object]:
+    """A class, a quantile or a position in y for each output."""
+    if isinstance(target, ClassTarget):
+        return list(target.classes[-len(target.codes) :].tolist())
+    return list(target.loss.quantiles or range(len(target.codes)))
 
-    Other inputs that the stage reads are held at their mean, and a date's cycles at 0. Each curve
-    is centred on 0.
-    """
-    schema = model.schema
-    inputs = schema.inputs[column]
+
+def values_along(version: Version, column: int) -> np.ndarray:
+    """Positions of levels, or numbers that span the bulk of a column's values."""
+    schema = version.schema
     kind = schema.kinds[column]
-    position = next(k for k, group in enumerate(model.groups) if column in group.columns)
-    blocks = model.stages[position].blocks
-    if kind.set_aside or not blocks:
-        label = "(set aside)" if kind.set_aside else "(left out)"
-        return np.array([label], dtype=object), np.zeros((1, len(model.target.codes)), np.float32)
-    codes = schema.codes[inputs.start : inputs.stop].copy()
-    typical = typical_inputs(model, TILE_ROWS, 0)
     if isinstance(kind, Category):
-        codes["column"] = 0
-        levels = np.arange(min(len(kind.levels), MOST_LEVELS_SHOWN))
-        values = np.array(kind.levels[: len(levels)], dtype=object)
-        own = Columns([levels]).encode(codes, lookups=schema.lookups[None]).unpack()
-    else:
-        encoded = np.unique(typical[:, inputs.start]).astype(float)
-        if len(encoded) > 10:
-            encoded = np.linspace(encoded[1], encoded[-2], 100)
-        values = decoded(encoded, codes[0])
-        own = encoded[:, None].astype(np.float32)
-    rows = np.tile(typical.mean(axis=0), (len(values), 1))
-    rows[:, inputs] = 0
-    rows[:, inputs.start : inputs.start + own.shape[1]] = own
-    net = model.mean(model.network_of(blocks).run(rows))
-    return values, net - net.mean(axis=0)
+        return np.arange(min(len(kind.levels), MOST_LEVELS_SHOWN), dtype=float)
+    assert version.typical is not None
+    first, *others = schema.inputs[column]
+    is_gap = version.typical[:, [i for i in others if schema.codes[i]["kind"] == KINDS["missing"]]]
+    known = version.typical[~is_gap.any(axis=1), first]
+    encoded = np.unique(known if len(known) else version.typical[:, first]).astype(float)
+    if len(encoded) > POINTS // 2:
+        encoded = np.linspace(encoded[1], encoded[-2], POINTS)
+    return decoded(encoded, schema.codes[first])
+
+
+def partial_dependence(version: Version, column: int) -> tuple[np.ndarray, Floats]:
+    """A column's values or levels, and the mean answer [values, outputs] if all rows had each.
+
+    The rows are the typical ones. A class's answer is its probability.
+    """
+    schema, target, typical = version.schema, version.target, version.typical
+    assert typical is not None
+    kind = schema.kinds[column]
+
+    def mean_answer(rows: np.ndarray) -> Floats:
+        net = version.mean(version.network.run(rows))
+        answers = target.probabilities(net) if isinstance(target, ClassTarget) else target.predictions(net)
+        return answers.reshape(len(rows), -1)[:, -len(target.codes) :].mean(axis=0)
+
+    if kind.set_aside:
+        return np.array(["(set aside)"], object), mean_answer(typical)[None]
+    values = values_along(version, column)
+    own = schema.select([column])
+    rows = typical.copy()
+    answers = []
+    # A date's cycles that are too quick to show between these values stay as the rows have them.
+    turns = own.codes["scale"] * np.ptp(values) / len(values)
+    is_shown = (own.codes["kind"] != KINDS["wave"]) | (turns < MOST_TURNS) | (not isinstance(kind, Moment))
+    shown = np.compress(is_shown, schema.inputs[column])
+    for inputs in own.encode(Columns([values])).unpack():
+        rows[:, shown] = inputs[is_shown]
+        answers.append(mean_answer(rows))
+    if isinstance(kind, Category):
+        values = np.array(kind.levels[: len(values)], object)
+    return values, np.array(answers)

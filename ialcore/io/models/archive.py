@@ -51,7 +51,7 @@ def read_archive(archive: zipfile.ZipFile) -> tuple[Estimator, stored.Notes]:
         raise ValueError(f"it has format {content['version']}, from a newer ialcore")
     arrays = archive.read("arrays.bin")
     if content["version"] == 1:
-        content = migrated(text, arrays, content["notes"])
+        content, arrays = migrated(text, arrays, content["notes"])
     whole = msgspec.convert(content, stored.File, strict=False)
     require(whole.model, "its estimator and model")
     return Reader(arrays).estimator(whole), whole.notes

@@ -1,7 +1,6 @@
 """Whether a model that was read is consistent. This runs before any compiled code sees it."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -22,7 +21,8 @@ from ialcore.estimators.inclusive import InclusiveClassifier
 from ialcore.estimators.multinet import MultiNetwork
 from ialcore.ial.ilia import VARIANTS
 from ialcore.model.blocks import BIAS, Block, Read
-from ialcore.model.versions import Model
+from ialcore.model.history import Method, Model
+from ialcore.model.version import Version
 
 
 def require(condition: object, what: str) -> None:
@@ -90,64 +90,68 @@ def curve_units(block: Block, inputs: int) -> int:
     return Curve_Node(knots, values).width
 
 
-def output_blocks(model: Model) -> dict[Read, int]:
-    """Check all blocks. Gives those that can be summed into outputs, with the columns they need."""
-    schema = model.schema
+def output_blocks(version: Version) -> set[Read]:
+    """Check all blocks. Gives those that can be summed into outputs."""
     width: dict[Read, int] = {BIAS: 1}
-    reach: dict[Read, int] = {BIAS: 0}
-    outputs: dict[Read, int] = {}
-    for block in model.blocks.values():
+    outputs: set[Read] = set()
+    for block in version.blocks.values():
         name, reads, weights, activation, knots = block
-        for read in (read for read in reads if isinstance(read, tuple)):
-            inputs = checked_inputs(read, schema, name)
-            width[read] = len(inputs)
-            reach[read] = 1 + int(schema.codes["column"][max(inputs)])
+        for read in (read for read in reads if isinstance(read, tuple) and read not in width):
+            width[read] = len(checked_inputs(read, version.schema, name))
         is_wired = reads and width.keys() >= set(reads) and name not in width
         require(is_wired and activation in ACTIVATIONS, f"the sources of {name!r}")
-        reach[name] = max(reach[read] for read in reads)
-        width[name] = len(model.target.codes)
+        width[name] = len(version.target.codes)
         if weights is None:
-            require(outputs.keys() >= set(reads) and knots is None, f"the terms of {name!r}")
+            require(outputs >= set(reads) and knots is None, f"the terms of {name!r}")
             continue
         rows = sum(width[read] for read in reads)
         require(is_matrix(weights) and weights.size and len(weights) == rows, f"{name!r}'s weights")
         if activation == "linear" and weights.shape[1] == width[name] and knots is None:
-            outputs[name] = reach[name]
+            outputs.add(name)
         width[name] = weights.shape[1] if knots is None else curve_units(block, rows)
     return outputs
 
 
-def check_network(model: Model) -> None:
-    schema = model.schema
-    method = model.method
-    check_header(schema.header, len(schema.kinds))
+def check_version(version: Version, method: Method | None) -> None:
+    schema = version.schema
+    n_columns = len(schema.kinds)
+    n_outputs = len(version.target.codes)
+    check_header(schema.header, n_columns)
     require(is_matrix(schema.lookups[None]), "the lookups")
     read = [j for j, kind in enumerate(schema.kinds) if kind.set_aside != UNREAD]
     check_codes(schema.codes, read, len(schema.lookups))
-    check_target(model.target)
-    outputs = output_blocks(model)
-    first = 0
-    members = len(model.versions[0].members)
-    for version in model.versions:
-        entered = [stage.blocks for stage in version.stages if stage.blocks]
-        lists = [version.members, *entered]
-        require(all(version.members) and {*map(len, lists)} == {members or -1}, "the members")
-        for names in (list(chain(*version.members)), *entered):
-            fit = [outputs.get(name, np.inf) <= version.n_columns for name in set(names)]
-            require(all(fit) and len(fit) == len(names), "a version's blocks")
-        require(first < version.n_columns <= len(schema.kinds), "the versions' columns")
-        if method:
-            own = sorted(column for group in version.groups for column in group.columns)
-            require(own == list(range(first, version.n_columns)), "the groups")
-            n_stages = len(version.groups) if VARIANTS[method.variant].chain else 0
-            require(len(version.stages) == n_stages, "the stages")
-            width = schema.inputs[own[-1]].stop - schema.inputs[first].start
-            quantiles = np.asarray(version.marginals)
-            require(is_matrix(quantiles) and quantiles[0].shape == (width,), "the marginals")
-        first = version.n_columns
-    require(first == len(schema.kinds), "the versions' columns")
-    require(method or model.history[-1].runs, "the solvers' runs")
-    require(not (method and method.folds) or 0 < method.folds.n_columns <= first, "the folds")
+    check_target(version.target)
+    outputs = output_blocks(version)
+    entered = [stage.blocks for stage in version.stages if stage.blocks]
+    sizes = {len(names) for names in (version.members, *entered)}
+    require(version.members and all(version.members) and len(sizes) == 1, "the members")
+    for names in (version.outputs, *entered):
+        require(outputs >= set(names) and len(set(names)) == len(names), "a version's blocks")
+    factor, centre = version.damping
+    is_damping = 0 < factor <= 1 and np.isfinite(centre).all() and len(centre) in (1, n_outputs)
+    require(is_damping, "the damping and the outputs")
+    require(not version.folds or 0 < version.folds.n_columns <= n_columns, "the folds")
+    if earlier := version.earlier:
+        is_part = schema.positions.keys() >= set(earlier.schema.names)
+        require(is_part and len(earlier.target.codes) == n_outputs, "the versions")
+    if method:
+        own = sorted(column for group in version.groups for column in group.columns)
+        require(own == list(range(n_columns)), "the groups")
+        n_stages = len(version.groups) if VARIANTS[method.variant].chain else 0
+        require(len(version.stages) == n_stages, "the stages")
+        typical = np.asarray(version.typical)
+        require(is_matrix(typical) and typical[0].shape == schema.codes.shape, "the typical rows")
+
+
+def check_network(model: Model) -> None:
+    require(model.history and model.history[0].version, "the steps")
+    for action, version, verdict, layout, _, _ in model.history:
+        require(bool(verdict) == (action != "fit"), "the steps and their verdicts")
+        require(len(set(layout)) == len(layout), "the layouts")
+        if version:
+            check_version(version, model.method)
+            require(not layout or set(layout) >= set(version.schema.names), "the layouts")
+    require(model.method or model.history[-1].runs, "the solvers' runs")
 
 
 def check_multi(model: MultiModel) -> None:

@@ -87,17 +87,39 @@ class Stage(Object):
     seconds: float
 
 
-class Version(Object):
+class Folds(Object):
+    n_folds: Annotated[int, Meta(ge=2, lt=2**31)]
+    key: Count
     n_columns: Count
+    discrete: bool
+    skipped: tuple[Count, ...] = ()
+
+
+class Version(Object):
+    """`columns`, `blocks` and `stages` are positions in the network's lists, `earlier` in history."""
+
+    header: Header
+    columns: tuple[Count, ...]
+    codes: Array
+    target: Target
+    blocks: tuple[Count, ...]
     members: tuple[Names, ...]
+    lookups: Array | None = None
     validation_loss: float = nan
     validation_error: float = nan
     groups: tuple[tuple[str, tuple[Count, ...]], ...] = ()
-    stages: tuple[Stage, ...] = ()
-    marginals: Array | None = None
+    stages: tuple[Count, ...] = ()
+    typical: Array | None = None
+    folds: Folds | None = None
+    n_rows: Count = 0
+    last_time: float | None = None
+    damping: float = 1.0
+    centre: tuple[float, ...] = (0.0,)
+    earlier: Count | None = None
+    reads_blanks: bool = False
 
 
-class Addition(Object):
+class Verdict(Object):
     columns: Names
     accepted: bool
     gain: float
@@ -106,41 +128,37 @@ class Addition(Object):
     loss: float
     control_loss: float
     n_rows: int
+    error_before: float = nan
+    error: float = nan
+    groups: tuple[tuple[str, bool, float, tuple[float, float]], ...] = ()
 
 
 class Step(Object):
-    action: Literal["fit", "add"]
+    action: Literal["fit", "add", "update", "drop"]
     version: Version | None
-    addition: Addition | None = None
+    verdict: Verdict | None = None
+    layout: Names = ()
     runs: tuple[tuple[str, int, str], ...] = ()
     train_loss: float = nan
-
-
-class Folds(Object):
-    n_folds: Annotated[int, Meta(ge=2, lt=2**31)]
-    key: Count
-    n_columns: Count
-    discrete: bool
 
 
 class Method(Object):
     variant: str
     recipe: dict[str, Any]
     seed: int
-    folds: Folds | None
     n_rows: int
     grouped: bool
+    time: str | None = None
 
 
 class Network(Object, tag="network"):
-    header: Header
+    """Its lists hold once what several versions share."""
+
     columns: tuple[Column, ...]
-    codes: Array
-    target: Target
     blocks: tuple[Block, ...]
     history: tuple[Step, ...]
+    stages: tuple[Stage, ...] = ()
     method: Method | None = None
-    lookups: Array | None = None
 
 
 class Specialist(Object):
@@ -179,6 +197,7 @@ class Notes(Object):
     targets: Names = ()
     split_by: str | None = None
     missing: Names = ()
+    time: str | None = None
 
 
 class File(Estimator):

@@ -1,4 +1,4 @@
-"""The migration from format 1. It rewrites model.json; the arrays stay where they are.
+"""The migration from format 1. It rewrites model.json, and appends what it needs to the arrays.
 
 The hashes and roles of the training rows are left behind on purpose.
 """
@@ -12,11 +12,13 @@ import numpy as np
 
 from ialcore.data.spelling import level_key
 from ialcore.io.models.format import CODE
+from ialcore.model.typical import spread_over
 
 Json = dict[str, Any]
 
 
-def migrated(text: bytes, arrays: bytes, notes: Json) -> Json:
+def migrated(text: bytes, old_arrays: bytes, notes: Json) -> tuple[Json, bytes]:
+    arrays = bytearray(old_arrays)
     end = 0
 
     def rewritten(old: Json) -> Json:
@@ -36,7 +38,20 @@ def migrated(text: bytes, arrays: bytes, notes: Json) -> Json:
         return old
 
     kept = {name: value for name, value in notes.items() if not name.startswith("date")}
-    return {**json.loads(text, object_hook=rewritten), "notes": kept}
+    return {**json.loads(text, object_hook=rewritten), "notes": kept}, bytes(arrays)
+
+
+def read(array: Json, arrays: bytearray) -> np.ndarray:
+    dtype = CODE if array["dtype"] == "code" else np.dtype(array["dtype"])
+    shape = array["shape"]
+    return np.frombuffer(arrays, dtype, prod(shape), array["offset"]).reshape(shape).copy()
+
+
+def appended(values: np.ndarray, arrays: bytearray) -> Json:
+    dtype = "code" if values.dtype.names else values.dtype.str
+    array = {"dtype": dtype, "shape": values.shape, "offset": len(arrays)}
+    arrays += values.tobytes()
+    return array
 
 
 def header(encoding: Json) -> Json:
@@ -60,27 +75,35 @@ def column(name: str, levels: list[str] | None, notes: Json) -> Json:
     return {"kind": "number or time", "is_time": times is not None, "dates": order}
 
 
-def network(old: Json, arrays: bytes, notes: Json) -> Json:
+def network(old: Json, arrays: bytearray, notes: Json) -> Json:
     encoding = old["encoding"]
     target = old["target"]
     names = encoding["names"]
-    codes = encoding["codes"]
+    codes = read(encoding["codes"], arrays)
     facts = zip(names, encoding["categories"], encoding["two_valued"], strict=True)
-    new = {
-        "type": "network",
-        "header": header(encoding),
-        "columns": [
-            {**column(name, levels, notes if encoding["named"] else {}), "two_valued": two_valued}
-            for name, levels, two_valued in facts
-        ],
-        "codes": codes,
-        "target": {name: target[name] for name in target if name != "objective"}
-        | target["objective"],
-    }
-    if "runs" in old:
-        return new | plain(old, names)
-    owners = np.frombuffer(arrays, CODE, codes["shape"][0], codes["offset"])["column"]
-    return new | ial(old, [names[j] for j in owners])
+    new = plain(old, names) if "runs" in old else ial(old, [names[j] for j in codes["column"]], arrays)
+    for version in filter(None, (step["version"] for step in new["history"])):
+        n_columns = len(version["columns"])
+        version["header"] = header({**encoding, "names": names[:n_columns]})
+        version["codes"] = appended(codes[codes["column"] < n_columns], arrays)
+        version["target"] = {name: target[name] for name in target if name != "objective"}
+        version["target"] |= target["objective"]
+        version["blocks"] = needed(version, new)
+    columns = [
+        {**column(name, levels, notes if encoding["named"] else {}), "two_valued": two_valued}
+        for name, levels, two_valued in facts
+    ]
+    return {"type": "network", "columns": columns, **new}
+
+
+def needed(version: Json, network: Json) -> list[int]:
+    """The positions of the blocks that a version's members and stages need."""
+    stages = [network["stages"][k]["blocks"] for k in version.get("stages", ())]
+    names = {name for names in (*version["members"], *stages) for name in names}
+    for block in reversed(network["blocks"]):
+        if block["name"] in names:
+            names.update(each for each in block["reads"] if isinstance(each, str))
+    return [k for k, block in enumerate(network["blocks"]) if block["name"] in names]
 
 
 def plain(old: Json, names: list[str]) -> Json:
@@ -90,7 +113,7 @@ def plain(old: Json, names: list[str]) -> Json:
         block = {"name": f"layer {depth}", "reads": reads, "weights": weights}
         blocks.append({**block, "activation": old["layers"]["activation"]})
     blocks[-1]["activation"] = "linear"
-    version = {"n_columns": len(names), "members": [[blocks[-1]["name"]]]}
+    version = {"columns": list(range(len(names))), "members": [[blocks[-1]["name"]]]}
     if old["validation_loss"] is not None:
         version["validation_loss"] = old["validation_loss"]
     runs = [[run["solver"], run["epochs"], run["reason"]] for run in old["runs"]]
@@ -160,29 +183,47 @@ def stage(members: list[Json], position: int, group: Json, score: Json) -> Json:
     }
 
 
-def ial(old: Json, owners: list[str]) -> Json:
+def unsorted(marginals: np.ndarray, owners: list[str]) -> np.ndarray:
+    """Typical rows, from quantiles that say nothing of how the columns go together."""
+    columns = np.unique(owners[: marginals.shape[1]], return_inverse=True)[1]
+    rows = np.tile(np.arange(len(marginals))[:, None], columns.max() + 1)
+    return np.take_along_axis(marginals, np.random.default_rng(0).permuted(rows, axis=0)[:, columns], axis=0)
+
+
+def ial(old: Json, owners: list[str], arrays: bytearray) -> Json:
     """`owners` names the column of each input."""
     blocks: list[Json] = []
     members = old["members"]
-    versions = []
     outputs = [member_blocks(old, k + 1, owners, blocks) for k in range(len(members))]
+    (n_rows,) = old["layers"][0]["ledger"]["exact"]["shape"]
+    versions: list[Json] = []
+    groups: list[Json] = []
+    stages: list[Json] = []
+    quantiles: list[np.ndarray] = []
     for number, layer in enumerate(old["layers"]):
-        first = layer["n_stages"] - len(layer["stage_scores"])
-        scored = enumerate(zip(layer["groups"], layer["stage_scores"], strict=False), first)
+        groups += layer["groups"]
+        for group, score in zip(layer["groups"], layer["stage_scores"], strict=False):
+            stages.append(stage(members, len(stages), group, score))
+        quantiles.append(read(layer["marginals"], arrays))
+        marginals = np.hstack([spread_over(each, len(quantiles[0])) for each in quantiles])
         version = {
-            "n_columns": layer["n_columns"],
+            "columns": list(range(layer["n_columns"])),
             "members": [member[number] for member in outputs],
             **{f"validation_{name}": value for name, value in layer["score"].items()},
-            "groups": [[group["name"], group["columns"]] for group in layer["groups"]],
-            "stages": [stage(members, position, *pair) for position, pair in scored],
-            "marginals": layer["marginals"],
+            "groups": [[group["name"], group["columns"]] for group in groups],
+            "stages": list(range(len(stages))),
+            "typical": appended(unsorted(marginals, owners), arrays),
+            "n_rows": n_rows,
         }
         versions.append(version)
     history: list[Json] = [{"action": "fit", "version": versions.pop(0)}]
+    latest = 0
     for addition in old["additions"]:
-        given = versions.pop(0) if addition["accepted"] else None
-        history.append({"action": "add", "version": given, "addition": addition})
+        given = {**versions.pop(0), "earlier": latest} if addition["accepted"] else None
+        layout = old["encoding"]["names"][: len(history[latest]["version"]["columns"])]
+        layout = [] if given else layout + addition["columns"]
+        latest = len(history) if given else latest
+        history.append({"action": "add", "version": given, "verdict": addition, "layout": layout})
     method = {name: old[name] for name in ("variant", "recipe", "seed")}
-    (n_rows,) = old["layers"][0]["ledger"]["exact"]["shape"]
-    method.update(folds=None, n_rows=n_rows, grouped=False)
-    return {"blocks": blocks, "history": history, "method": method}
+    method.update(n_rows=n_rows, grouped=False)
+    return {"blocks": blocks, "stages": stages, "history": history, "method": method}

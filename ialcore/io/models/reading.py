@@ -28,9 +28,10 @@ from ialcore.estimators.network import NetworkClassifier, NetworkRegressor
 from ialcore.io.models import format as stored
 from ialcore.io.models.checks import check_estimator, require
 from ialcore.model.blocks import Block, Read
-from ialcore.model.history import Addition, Score, SolverRun, StageRecord, Step, Version
+from ialcore.model.records import GroupVerdict, Score, SolverRun, StageRecord, Verdict
+from ialcore.model.version import Damping, Version
 from ialcore.model.recipe import Recipe
-from ialcore.model.versions import Method, Model
+from ialcore.model.history import Method, Model, Step
 
 ESTIMATORS = {
     "IALClassifier": IALClassifier,
@@ -65,25 +66,32 @@ def kind_of(column: stored.Column) -> Kind:
 
 
 def method(found: stored.Method) -> Method:
-    folds = found.folds and Folds(**as_dict(found.folds))
-    return Method(**{**as_dict(found), "recipe": settings(Recipe, found.recipe), "folds": folds})
+    return Method(**{**as_dict(found), "recipe": settings(Recipe, found.recipe)})
+
+
+def verdict(found: stored.Verdict) -> Verdict:
+    groups = tuple(GroupVerdict(*group) for group in found.groups)
+    return Verdict(**{**as_dict(found), "groups": groups})
 
 
 class Reader:
     def __init__(self, arrays: bytes) -> None:
         self.arrays = arrays
-        self.unread = len(arrays)
+        self.unread = len(arrays)  # so that no part is copied many times
+        self.parts: dict[tuple[int, int], bytearray] = {}  # by offset and size
 
     def array(self, found: stored.Array) -> np.ndarray:
         if found.dtype in ("O", "U"):
             return np.array(found.values, found.dtype)
         dtype = stored.CODE if found.dtype == "code" else np.dtype(found.dtype)
-        self.unread -= prod(found.shape) * dtype.itemsize  # so that no part is copied many times
-        require(
-            self.unread >= 0 and (found.dtype == "code" or dtype.kind in "biufmMS"), "its arrays"
-        )
-        array = np.frombuffer(self.arrays, dtype, prod(found.shape), found.offset)
-        return array.reshape(found.shape).astype(CODE if dtype.names else dtype.newbyteorder("="))
+        offset, size = place = found.offset, prod(found.shape) * dtype.itemsize
+        if place not in self.parts:
+            self.unread -= size
+            require(self.unread >= 0, "its arrays")
+            self.parts[place] = bytearray(memoryview(self.arrays)[offset : offset + size])
+        require(found.dtype == "code" or dtype.kind in "biufmMS", "its arrays")
+        array = np.frombuffer(self.parts[place], dtype, prod(found.shape)).reshape(found.shape)
+        return array.astype(CODE if dtype.names else dtype.newbyteorder("="), copy=False)
 
     def target(self, found: stored.Target) -> Target:
         loss = LOSSES[found.loss](found.activation, found.quantiles)
@@ -93,41 +101,49 @@ class Reader:
             return kind(loss, codes, self.array(found.classes), found.threshold)
         return NumberTarget(loss, codes, found.error_scale or (), found.flat, found.never_negative)
 
-    def version(self, found: stored.Version) -> Version:
-        return Version(
-            n_columns=found.n_columns,
-            members=found.members,
-            score=Score(found.validation_loss, found.validation_error),
-            groups=tuple(Group(*group) for group in found.groups),
-            stages=tuple(StageRecord(**as_dict(stage)) for stage in found.stages),
-            marginals=self.array(found.marginals) if found.marginals else None,
-        )
-
-    def step(self, found: stored.Step) -> Step:
-        version = self.version(found.version) if found.version else None
-        addition = Addition(**as_dict(found.addition)) if found.addition else None
-        runs = tuple(SolverRun(*run) for run in found.runs)
-        return Step(found.action, version, addition, runs, found.train_loss)
+    def block(self, found: stored.Block) -> Block:
+        weights = self.array(found.weights) if found.weights else None
+        knots = self.array(found.knots) if found.knots else None
+        reads = cast(tuple[Read, ...], found.reads)  # the checks see that none is mixed
+        return Block(found.name, reads, weights, found.activation, knots)
 
     def network(self, found: stored.Network) -> Model:
-        schema = Schema(
-            header=Header(**as_dict(found.header)),
-            kinds=tuple(map(kind_of, found.columns)),
-            codes=self.array(found.codes),
-            two_valued=tuple(column.two_valued for column in found.columns),
-            lookups=self.array(found.lookups) if found.lookups else np.empty(0, np.float32),
-        )
-        blocks = {}
-        for block in found.blocks:
-            weights = self.array(block.weights) if block.weights else None
-            knots = self.array(block.knots) if block.knots else None
-            reads = cast(tuple[Read, ...], block.reads)  # the checks see that none is mixed
-            blocks[block.name] = Block(block.name, reads, weights, block.activation, knots)
-        target = self.target(found.target)
-        history = tuple(map(self.step, found.history))
-        return Model(
-            schema, target, blocks, history, method(found.method) if found.method else None
-        )
+        kinds = list(map(kind_of, found.columns))
+        blocks = list(map(self.block, found.blocks))
+        stages = [StageRecord(**as_dict(stage)) for stage in found.stages]
+        history: list[Step] = []
+
+        def version(own: stored.Version) -> Version:
+            schema = Schema(
+                header=Header(**as_dict(own.header)),
+                kinds=tuple([kinds[k] for k in own.columns]),
+                codes=self.array(own.codes),
+                two_valued=tuple([found.columns[k].two_valued for k in own.columns]),
+                lookups=self.array(own.lookups) if own.lookups else np.empty(0, np.float32),
+            )
+            return Version(
+                schema=schema,
+                target=self.target(own.target),
+                blocks={blocks[k].name: blocks[k] for k in own.blocks},
+                members=own.members,
+                score=Score(own.validation_loss, own.validation_error),
+                groups=tuple(Group(*group) for group in own.groups),
+                stages=tuple([stages[k] for k in own.stages]),
+                typical=self.array(own.typical) if own.typical else None,
+                folds=own.folds and Folds(**as_dict(own.folds)),
+                n_rows=own.n_rows,
+                last_time=own.last_time,
+                damping=Damping(own.damping, own.centre),
+                earlier=None if own.earlier is None else history[own.earlier].version,
+                reads_blanks=own.reads_blanks,
+            )
+
+        for step in found.history:
+            given = version(step.version) if step.version else None
+            judged = verdict(step.verdict) if step.verdict else None
+            runs = tuple(SolverRun(*run) for run in step.runs)
+            history.append(Step(step.action, given, judged, step.layout, runs, step.train_loss))
+        return Model(tuple(history), method(found.method) if found.method else None)
 
     def multi(self, found: stored.Multi) -> MultiModel:
         specialists = tuple(

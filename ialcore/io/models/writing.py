@@ -1,10 +1,12 @@
 """From an estimator to the objects of the format."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
+from hashlib import sha256
 from io import BytesIO
 from math import isfinite
 from numbers import Integral
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,14 @@ from ialcore.data.targets import ClassTarget, LabelsTarget, Target
 from ialcore.estimators.base import Estimator
 from ialcore.io.models import format as stored
 from ialcore.io.models.reading import ESTIMATORS
-from ialcore.model.history import Step
+from ialcore.model.blocks import Block
+from ialcore.model.records import StageRecord
+from ialcore.model.version import Version
 from ialcore.model.recipe import Recipe
-from ialcore.model.versions import Method, Model
+from ialcore.model.history import Method, Model
 from ialcore.ordering.ranking import Ranking, SetScore
+
+T = TypeVar("T")
 
 
 def is_ours(value: object) -> bool:
@@ -41,14 +47,18 @@ def column(kind: Kind, two_valued: bool) -> stored.Column:
 
 
 def method(learned: Method) -> stored.Method:
-    folds = learned.folds and stored.Folds(**learned.folds._asdict())
-    recipe = recipe_settings(learned.recipe)
-    return stored.Method(**{**learned._asdict(), "recipe": recipe, "folds": folds})
+    return stored.Method(**{**learned._asdict(), "recipe": recipe_settings(learned.recipe)})
+
+
+def positions(items: Iterable[T], known: dict[T, int]) -> tuple[int, ...]:
+    """Among the `known` items, which the new ones join."""
+    return tuple([known.setdefault(item, len(known)) for item in items])
 
 
 class Writer:
     def __init__(self) -> None:
         self.arrays = BytesIO()
+        self.offsets: dict[bytes, int] = {}  # by digest, so that equal arrays are written once
 
     def array(self, array: np.ndarray) -> stored.Array:
         if array.dtype.kind in "OU":
@@ -58,9 +68,13 @@ class Writer:
                 raise TypeError(f"labels of type {kind} cannot be saved; fit on text or numbers")
             return stored.Array(array.dtype.kind, values=values)
         dtype = stored.CODE if array.dtype.names else array.dtype.newbyteorder("<")
-        offset = self.arrays.tell()
-        self.arrays.write(array.astype(dtype, copy=False).tobytes())
-        return stored.Array("code" if array.dtype.names else dtype.str, array.shape, offset)
+        content = array.astype(dtype, copy=False).tobytes()
+        digest = sha256(content).digest()
+        if digest not in self.offsets:
+            self.offsets[digest] = self.arrays.tell()
+            self.arrays.write(content)
+        name = "code" if array.dtype.names else dtype.str
+        return stored.Array(name, array.shape, self.offsets[digest])
 
     def target(self, target: Target) -> stored.Target:
         shared = target.loss.name, target.loss.activation, self.array(target.codes)
@@ -76,38 +90,54 @@ class Writer:
             quantiles=target.loss.quantiles,
         )
 
-    def step(self, step: Step) -> stored.Step:
-        addition = step.addition and stored.Addition(**step.addition._asdict())
-        written = stored.Step(step.action, None, addition, step.runs, step.train_loss)
-        if version := step.version:
-            written.version = stored.Version(
-                n_columns=version.n_columns,
-                members=version.members,
-                validation_loss=version.score.loss,
-                validation_error=version.score.error,
-                groups=version.groups,
-                stages=tuple(stored.Stage(**stage._asdict()) for stage in version.stages),
-                marginals=None if version.marginals is None else self.array(version.marginals),
-            )
+    def block(self, block: Block) -> stored.Block:
+        name, reads, weights, activation, knots = block
+        written = stored.Block(name, reads, None, activation)
+        written.weights = None if weights is None else self.array(weights)
+        written.knots = None if knots is None else self.array(knots)
         return written
 
     def network(self, model: Model) -> stored.Network:
-        blocks = []
-        for name, reads, weights, activation, knots in model.blocks.values():
-            block = stored.Block(name, reads, None, activation)
-            block.weights = None if weights is None else self.array(weights)
-            block.knots = None if knots is None else self.array(knots)
-            blocks.append(block)
-        lookups = model.schema.lookups
+        versions = [step.version for step in model.history]
+        blocks = {id(b): b for version in versions if version for b in version.blocks.values()}
+        known_blocks = {key: position for position, key in enumerate(blocks)}
+        columns: dict[tuple[Kind, bool], int] = {}
+        stages: dict[StageRecord, int] = {}
+
+        def written(version: Version) -> stored.Version:
+            schema = version.schema
+            return stored.Version(
+                header=stored.Header(**schema.header._asdict()),
+                columns=positions(zip(schema.kinds, schema.two_valued, strict=True), columns),
+                codes=self.array(schema.codes),
+                target=self.target(version.target),
+                blocks=positions(map(id, version.blocks.values()), known_blocks),
+                members=version.members,
+                lookups=self.array(schema.lookups) if schema.lookups.size else None,
+                validation_loss=version.score.loss,
+                validation_error=version.score.error,
+                groups=version.groups,
+                stages=positions(version.stages, stages),
+                typical=None if version.typical is None else self.array(version.typical),
+                folds=version.folds and stored.Folds(**version.folds._asdict()),
+                n_rows=version.n_rows,
+                last_time=version.last_time,
+                damping=version.damping.factor,
+                centre=version.damping.centre,
+                earlier=version.earlier and versions.index(version.earlier),
+                reads_blanks=version.reads_blanks,
+            )
+
+        history = []
+        for action, version, verdict, *rest in model.history:
+            own = verdict and stored.Verdict(**verdict._asdict())
+            history.append(stored.Step(action, version and written(version), own, *rest))
         return stored.Network(
-            header=stored.Header(**model.header._asdict()),
-            columns=tuple(map(column, model.kinds, model.schema.two_valued)),
-            codes=self.array(model.schema.codes),
-            target=self.target(model.target),
-            blocks=tuple(blocks),
-            history=tuple(map(self.step, model.history)),
+            columns=tuple(column(*each) for each in columns),
+            blocks=tuple(map(self.block, blocks.values())),
+            history=tuple(history),
+            stages=tuple(stored.Stage(**stage._asdict()) for stage in stages),
             method=model.method and method(model.method),
-            lookups=self.array(lookups) if lookups.size else None,
         )
 
     def multi(self, model: MultiModel) -> stored.Multi:
@@ -124,7 +154,8 @@ class Writer:
         parameters = estimator.get_params(deep=False)
         order = parameters.get("order", "")
         if model and (callable(order) or isinstance(order, SetScore | Ranking)):
-            parameters["order"] = [j for group in model.versions[0].groups for j in group.columns]
+            groups = model.history[0].version.groups
+            parameters["order"] = [j for group in groups for j in group.columns]
         if not isinstance(parameters.get("cv", 0), Integral):
             parameters["cv"] = None  # code, or a list of rows
         settings = {name: self.parameter(value) for name, value in parameters.items()}

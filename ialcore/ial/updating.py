@@ -1,0 +1,154 @@
+"""Updating a trained model with new rows alone."""
+
+from dataclasses import replace
+from math import ceil, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from ialcore.data.cells import Mask
+from ialcore.data.encoding import column_of
+from ialcore.data.examples import Examples
+from ialcore.data.kinds import Category
+from ialcore.data.losses import Floats, Net
+from ialcore.data.revising import output_map, output_origin, revised, revised_target
+from ialcore.data.schema import Schema
+from ialcore.data.targets import ClassTarget, Target, class_count
+from ialcore.data.timeline import ages, latest
+from ialcore.ial.fitting import FitOptions
+from ialcore.ial.forecasting import best_damping, centre_of, scale_of
+from ialcore.ial.lessons import Lesson, with_sparse_groups
+from ialcore.ial.rehearsal import MASK, Rehearsal
+from ialcore.ial.retraining import Intensity
+from ialcore.model.carrying import with_lineage
+from ialcore.model.history import Method
+from ialcore.model.records import Verdict
+from ialcore.model.version import Damping, Version
+
+GENTLE, STRONG = Intensity(0.05, 0.2, 1.0), Intensity(0.7, 0.8)
+NEW_CLASSES = Intensity(0.7, 1.5)
+HELD_OUT = 0.25
+FEWEST_ROWS = 8
+TRIAL_ROWS = 10_000  # summed over the members that take the trials, of which there are two or more
+SURE = 1.5  # deviations, by which an update must gain, and a strong one over a gentle one
+
+
+def held_out_rows(old: Version, examples: Examples) -> Mask:
+    """The latest. What is new must be on both sides, though: of a new class, and of new levels
+    that come only late, their own latest rows are held out.
+    """
+    moments = ages(examples)
+    if moments.min() == moments.max():
+        moments = ages(examples._replace(times=None))
+    is_later = latest(moments, HELD_OUT)
+    novelty = np.zeros(len(moments), np.intp)
+    numbers = old.schema.convert(examples.frame)
+    for j in old.schema.used:
+        if isinstance(old.schema.kinds[j], Category):
+            novelty[column_of(numbers, j) < 0] = 1
+    if type(old.target) is ClassTarget:
+        is_new = old.target.positions(examples.y) < 0
+        novelty[is_new] = 2 + examples.strata[is_new]
+    for sort in np.unique(novelty[novelty > 0]):
+        own = novelty == sort
+        if sort > 1 or is_later[own].mean() > 2 * HELD_OUT:
+            is_later[own] = latest(np.argsort(np.argsort(moments[own], kind="stable")), HELD_OUT)
+    if not is_later.any():  # each row is a class of its own
+        raise ValueError("an update needs some rows of known classes, or several of a new one")
+    return is_later
+
+
+class Update:
+    """Some new rows, read and packed."""
+
+    def __init__(
+        self, old: Version, target: Target, examples: Examples, method: Method, options: FitOptions
+    ) -> None:
+        self.has_new_classes = class_count(target) > class_count(old.target)
+        outputs = output_origin(old.target, target) if self.has_new_classes else None
+        revision, numbers = revised(old.schema, examples.frame, method.recipe.scaling, outputs)
+        self.lesson = Lesson.of(old, revision, target, (examples, None), numbers, method, options)
+        start = replace(self.lesson.start, damping=Damping())
+        packed = self.lesson.packed
+        self.rehearsal = Rehearsal.of(old, target, examples.y)
+        self.members = self.rehearsal.members(start, packed) if self.rehearsal else packed.members
+        self.retrainer = self.lesson.retrainer(start)
+
+    def trained(self, intensity: Intensity, members: int | None = None) -> Version:
+        return self.retrainer.trained(self.members[:members], intensity)
+
+
+class Outcome(NamedTuple):
+    """Of a trial, on the held-out rows."""
+
+    intensity: Intensity
+    damping: Damping
+    net: Net
+    losses: Floats
+
+
+def stale_net(old: Version, target: Target, rows: Examples, members: int) -> Net:
+    """The old version's answer by so many members, on the new outputs. It gives no new class."""
+    net = replace(old, members=old.members[:members]).net(rows.frame)
+    if isinstance(old.target, ClassTarget) and isinstance(target, ClassTarget) and target is not old.target:
+        net = (net @ output_map(old.target, target)).astype(np.float32)
+        net[:, old.target.positions(target.classes) < 0] = MASK
+    return net
+
+
+def grown_columns(old: Schema, new: Schema) -> tuple[str, ...]:
+    return tuple(
+        name
+        for j, name in enumerate(new.names)
+        if new.kinds[j] is not old.kinds[j] or len(new.inputs[j]) > len(old.inputs[j])
+    )
+
+
+def update_rows(
+    old: Version,
+    tables: tuple[Examples, Examples | None],
+    method: Method,
+    options: FitOptions,
+    force: bool,
+) -> tuple[Version | None, Verdict]:
+    """Trials on the earlier rows show on the latest how hard to train, and whether that helps."""
+    examples, later = with_sparse_groups(tables[0], old), tables[1]
+    n_rows = len(examples.y)
+    if n_rows < FEWEST_ROWS:
+        raise ValueError(f"an update needs at least {FEWEST_ROWS} rows, and X has {n_rows}")
+    target = revised_target(old.target, examples.y, method.recipe.outputs)
+    earlier = examples
+    if later is None:
+        is_later = held_out_rows(old, examples)
+        earlier, later = examples.only(~is_later), examples.only(is_later)
+    update = Update(old, target, earlier, method, options)
+    members = max(2, ceil(TRIAL_ROWS / n_rows))
+    scale = scale_of(later, target, options.class_weight)
+    mask = update.rehearsal.mask(scale.wanted) if update.rehearsal else np.zeros_like(scale.wanted)
+    centre = centre_of(examples, target, options.class_weight)
+    numbers = update.lesson.start.schema.convert(later.frame)
+
+    def trial(intensity: Intensity) -> Outcome:
+        net = update.trained(intensity, members).net_of(numbers)
+        damping = Damping() if update.rehearsal else best_damping(net, scale, centre)
+        net = damping.of(net) + mask
+        return Outcome(intensity, damping, net, scale.losses(net))
+
+    best = trial(NEW_CLASSES if update.has_new_classes else GENTLE)
+    if not update.has_new_classes:
+        strong = trial(STRONG)
+        best = strong if scale.gain(best.losses - strong.losses).passes(SURE) else best
+    stale = stale_net(old, target, later, members) + mask
+    gain = scale.gain(scale.losses(stale) - best.losses)
+    is_accepted = force or gain.passes(SURE) or (update.has_new_classes and gain.mean > 0)
+    if is_accepted and earlier is not examples:
+        update = Update(old, target, examples, method, options)
+    grown = grown_columns(old.schema, update.lesson.start.schema)
+    verdict = Verdict(grown, is_accepted, gain.mean, gain.interval, n_rows=n_rows)
+    score = scale.score(best.net)
+    verdict = verdict.between(scale.score(stale), score)
+    if not is_accepted:
+        return None, verdict
+    version = update.trained(best.intensity)
+    version = replace(version, damping=best.damping, score=score)
+    return with_lineage(update.lesson.recorded(version, are_new=True), old), verdict

@@ -1,0 +1,1 @@
+"""Export to ONNX, from raw columns to the answer."""

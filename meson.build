@@ -13,7 +13,7 @@ subdir('ialcore/core')
 
 caches = ['__pycache__']
 foreach package : ['_utils', 'cli', 'compose', 'core', 'data', 'estimators', 'ial', 'io', 'io/models',
-                   'io/tables', 'mlp', 'model', 'ordering', 'plotting', 'study']
+                   'io/onnx', 'io/tables', 'mlp', 'model', 'ordering', 'plotting', 'study']
   caches += package / '__pycache__'
 endforeach
 

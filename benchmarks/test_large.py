@@ -1,45 +1,23 @@
 """The default model on full-size tables, at each level of effort."""
 
 from functools import partial
-from time import process_time
 
 import large
 import numpy as np
 import pytest
-import tables
 from frontier import plot_frontier
+from large import ours, peer
 from scipy import sparse
 from scipy.stats import gmean
 from sklearn.metrics import mean_pinball_loss, mean_poisson_deviance
-from timing import seconds
+from timing import processor_seconds, seconds
 
-from ialcore import IALClassifier, IALRegressor
 from ialcore.data.frames import Frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EFFORTS = ("fast", "normal", "best")
 MORE_TREES = {"LightGBM, 30 trees": (30, 0.2), "LightGBM, 1,000 trees": (1000, 0.03)}  # and rate
 TOO_SLOW_FOR_CATBOOST = "connect4"
-
-
-def ours(name, **settings):
-    kind = IALClassifier if name in large.CLASSIFICATION else IALRegressor
-    return kind(random_state=0, **settings)
-
-
-def peer(kind, name, **settings):
-    like = tables.CLASSIFICATION[0] if name in large.CLASSIFICATION else tables.REGRESSION[0]
-    return tables.peer(kind, like).set_params(**settings)
-
-
-def processor_seconds(work):
-    """The best of three, or one run if it is long."""
-    times = []
-    while len(times) < 3 and sum(times) < 2:
-        start = process_time()
-        work()
-        times.append(process_time() - start)
-    return min(times)
 
 
 def measured(model, X, X_test, y, y_test):

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import pytest
 
@@ -47,3 +47,13 @@ print(status("VmHWM") - before)
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return float(done.stdout.split()[-1])
+
+
+def processor_seconds(work):
+    """The best of three, or one run if it is long."""
+    times = []
+    while len(times) < 3 and sum(times) < 2:
+        start = process_time()
+        work()
+        times.append(process_time() - start)
+    return min(times)

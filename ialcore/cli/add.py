@@ -2,77 +2,78 @@
 
 from argparse import Namespace
 
-import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
 from ialcore._utils.messages import listed
-from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.options import feature_groups
-from ialcore.cli.output import check_output, say_columns, show, show_json
-from ialcore.cli.progress import showing_progress
-from ialcore.io.models.archive import write_file
-from ialcore.io.tables.roles import Roles, Split, read_features
+from ialcore.cli.output import aligned, say_columns
+from ialcore.cli.steps import StepOnFile, gain_text, losses_line
+from ialcore.data.kinds import EMPTY
+from ialcore.io.tables.roles import Features, Roles, read_features
+from ialcore.model.records import Verdict
+
+MOST_GROUPS_SHOWN = 20
+
+
+def new_columns(step: StepOnFile, args: Namespace) -> Features:
+    """Those that were named, or else all that the model has not met or that were empty."""
+    matched = step.matched
+    empty = [name for name, kind in matched.kinds.items() if kind.set_aside == EMPTY]
+    met = {*step.notes.columns, *step.model.model_.named_by("drop")} - {*empty, *step.notes.empty}
+    offered = matched.find(args.columns) or [name for name in matched.raw.names if name not in met]
+    others = matched.find([*args.drop, args.key] if args.key else args.drop)
+    taken = {*(matched.kinds.keys() - empty), *matched.targets, step.split_by, *others}
+    roles = Roles(keep=matched.find(args.keep), text=matched.find(args.text))
+    return read_features(step.table, [n for n in offered if n not in taken], matched.reader, roles)
+
+
+def report(verdict: Verdict, is_forced: bool) -> list[str]:
+    accepted = [each.group for each in verdict.groups if each.accepted]
+    rejected = [each.group for each in verdict.groups if not each.accepted]
+    word = "Kept, without a test" if is_forced else "Accepted" if accepted else "Rejected"
+    lines = [f"{word}: {listed(accepted or rejected)}, on {verdict.n_rows:,} rows"]
+    if accepted and rejected:
+        lines.append(f"Rejected: {listed(rejected)}")
+    lines.append(losses_line(verdict, "with them"))
+    if not is_forced:
+        lines.append(f"Gain over a control: {gain_text(verdict.gain, verdict.interval)}")
+    if not is_forced and 1 < len(verdict.groups) <= MOST_GROUPS_SHOWN:
+        rows = [
+            (name, "accepted" if is_accepted else "rejected", gain_text(gain, interval))
+            for name, is_accepted, gain, interval in verdict.groups
+        ]
+        table = pd.DataFrame(rows, columns=["group", "verdict", "gain"])
+        lines += ["", aligned(table, ["verdict", "gain"]), ""]
+    return lines
 
 
 def run(args: Namespace) -> None:
-    check_output(args.output, [args.model, args.data, args.join], args.overwrite, "model")
-    matched = ModelAndFile(args, may_be_wider=True)
-    model = matched.estimator
-    notes = matched.notes
-    raw = matched.raw
-    if not hasattr(model, "add_features"):
-        raise ValueError(
-            f"only an IAL model can take new columns, and {args.model} is a {type(model).__name__}"
-        )
+    step = StepOnFile(args, "take new columns", may_be_wider=True)
+    matched, raw, model = step.matched, step.matched.raw, step.model
     old = matched.model_columns(all_needed=True)
-    table, y, kept = matched.labelled_rows(raw.read())
-    split_by = matched.find([args.split_by])[0] if args.split_by else notes.split_by
-    not_features = matched.find([*args.drop, args.key] if args.key else args.drop)
-    taken = {*old, *matched.targets, split_by, *not_features}
-    offered = matched.find(args.columns) or [
-        name for name in raw.names if name not in notes.columns
-    ]
-    roles = Roles(keep=matched.find(args.keep), text=matched.find(args.text))
-    new = read_features(
-        table, [name for name in offered if name not in taken], matched.reader, roles
-    )
-    matched.say_contents(old, len(table))
+    new = new_columns(step, args)
+    matched.say_contents(old, len(step.table))
     if not new.values:
         aside = f"; set aside: {listed(new.set_aside)}" * bool(new.set_aside)
         raise ValueError(f"{raw.name} has no new columns to add{aside}")
     say_columns(new, "new")
 
-    X = matched.features(table, old)
-    X = pd.concat([X, pd.DataFrame(new.values, copy=False)], axis=1)
-    y = y if y.dtype != object or model.classes_.dtype == object else np.array(y.tolist())
-    rows, options = Split.of(raw, table, kept, split_by).training(X, y)
-    groups = feature_groups(args, raw.names, list(new.values))
-    model.set_params(n_jobs=args.jobs)
-    frame = matched.reader.frame(X[rows])
-    with showing_progress(model, X.size):
-        model.add_features(frame, y[rows], feature_groups=groups, force=args.force, **options)
-    addition = model.additions_[-1]
-    if addition.accepted:
+    X = pd.DataFrame({**matched.features(step.table, old), **new.values}, copy=False)
+    groups = feature_groups(args, raw.names, list(new.values)) or {}
+    grouped = set().union(*groups.values())
+    again = model.model_.named_by("drop") - grouped
+    groups |= {name: [name] for name in new.values if name in again}
+    verdict = step.take(model.add_features, X, feature_groups=groups or None, force=args.force)
+    if verdict.accepted:
+        known = model.model_.header.names
         columns = raw.names
-        if not set(notes.columns) <= set(columns):
-            columns = list(dict.fromkeys([*notes.columns, *new.values]))
-        if raw.has_header:  # a column that was not offered can still be offered later
-            met = {*notes.columns, *X, *new.set_aside}
+        if not set(step.notes.columns) <= set(columns):
+            columns = list(dict.fromkeys([*step.notes.columns, *known]))
+        if raw.has_header:  # a column that was not offered, or was rejected, can be offered later
+            met = {*step.notes.columns, *known, *new.set_aside}
             columns = [name for name in columns if name in met]
         missing = tuple(dict.fromkeys(matched.dialect.missing))
-        notes = replace(notes, columns=tuple(columns), missing=missing)
-    write_file(args.output, model, notes)
-
-    if args.json:
-        show_json({"model": args.output, **addition._asdict()})
-        return
-    verdict = "Accepted" if addition.accepted else "Rejected"
-    verdict = "Kept, without a test" if args.force else verdict
-    show(f"{verdict}: {listed(addition.columns)}, on {addition.n_rows:,} rows")
-    show(f"Validation loss: {addition.loss_before:.4g} before, {addition.loss:.4g} with them")
-    if not args.force:
-        low, high = addition.interval
-        show(f"Gain over a shuffled control: {addition.gain:.3g} (from {low:.3g} to {high:.3g})")
-    remark = "" if addition.accepted else ", which predicts as before; --force keeps the columns"
-    show(f"Wrote {args.output}{remark}")
+        empty = tuple(n for n in dict.fromkeys(step.notes.empty + new.empty) if n not in known)
+        step.notes = replace(step.notes, columns=tuple(columns), missing=missing, empty=empty)
+    step.finish(verdict, report(verdict, args.force), "--force keeps the columns")

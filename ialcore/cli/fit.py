@@ -24,13 +24,13 @@ from ialcore.io.models.format import Notes
 from ialcore.io.tables.columns import ColumnReader
 from ialcore.io.tables.formats import open_table
 from ialcore.io.tables.roles import Contents, interpret, target_values
-from ialcore.io.tables.table import Dialect, Expected, by_name
+from ialcore.io.tables.table import Dialect, Expected, by_name, find_columns
 from ialcore.ordering.ranking import METHODS, REVERSED
 
 IAL_OPTIONS = ("variant", "recipe", "effort", "order", "balanced")
 PLAIN_OPTIONS = ("hidden", "solver")
 OPTIONS = {
-    "ial": (*IAL_OPTIONS, "group", "loss", "quantiles"),
+    "ial": (*IAL_OPTIONS, "group", "loss", "quantiles", "time"),
     "plain": PLAIN_OPTIONS,
     "multi": ("group", "rules", "specialist_target", *PLAIN_OPTIONS),
     "inclusive": ("classes", "other", "threshold", "group", *IAL_OPTIONS, *PLAIN_OPTIONS),
@@ -193,12 +193,17 @@ def run(args: Namespace) -> None:
     rows, further = found.split.training(X, None if args.model == "multi" else found.y)
     if targets:
         further["targets"] = {name: values[rows] for name, values in targets.items()}
+    time = find_columns([args.time], raw.names)[0] if args.time else None
+    if time:  # by name if it is a feature, so that Python's later steps know it too
+        times = options.times_in(found.table, found.reader, time)
+        further["time"] = time if time in X and X[time].dtype != "category" else times[rows]
     with showing_progress(model, X.size):
         y = None if found.y is None else found.y[rows]
         model.fit(found.reader.frame(X[rows]), y, **further)
     seconds = perf_counter() - start
     names = tuple(raw.names), raw.has_header, tuple(found.targets)
-    write_file(args.output, model, Notes(*names, found.split_by, tuple(dialect.missing)))
+    notes = Notes(*names, found.split_by, tuple(dialect.missing), time, found.features.empty)
+    write_file(args.output, model, notes)
     report(args, found, model, seconds)
 
 
@@ -213,12 +218,12 @@ def report(args: Namespace, found: Contents, model: object, seconds: float) -> N
         show_json({"model": args.output, **facts, **columns, **figures, "seconds": seconds})
         return
     error = None if args.quantiles or args.loss == "quantile" else figures["validation_error"]
+    where = " on later rows" if args.time and found.split.parts is None else ""
     if error is not None and found.task == "classification":
-        show(f"Validation error: {error:.2f}% wrong")
+        show(f"Validation error{where}: {error:.2f}% wrong")
     elif error is not None:
-        show(
-            f"Validation error: E = {error:.3g} (RMSE {10 * error**0.5:.1f}% of the target's range)"
-        )
+        rmse = f"RMSE {10 * error**0.5:.1f}% of the target's range"
+        show(f"Validation error{where}: E = {error:.3g} ({rmse})")
     elif figures["validation_loss"] is not None:
-        show(f"Validation loss: {figures['validation_loss']:.4f}")
+        show(f"Validation loss{where}: {figures['validation_loss']:.4f}")
     show(f"Wrote {args.output}")

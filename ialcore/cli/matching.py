@@ -126,15 +126,14 @@ class ModelAndFile:
         self.require(names, "the model's column(s)")
         return names
 
-    def say_contents(self, names: Sequence[str], n_rows: int) -> None:
+    def say_contents(self, names: Sequence[str], n_rows: int, leaving: Sequence[str] = ()) -> None:
         how = "name" if self.raw.has_header else "position"
         text = sum(isinstance(self.kinds[name], Category) for name in names)
         say(
             f"{self.raw.name}: {n_rows:,} rows; matched by {how}: "
             f"{len(names) - text} numeric and {text} categorical columns"
         )
-        if len(names) < len(self.kinds):
-            absent = [name for name in self.kinds if name not in names]
+        if absent := sorted(self.kinds.keys() - {*names, *leaving}, key=list(self.kinds).index):
             say(f"  without {listed(absent)}, the earlier model answers")
         if self.unseen:
             shown = ", ".join(value for value, _ in self.unseen.most_common(3))
@@ -155,7 +154,7 @@ class ModelAndFile:
             elif name in present and isinstance(kind, Category):
                 columns[name] = self.levels(self.reader.cells(table, name), kind)
             else:  # it is ignored, or a sparse format has left out a column of zeros
-                columns[name] = np.zeros(len(table))
+                columns[name] = np.full(len(table), np.nan if kind.set_aside else 0.0)
         return pd.DataFrame(columns, copy=False)
 
     def levels(self, cells: Cells, kind: Category) -> pd.Categorical:
@@ -175,7 +174,9 @@ class ModelAndFile:
                 return self.reader.measure(cells, Number())
         return self.reader.categories(cells, classes)
 
-    def labelled_rows(self, table: pa.Table) -> tuple[pa.Table, np.ndarray, Mask]:
+    def labelled_rows(
+        self, table: pa.Table, any_class: bool = False
+    ) -> tuple[pa.Table, np.ndarray, Mask]:
         """The rows that have a target, their y, and which they are."""
         if not self.targets:
             raise ValueError("the model does not know its target's column; name it with --target")
@@ -199,11 +200,13 @@ class ModelAndFile:
             codes, distinct = pd.factorize(y)
             by_text = {spelled(label): label for label in classes.tolist()}
             found = list(map(spelled, distinct.tolist()))
-            if none is None and by_text.keys().isdisjoint(found):
+            if none is None and not any_class and by_text.keys().isdisjoint(found):
                 raise ValueError(
                     f"the target holds {listed(found, 4)}, "
                     f"but the model's classes are {listed(by_text, 4)}"
                 )
+            if any_class and classes.dtype.kind in "iuf":  # so that a new class is a number too
+                by_text = dict(zip(found, distinct.tolist(), strict=True)) | by_text
             y = np.array([by_text.get(text, text) for text in found], dtype=object)[codes]
         elif (wanted := len(self.estimator.model_.target.distinct_codes)) != len(self.targets):
             raise ValueError(f"the model predicts {wanted} target(s), not {len(self.targets)}")

@@ -4,7 +4,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields
 
+import numpy as np
+import pyarrow as pa
+
 from ialcore.cli.output import say_contents
+from ialcore.data.timeline import times_from
+from ialcore.io.tables.columns import ColumnReader
 from ialcore.io.tables.formats import open_table
 from ialcore.io.tables.roles import Contents, Roles, interpret
 from ialcore.io.tables.table import Dialect, find_columns
@@ -24,6 +29,10 @@ def read_data(source: str, args: Namespace) -> Contents:
     found = interpret(open_table(source, dialect), dialect, roles_of(args))
     say_contents(found)
     return found
+
+
+def times_in(table: pa.Table, reader: ColumnReader, name: str) -> np.ndarray:
+    return times_from(reader.cells(table, name))
 
 
 def commas(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +30,14 @@ def show(*parts: str | pd.DataFrame) -> None:
         print(printable(part if isinstance(part, str) else aligned(part)))
 
 
-def aligned(table: pd.DataFrame) -> str:
-    """The first column to the left, the others to the right."""
+def aligned(table: pd.DataFrame, left: Collection[str] = ()) -> str:
+    """The first column and any named ones to the `left`, the others to the right."""
     columns: list[list[str]] = []
     for name, column in table.items():
         cells = [str(name), *map(str, column)]
         width = max(map(len, cells))
-        columns.append([cell.rjust(width) if columns else cell.ljust(width) for cell in cells])
+        is_left = not columns or name in left
+        columns.append([cell.ljust(width) if is_left else cell.rjust(width) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
@@ -99,7 +100,12 @@ def say_contents(found: Contents) -> None:
 
 
 # What the first bytes of an earlier output of each kind hold.
-MARKS = {"model": b"model.json", "prediction": b"prediction", "report": b"Feature ordering study"}
+MARKS = {
+    "model": b"model.json",
+    "ONNX": b"\x12\x07ialcore",
+    "prediction": b"prediction",
+    "report": b"Feature ordering study",
+}
 
 
 def check_output(

@@ -8,6 +8,7 @@ from ialcore import __version__
 EXAMPLES = {
     "fit": """\
   ialcore fit sales.xlsx --target revenue -o sales.ial
+  ialcore fit orders.csv --target late --time ordered -o orders.ial
   ialcore fit visits.csv --target churned --split-by customer --drop notes -o churn.ial
   ialcore fit students.csv --model multi --group home=age,address --group school=5-9 -o s.ial
   ialcore fit animals.csv --model inclusive --classes cat,dog -o pets.ial""",
@@ -16,10 +17,23 @@ EXAMPLES = {
   ialcore evaluate churn.ial holdout.csv --plot confusion.svg""",
     "predict": """\
   ialcore predict churn.ial new.csv > answers.csv
-  ialcore predict churn.ial new.csv --id customer --probabilities -o answers.csv""",
+  ialcore predict churn.ial new.csv --id customer --probabilities -o answers.csv
+  ialcore predict churn.ial new.csv --explain -o reasons.csv""",
     "add": """\
   ialcore add churn.ial visits-wider.csv -o churn2.ial
   ialcore add churn.ial visits.csv --join survey.csv --key customer -o churn2.ial""",
+    "update": """\
+  ialcore update churn.ial march.csv -o churn2.ial
+  ialcore update churn.ial march.csv --time date -o churn2.ial""",
+    "drop": """\
+  ialcore drop churn.ial visits.csv --columns age,postcode -o churn2.ial
+  ialcore drop churn.ial visits.csv --columns age --alone -o churn2.ial""",
+    "show": """\
+  ialcore show churn.ial
+  ialcore show churn.ial --plot history.svg""",
+    "export": """\
+  ialcore export churn.ial -o churn.onnx
+  ialcore export churn.ial --step 2 -o earlier.ial""",
     "order": """\
   ialcore order diabetes1 --method ad
   ialcore order sales.xlsx --target revenue --method mrmr""",
@@ -76,23 +90,43 @@ def whole(text: str) -> int:
     return int(text)
 
 
-def training_options(add: Options, with_task: bool = True) -> None:
+def column_options(add: Options, target: str) -> Options:
+    """Of every command that trains. Gives their section."""
     add.value("--jobs N", "threads; by default all cores", type=int, default=-1)
     add = add.section("columns", COLUMNS)
-    target = "the last column" if with_task else "the model's"
     add.repeated("--target COLUMNS", f"what to predict; by default {target}")
-    if with_task:
-        text = "by default, text or a few whole numbers are classes"
-        add.choice("--task", "classification regression", text)
-    add.repeated("--drop COLUMNS", "leave these out")
-    add.repeated("--keep COLUMNS", "use these although they look like identifiers")
-    add.repeated("--text COLUMNS", "read these as categories although they hold numbers")
-    add.repeated("--group NAME=COLUMNS", "columns that enter together; repeat for more groups")
     add.value(
         "--split-by COLUMN",
         "marks rows as train, validation or test; with other values, "
         "rows that share one stay together",
     )
+    return add
+
+
+def feature_options(add: Options) -> None:
+    add.repeated("--drop COLUMNS", "leave these out")
+    add.repeated("--keep COLUMNS", "use these although they look like identifiers")
+    add.repeated("--text COLUMNS", "read these as categories although they hold numbers")
+    add.repeated("--group NAME=COLUMNS", "columns that enter together; repeat for more groups")
+
+
+def training_options(add: Options) -> Options:
+    add = column_options(add, "the last column")
+    text = "by default, text or a few whole numbers are classes"
+    add.choice("--task", "classification regression", text)
+    feature_options(add)
+    return add
+
+
+def step_options(add: Options) -> Options:
+    """Of the commands that give a model a further step."""
+    model_and_data(add)
+    output_options(add, "the model file to write")
+    add = column_options(add, "the model's")
+    add.value(
+        "--time COLUMN", "orders the rows in time; by default the one that the model last had"
+    )
+    return add
 
 
 def reading_options(add: Options) -> None:
@@ -121,7 +155,8 @@ def output_options(add: Options, text: str, required: bool = True) -> None:
 def fit_options(add: Options) -> None:
     add.value("data DATA", DATA)
     output_options(add, "the model file to write")
-    training_options(add)
+    text = "ial: orders the rows in time, so that the model is judged on later ones"
+    training_options(add).value("--time COLUMN", text)
     add = add.section("the model")
     text = "by default ial, the only kind that can take new columns"
     add.choice("--model", "ial plain multi inclusive", text, default="ial")
@@ -153,15 +188,38 @@ def predict_options(add: Options) -> None:
     output_options(add, "a CSV file to write, in place of standard output", required=False)
     add.repeated("--id COLUMNS", "copy these to the output")
     add.switch("--probabilities", "add one column for each class")
+    add.switch("--explain", "ial: add each column's part in the answer")
     add.switch("--specialists", "multi: add each one's answer")
 
 
 def add_options(add: Options) -> None:
-    model_and_data(add)
-    output_options(add, "the model file to write")
     add.repeated("--columns", "the columns to add; by default all that the model has not met")
-    add.switch("--force", "keep them without the test against a shuffled control")
-    training_options(add, with_task=False)
+    add.switch("--force", "keep them all, without a verdict")
+    feature_options(step_options(add))
+
+
+def update_options(add: Options) -> None:
+    add.switch("--force", "keep the result even if the latest rows do not favour it")
+    step_options(add)
+
+
+def drop_options(add: Options) -> None:
+    add.value(
+        "--columns", "the columns to drop; DATA may lack them", action="append", required=True
+    )
+    add.switch("--alone", "leave out the earlier versions, which read them")
+    step_options(add)
+
+
+def show_options(add: Options) -> None:
+    add.value("model MODEL", "a model file")
+    add.value("--plot FILE", "draw the history as SVG, PDF or PNG")
+
+
+def export_options(add: Options) -> None:
+    add.value("model MODEL", "a model file")
+    output_options(add, "an ONNX file if it ends in .onnx, or else a model file of one version")
+    add.value("--step N", "the model as this step left it; by default the last", type=whole)
 
 
 def order_options(add: Options) -> None:
@@ -193,6 +251,10 @@ COMMANDS = {
     "evaluate MODEL DATA": ("measure a model on rows whose answers are known", evaluate_options),
     "predict MODEL DATA": ("answer for each row, as CSV", predict_options),
     "add MODEL DATA -o FILE": ("teach a model new columns, without retraining it", add_options),
+    "update MODEL DATA -o FILE": ("teach a model new rows, levels and classes", update_options),
+    "drop MODEL DATA --columns COLUMNS -o FILE": ("make a model do without columns", drop_options),
+    "show MODEL": ("list a model's columns and history", show_options),
+    "export MODEL -o FILE": ("write a model as ONNX, or one version of it alone", export_options),
     "order DATA": ("rank the features", order_options),
     "study DATA ...": ("compare feature orderings", study_options),
 }
@@ -223,6 +285,8 @@ def build_parser() -> Parser:
         add = Options(command)
         own_options(add)
         add.switch("--json", "print the result as JSON")
+        if "DATA" not in usage:
+            continue
         if name in ("fit", "order", "study"):
             what = "the split's seed" if name == "study" else "the same seed gives the same result"
             add.value("--seed", f"{what}; by default 0", type=whole, default=0)

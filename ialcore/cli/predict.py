@@ -5,13 +5,29 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ialcore._utils.files import replacing, write_csv
 from ialcore.cli.matching import ModelAndFile, quantiles_of
 from ialcore.cli.output import check_output, say, show_json
+from ialcore.data.targets import ClassTarget
 from ialcore.estimators.base import Estimator
+
+
+def explanation(model: Estimator, X: pd.DataFrame, targets: Sequence[str]) -> pd.DataFrame:
+    """Of several classes, it explains each row's predicted one."""
+    parts = model.explain(X)
+    if parts.columns.nlevels == 1:
+        return parts.add_prefix("part_")
+    outputs, names = (parts.columns.unique(level) for level in (0, 1))
+    if type(model.model_.target) is ClassTarget:
+        by_class = parts.to_numpy().reshape(len(X), len(outputs), -1)
+        own = by_class[np.arange(len(X)), by_class.sum(axis=2).argmax(axis=1)]
+        return pd.DataFrame(own, columns=names).add_prefix("part_")
+    titles = targets if len(targets) == len(outputs) else outputs
+    return parts.set_axis([f"part_{title}_{name}" for title in titles for name in names], axis=1)
 
 
 def answers(
@@ -25,6 +41,8 @@ def answers(
     if args.probabilities:
         names = [f"probability_{label}" for label in model.classes_]
         parts.append(pd.DataFrame(model.predict_proba(X).round(6), columns=names))
+    if args.explain:
+        parts.append(explanation(model, X, targets).astype(np.float32))
     if args.specialists:
         report = model.report(X)
         parts.append(report.iloc[:, : -predicted.shape[1] - hasattr(model, "classes_")])
@@ -41,6 +59,8 @@ def run(args: Namespace) -> None:
     carried = matched.find(args.id)
     if args.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("--probabilities is for classification, and this model predicts numbers")
+    if args.explain and not hasattr(model, "explain"):
+        raise ValueError("--explain is for an IAL model")
     if args.specialists and not hasattr(model, "specialists_"):
         raise ValueError("--specialists is for a model fitted with --model multi")
 

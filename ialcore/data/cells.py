@@ -205,12 +205,15 @@ class Cells:
     def advice(self, for_file: str, for_table: str) -> str:
         return for_file if self.file else for_table
 
+    def row_name(self, row: int) -> str:
+        if self.file:
+            return f"data row {self.file.rows[row] + 1}"
+        return f"row {self.values.index[row] if isinstance(self.values, pd.Series) else row}"
+
     def fail(self, which: Mask, problem: str) -> NoReturn:
         """Name the first of some distinct values, with its row."""
         first = int(which.argmax())
-        row = int((self.factors[0] == first).argmax())
-        label = self.values.index[row] if isinstance(self.values, pd.Series) else row
-        where = f"data row {self.file.rows[row] + 1}" if self.file else f"row {label}"
+        where = self.row_name(int((self.factors[0] == first).argmax()))
         value = self.spellings(slice(first, first + 1))[0][:40]
         raise ValueError(f"column {self.name!r}, {where}: {value!r} {problem}")
 

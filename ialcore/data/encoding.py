@@ -38,7 +38,9 @@ def column_of(numbers: Numbers, position: int) -> np.ndarray:
     return numbers[position] if isinstance(numbers, list) else numbers[:, position]
 
 
-def some_numbers(numbers: Numbers, rows: np.ndarray, columns: Sequence[int] | None = None) -> Numbers:
+def some_numbers(
+    numbers: Numbers, rows: np.ndarray, columns: Sequence[int] | None = None
+) -> Numbers:
     """Of the given rows, and of all columns or the given ones."""
     if isinstance(numbers, list):
         return [numbers[j][rows] for j in (range(len(numbers)) if columns is None else columns)]

@@ -134,6 +134,15 @@ class Examples(NamedTuple):
         return rows._replace(frame=aligned(rows.frame, self.frame))
 
 
+def check_class_weight(class_weight: ClassWeight, y: np.ndarray) -> None:
+    """Of a fit: a class that is named but absent, beside one that is not named, is a slip."""
+    if isinstance(class_weight, dict) and y.ndim == 1:
+        known = pd.unique(y).tolist()
+        strangers = [label for label in class_weight if label not in known]
+        if strangers and any(label not in class_weight for label in known):
+            raise ValueError(f"class_weight names classes that y lacks: {listed(strangers)}")
+
+
 def joint_weights(parts: Sequence[Examples], class_weight: ClassWeight = None) -> np.ndarray | None:
     """The weights of all parts' rows. They average 1 in the first part, which L2 relies on."""
     if class_weight is None and all(part.weights is None for part in parts):
@@ -153,9 +162,6 @@ def joint_weights(parts: Sequence[Examples], class_weight: ClassWeight = None) -
             factors = 1 / np.where(totals > 0, totals, np.inf)
         elif isinstance(class_weight, dict):
             known = classes.tolist()
-            strangers = [label for label in class_weight if label not in known]
-            if strangers and any(label not in class_weight for label in known):
-                raise ValueError(f"class_weight names classes that y lacks: {listed(strangers)}")
             factors = checked_weights([class_weight.get(c, 1.0) for c in known], len(known))
         else:
             raise ValueError(f"class_weight must be 'balanced' or a dict, got {class_weight!r}")

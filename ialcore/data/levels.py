@@ -125,7 +125,9 @@ class LevelRows(NamedTuple):
 
         in_fold = by_fold(self.weights)
         counts = in_fold.sum(axis=0)
-        for deviations, squares, old in zip(self.deviations, self.squares, known.means, strict=True):
+        for deviations, squares, old in zip(
+            self.deviations, self.squares, known.means, strict=True
+        ):
             sums = by_fold(deviations)
             prior = prior_rows(sums.sum(axis=0), counts, squares) + known.counts
             sums += in_fold * np.average(old, weights=counts)  # these rows' levels may be unusual

@@ -15,7 +15,16 @@ from ialcore.data import levels
 from ialcore.data.cells import Mask
 from ialcore.data.encoding import Numbers
 from ialcore.data.examples import ClassWeight, Examples, joint_weights
-from ialcore.data.folds import TRAIN, UNUSED, VALIDATE, Folds, Roles, RowValues, fold_of, hashed_roles
+from ialcore.data.folds import (
+    TRAIN,
+    UNUSED,
+    VALIDATE,
+    Folds,
+    Roles,
+    RowValues,
+    fold_of,
+    hashed_roles,
+)
 from ialcore.data.frames import check_size
 from ialcore.data.schema import FoldLookups, Schema
 from ialcore.data.splitting import Indices

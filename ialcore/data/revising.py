@@ -144,15 +144,19 @@ def revised(
     whole = Revision.unchanged(schema)
     numbers = schema.convert(frame)
     kinds = extended_kinds(schema, frame, numbers)
-    used = numbers if len(schema.used) == len(schema.kinds) else [
-        column_of(numbers, j) for j in schema.used
-    ]
+    used = (
+        numbers
+        if len(schema.used) == len(schema.kinds)
+        else [column_of(numbers, j) for j in schema.used]
+    )
     if not len(schema.used):
         return whole, numbers
     summary = checked_summary(Columns(used).summarise(), schema.header.select(schema.used).names)
     codes = schema.codes
     flagged = set(codes["column"][codes["kind"] == KINDS["missing"]].tolist())
-    varying = set(codes["column"][(codes["scale"] != 0) & (codes["kind"] != KINDS["missing"])].tolist())
+    varying = set(
+        codes["column"][(codes["scale"] != 0) & (codes["kind"] != KINDS["missing"])].tolist()
+    )
     parts = []
     for j, figures in zip(schema.used, summary.T, strict=True):
         count, least, most, _, _ = figures
@@ -163,7 +167,9 @@ def revised(
             if j in kinds or outputs is not None:
                 parts.append(with_more_lookups(whole.select([j]), kind, means[:MOST_MEANS]))
         elif j not in varying and least < most:  # it was constant, so it has no scale yet
-            own, two_valued = input_codes([kind], [column_of(numbers, j)], figures[:, None], scaling)
+            own, two_valued = input_codes(
+                [kind], [column_of(numbers, j)], figures[:, None], scaling
+            )
             parts.append(Revision.new(Schema(schema.header.select([j]), (kind,), own, two_valued)))
         elif j in kinds or has_first_gaps:
             value = LEVEL_VALUE[scaling]

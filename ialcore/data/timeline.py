@@ -41,14 +41,18 @@ def times_of(time: Time, frame: Frame, known: Mapping[str, Kind] | None = None) 
         is_ordered = values.dtype.ordered
         values = values.cat.codes.where(values.notna()) if is_ordered else values.astype(object)
     kind = (known or {}).get(name) if position is not None else None
-    cells = Cells(values, name, kind.style if kind else frame.styles.get(name))
-    if not isinstance(kind, Measure):
-        kind = measure_of(cells, always=True)
-    if kind is None:
-        raise ValueError(f"time must hold dates or numbers, and {name!r} holds other text")
-    times = np.asarray(kind.convert(cells), float)
-    if not np.isfinite(times).all():
-        raise ValueError(f"time is missing in row {np.isfinite(times).argmin()} of {name!r}")
+    return times_from(Cells(values, name, kind.style if kind else frame.styles.get(name)), kind)
+
+
+def times_from(cells: Cells, kind: Kind | None = None) -> Floats:
+    measure = kind if isinstance(kind, Measure) else measure_of(cells, always=True)
+    if measure is None:
+        raise ValueError(f"time must hold dates or numbers, and {cells.name!r} holds other text")
+    times = np.asarray(measure.convert(cells), float)
+    if not (is_known := np.isfinite(times)).all():
+        raise ValueError(
+            f"{cells.name!r} gives no time for {cells.row_name(int(is_known.argmin()))}"
+        )
     return times
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ialcore._utils.messages import listed, warn
 from ialcore.core.threads import ThreadPool
-from ialcore.data.examples import ClassWeight, Examples, check_index
+from ialcore.data.examples import ClassWeight, Examples, check_class_weight, check_index
 from ialcore.data.folds import Splitter
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.groups import ColumnList, FeatureGroups, position_of
@@ -126,6 +126,7 @@ class IAL(Estimator):
             examples = self._rows(frame, y, sample_weight, groups, times_of(time, frame), cv)
             validation = examples.validation(X_val, y_val)
             options = self._options(self.order, self.feature_groups, threads)
+            check_class_weight(options.class_weight, examples.y)
             n_rows = len(examples.y)
             recipe = at_effort(find_recipe(self.recipe), self.effort, n_rows)
             target = self._target(examples.y, recipe.outputs)
@@ -165,17 +166,23 @@ class IAL(Estimator):
             new = columns_to_learn(model.schema, frame)
             if not new:
                 dropped = model.named_by("drop").intersection(given.header.names)
-                hint = f"; to add {listed(dropped)} again, name it in feature_groups" * bool(dropped)
+                hint = f"; to add {listed(dropped)} again, name it in feature_groups" * bool(
+                    dropped
+                )
                 raise ValueError(f"X has no new columns{hint}")
             times = self._times(time, given, frame)
-            examples = self._rows(frame, y, sample_weight, groups, times, self._cv(frame, groups, X_val))
+            examples = self._rows(
+                frame, y, sample_weight, groups, times, self._cv(frame, groups, X_val)
+            )
             if X_val is not None:
                 X_val = to_add(model, Frame.of(X_val), name, again).frame
             offer = Offer(examples, examples.validation(X_val, y_val), frame.header, new)
             if order is None:
                 order = self.order if isinstance(self.order, str) else "original"
             names = frame.header.select(new).names
-            order, feature_groups = (among_new(each, layout, names) for each in (order, feature_groups))
+            order, feature_groups = (
+                among_new(each, layout, names) for each in (order, feature_groups)
+            )
             options = self._options(order, feature_groups, threads)
             version, verdict = add_columns(model.latest, offer, model.method, options, force)
             self.model_ = model.then(Step("add", version, verdict, layout))
@@ -238,7 +245,9 @@ class IAL(Estimator):
             spare = [time] if isinstance(time, str) else []
             _, frame, layout = to_learn(model, given, name, leaving, spare)
             times = self._times(time, given, frame)
-            examples = self._rows(frame, y, sample_weight, groups, times, self._cv(frame, groups, X_val))
+            examples = self._rows(
+                frame, y, sample_weight, groups, times, self._cv(frame, groups, X_val)
+            )
             if X_val is not None:
                 X_val = to_learn(model, Frame.of(X_val), name, leaving, spare).frame
             tables = examples, examples.validation(X_val, y_val)
@@ -265,7 +274,9 @@ class IAL(Estimator):
         """A new estimator: the model as it last was with just these columns, or this many."""
         model = self._model
         steps = [(k, step) for k, step in enumerate(model.history) if step.version]
-        known = dict.fromkeys([*model.layout, *(n for _, step in steps for n in step.version.schema.names)])
+        known = dict.fromkeys(
+            [*model.layout, *(n for _, step in steps for n in step.version.schema.names)]
+        )
         positions = {name: j for j, name in enumerate(known)}
         columns = columns if isinstance(columns, Iterable) else range(columns)
         wanted = {list(known)[position_of(column, positions)] for column in columns}
@@ -345,7 +356,7 @@ class IAL(Estimator):
         return plot_history(self._model, ax)
 
     def plot_features(self, features: ColumnList | int | None = None) -> "Figure":
-        """The model's mean answer over each feature's values; by default of the first 12 learned."""
+        """The model's mean answer along each feature; by default the first 12 learned."""
         from ialcore.plotting.effects import plot_features
 
         return plot_features(self._model.latest, features)

@@ -122,7 +122,11 @@ def to_predict(model: Model | MultiModel, frame: Frame, estimator: str) -> tuple
 
 
 def to_learn(
-    model: Model, frame: Frame, estimator: str, leaving: Sequence[str] = (), spare: Sequence[str] = ()
+    model: Model,
+    frame: Frame,
+    estimator: str,
+    leaving: Sequence[str] = (),
+    spare: Sequence[str] = (),
 ) -> Match:
     """The model's columns, or those that are not `leaving`, under the model's own header."""
     header = model.header
@@ -155,14 +159,16 @@ def to_add(model: Model, frame: Frame, estimator: str, again: Collection[object]
         new = frame.header.select(further)
         layout = old.names + new.names
     else:
-        width = len(model.layout)
+        is_compact = frame.given_header and frame.header.names[: len(old.names)] == old.names
+        layout = old.names if is_compact and frame.header.named else model.layout
+        width = len(layout)
         if frame.n_columns < width:
             raise ValueError(f"X has no new columns: it has {frame.n_columns}, the model {width}")
         warn_of_positions(old, frame.given_header, estimator)
-        first = [j for j, name in enumerate(model.layout) if name in model.schema.positions]
+        first = [j for j, name in enumerate(layout) if name in model.schema.positions]
         further = list(range(width, frame.n_columns))
         new = old.further(len(further), width, {*model.layout, *dropped})
-        layout = model.layout + new.names
+        layout += new.names
     return Match(0, frame.select(first + further)._replace(given_header=old.joined(new)), layout)
 
 

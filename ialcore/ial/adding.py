@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from math import nan
 from typing import NamedTuple
-
-import numpy as np
 
 from ialcore.data.encoding import Numbers, column_of
 from ialcore.data.examples import Examples
@@ -20,7 +17,6 @@ from ialcore.data.revising import Revision, revised
 from ialcore.data.schema import Schema, TypedColumns, announce, lacking
 from ialcore.data.timeline import sequence
 from ialcore.ial.deep import Reading
-from ialcore.model.deep import Deep
 from ialcore.ial.fitting import FitOptions, grow_chains, learn, ordered_groups
 from ialcore.ial.forecasting import with_forecast
 from ialcore.ial.freezing import freeze, thaw, with_stages
@@ -30,6 +26,7 @@ from ialcore.ial.retraining import Intensity
 from ialcore.ial.screening import further_readings
 from ialcore.ial.verdict import Judge
 from ialcore.ial.widening import columns_read, read_by, widened
+from ialcore.model.deep import Deep
 from ialcore.model.history import Method
 from ialcore.model.records import GroupVerdict, Score, Verdict
 from ialcore.model.version import Version
@@ -109,7 +106,9 @@ class Addition:
         numbers = side_by_side(numbers, columns.numbers, n_old, new)
         renewed = [header.names[j] for j in new if j < n_old]
         tables = examples, validation
-        self.lesson = Lesson.of(old, revision, old.target, tables, numbers, method, options, renewed)
+        self.lesson = Lesson.of(
+            old, revision, old.target, tables, numbers, method, options, renewed
+        )
         self.old, self.new = old, new
         self.values = [column_of(columns.numbers, j) for j in schema.used]
         if groups is None:
@@ -180,13 +179,15 @@ class Addition:
         net, before = held_out.net(version), held_out.net(lesson.start)
         reads_blanks = False
         if self.has_blanks:  # they stay with the earlier version, unless this one does better
-            used = [j for j in self.new if j in version.schema.used]
-            numbers = [version.schema.convert(table.frame) for table in lesson.tables]
-            is_blank = np.concatenate([lacking(own, used) for own in numbers])[held_out.rows]
-            reads_blanks = scale.gain((scale.losses(before) - scale.losses(net)) * is_blank).passes()
+            is_blank = lesson.blank_rows(self.new)[held_out.rows]
+            reads_blanks = scale.gain(
+                (scale.losses(before) - scale.losses(net)) * is_blank
+            ).passes()
             if not reads_blanks:
                 net[is_blank] = before[is_blank]
-        version = replace(version, score=scale.score(net), earlier=self.old, reads_blanks=reads_blanks)
+        version = replace(
+            version, score=scale.score(net), earlier=self.old, reads_blanks=reads_blanks
+        )
         return lesson.recorded(version), scale.score(before)
 
 
@@ -228,7 +229,9 @@ def add_columns(
         return None, verdict._replace(accepted=False, groups=rejected)
 
     def from_rows(examples: Examples) -> Version:
-        return Addition(old, offer._replace(examples=examples), method, options, groups).finished()[0]
+        return Addition(old, offer._replace(examples=examples), method, options, groups).finished()[
+            0
+        ]
 
     if offer.validation is None:
         version = with_forecast(version, old, addition.lesson.examples, from_rows, method, options)

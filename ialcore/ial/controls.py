@@ -50,7 +50,7 @@ def with_implied_groups(examples: Examples, columns: Sequence[np.ndarray]) -> Ex
 
 
 def donors(examples: Examples, random: np.random.Generator) -> Indices:
-    """For each row, the one whose values it gets. A row group gets them all from one other group."""
+    """For each row, the one whose values it gets. A row group gets all from one other group."""
     order = sequence(examples)
     groups = None if examples.groups is None else group_numbers(examples.groups[order])
     donor = np.empty(len(order), np.intp)

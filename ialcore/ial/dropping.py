@@ -2,32 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import nan
 
 import numpy as np
 
-from ialcore.data.encoding import column_of
 from ialcore.data.examples import Examples
-from ialcore.data.folds import Roles
-from ialcore.data.packing import TrainingSet
 from ialcore.data.revising import NEW, revised
 from ialcore.ial.fitting import FitOptions
-from ialcore.ial.forecasting import with_forecast
-from ialcore.ial.held_out import HeldOut, clusters_of
-from ialcore.ial.lessons import Lesson, Pacing, roles_again, with_sparse_groups
+from ialcore.ial.forecasting import stand_in, with_forecast
+from ialcore.ial.lessons import Lesson, with_sparse_groups
 from ialcore.ial.retraining import Intensity
 from ialcore.ial.screening import further_readings
 from ialcore.ial.widening import columns_read, widened
 from ialcore.model.blocks import Read
-from ialcore.model.carrying import with_lineage
 from ialcore.model.history import Method
 from ialcore.model.records import Score, Verdict
 from ialcore.model.version import Version
 
-DROP = Pacing(Intensity(0.8, 0.25), Intensity(0.8, 0.25), 1.0)
+DROP = Intensity(0.8, 0.25)
+SAME_ROWS = 0.9  # of the number that the model has learned from
+MEMORISED_ROWS = 10_000  # in a larger table, a member does little better on rows that it has seen
 
 
-def with_stand_ins(lesson: Lesson) -> tuple[Version, set[Read]]:
+def with_substitutes(lesson: Lesson) -> tuple[Version, set[Read]]:
     """In a wide table, columns that the tops left out may now be the best that there are."""
     start, deep = lesson.start, lesson.method.recipe.deep
     if not lesson.is_deep or deep is None:
@@ -36,7 +32,9 @@ def with_stand_ins(lesson: Lesson) -> tuple[Version, set[Read]]:
     unread = sorted(set(start.schema.used) - set(read))
     if len(read) >= deep.narrow or not unread:
         return start, set()
-    return widened(start, further_readings(lesson.packed, start.target, replace(deep, curves=0), unread, read))
+    return widened(
+        start, further_readings(lesson.packed, start.target, replace(deep, curves=0), unread, read)
+    )
 
 
 def lesson_for(
@@ -52,7 +50,17 @@ def lesson_for(
 
 
 def relearned(lesson: Lesson) -> Version:
-    return lesson.trained(lesson.retrainer(*with_stand_ins(lesson)), DROP)
+    retrainer = lesson.retrainer(*with_substitutes(lesson))
+    return retrainer.trained(lesson.packed.members, lesson.gentle(DROP))
+
+
+def would_flatter(old: Version, lesson: Lesson) -> bool:
+    """Whether these may be a small table's own rows, whose folds went with the columns."""
+    examples = lesson.examples
+    are_lost = (
+        lesson.start.folds != old.folds and examples.groups is None and examples.roles is None
+    )
+    return are_lost and lesson.share > SAME_ROWS and len(examples.y) <= MEMORISED_ROWS
 
 
 def drop_columns(
@@ -73,7 +81,10 @@ def drop_columns(
     version = relearned(lesson)
     held_out = lesson.held_out()
     scale, net = held_out.scale, held_out.net(version)
-    version = with_lineage(lesson.recorded(replace(version, score=scale.score(net))), old)
+    score = scale.score(net)
+    if before is None and validation is None and would_flatter(old, lesson):
+        score = stand_in(lesson.examples, old.target, method, options).score
+    version = lesson.succeeding(old, lesson.recorded(replace(version, score=score)))
     verdict = Verdict(tuple(names), True, n_rows=len(examples.y)).between(Score(), version.score)
     if before is not None:
         gain = scale.gain(scale.losses(before) - scale.losses(net))

@@ -21,8 +21,8 @@ from ialcore.ial.ilia import Finished, Learner, Variant, find_variant
 from ialcore.ial.itid import Ensemble
 from ialcore.ial.progress import Progress
 from ialcore.ial.screening import readings_for
-from ialcore.model.recipe import Recipe, StagePlan
 from ialcore.model.history import Method
+from ialcore.model.recipe import Recipe, StagePlan
 from ialcore.model.typical import typical_rows
 from ialcore.model.version import Version
 from ialcore.ordering.ranking import Ordering, rank

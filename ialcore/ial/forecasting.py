@@ -12,8 +12,8 @@ from ialcore.data.schema import announce
 from ialcore.data.targets import Target
 from ialcore.data.timeline import latest
 from ialcore.ial.fitting import FitOptions
-from ialcore.ial.sparse import fit_any
 from ialcore.ial.held_out import Scale, clusters_of
+from ialcore.ial.sparse import fit_any
 from ialcore.model.history import Method
 from ialcore.model.version import Damping, Version
 
@@ -33,7 +33,9 @@ def centre_of(rows: Examples, target: Target, class_weight: ClassWeight) -> tupl
     return tuple(target.loss.best_constant(scale.wanted, scale.shares).tolist())
 
 
-def best_damping(net: Net, scale: Scale, centre: tuple[float, ...], mask: Net | float = 0) -> Damping:
+def best_damping(
+    net: Net, scale: Scale, centre: tuple[float, ...], mask: Net | float = 0
+) -> Damping:
     """For an undamped net input. It is the least damping that is about as good as the best."""
     dampings = [Damping(round(float(factor), 2), centre) for factor in FACTORS]
     losses = [scale.losses(dampings[0].of(net) + mask)]
@@ -43,6 +45,14 @@ def best_damping(net: Net, scale: Scale, centre: tuple[float, ...], mask: Net | 
             break
         losses.append(own)
     return dampings[len(losses) - 1] if len(losses) > 1 else Damping()
+
+
+def stand_in(examples: Examples, target: Target, method: Method, options: FitOptions) -> Version:
+    """A quick new fit, to measure where the model itself may have seen the rows."""
+    options = options._replace(order="auto", feature_groups=None, folds=None, progress=None)
+    recipe = replace(method.recipe, members=min(STAND_INS, method.recipe.members))
+    rows = examples._replace(roles=None)
+    return fit_any(rows, None, target, options, method._replace(recipe=recipe))
 
 
 def with_forecast(
@@ -70,10 +80,7 @@ def with_forecast(
     if old is None or (old.last_time is not None and later.times.min() > old.last_time):
         trial = from_rows(earlier)
     else:
-        plain = options._replace(order="auto", feature_groups=None, folds=None, progress=None)
-        recipe = replace(method.recipe, members=min(STAND_INS, method.recipe.members))
-        method = method._replace(recipe=recipe)
-        trial = fit_any(earlier._replace(roles=None), None, version.target, plain, method)
+        trial = stand_in(earlier, version.target, method, options)
     net = replace(trial, damping=Damping()).net(later.frame)
     scale = scale_of(later, version.target, options.class_weight)
     damping = best_damping(net, scale, centre_of(examples, version.target, options.class_weight))

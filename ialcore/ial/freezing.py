@@ -65,7 +65,9 @@ def add_grown(
 def entered_names(version: Version) -> list[str]:
     """The columns that have a stage, in their order."""
     pairs = zip(version.groups, version.stages, strict=False)
-    return [version.schema.names[j] for group, stage in pairs if stage.blocks for j in group.columns]
+    return [
+        version.schema.names[j] for group, stage in pairs if stage.blocks for j in group.columns
+    ]
 
 
 def with_stages(

@@ -67,7 +67,9 @@ class Scale(NamedTuple):
     clusters: list[Indices]
 
     @classmethod
-    def of(cls, target: Target, wanted: Net, weights: Floats | None, clusters: list[Indices]) -> "Scale":
+    def of(
+        cls, target: Target, wanted: Net, weights: Floats | None, clusters: list[Indices]
+    ) -> "Scale":
         weights = np.ones(len(wanted)) if weights is None else weights
         return cls(target, wanted, weights / weights.sum(), clusters)
 
@@ -104,7 +106,11 @@ class HeldOut:
     """The validation rows of the first members, each answered by those that validate on it."""
 
     def __init__(
-        self, packed: Packed, target: Target, clusters: Sequence[Indices], members: int | None = None
+        self,
+        packed: Packed,
+        target: Target,
+        clusters: Sequence[Indices],
+        members: int | None = None,
     ) -> None:
         """`clusters` are of the last table's rows, which is the one that validates."""
         self.packed = packed

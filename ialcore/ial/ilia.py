@@ -26,8 +26,8 @@ from ialcore.data.packing import Packed
 from ialcore.data.targets import ClassTarget, Target, class_count
 from ialcore.ial.deep import DeepTop, Reading, TopPlan
 from ialcore.ial.itid import Ensemble
-from ialcore.model.records import Score
 from ialcore.model.recipe import Recipe
+from ialcore.model.records import Score
 
 TOP = 1  # tells a top's seed from that of the next stage
 SAMPLE_TILES = 8  # enough rows to standardise frozen units

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ialcore.core import Chain, Stage, Table, assess
 from ialcore.core.threads import ThreadPool
 from ialcore.data.packing import Packed
-from ialcore.model.records import Score
 from ialcore.model.recipe import StagePlan
+from ialcore.model.records import Score
 
 
 class Ensemble(NamedTuple):

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ialcore.data.cells import Mask
-from ialcore.data.splitting import Indices
 from ialcore.data.encoding import Numbers
 from ialcore.data.examples import Examples
 from ialcore.data.folds import Folds, Roles, is_usable, recalled_roles
+from ialcore.data.gaps import FEWEST_BLANKS
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.revising import NEW, Revision
+from ialcore.data.schema import lacking
+from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 from ialcore.ial.fitting import FitOptions
 from ialcore.ial.held_out import HeldOut, clusters_of
@@ -21,7 +23,7 @@ from ialcore.ial.retraining import Intensity, Retrainer
 from ialcore.ial.sparse import with_row_groups
 from ialcore.ial.widening import of_known_columns, widened
 from ialcore.model.blocks import Read
-from ialcore.model.carrying import carried, carried_folds
+from ialcore.model.carrying import carried, carried_folds, with_lineage
 from ialcore.model.history import Method
 from ialcore.model.typical import blended, typical_rows
 from ialcore.model.version import Version
@@ -150,7 +152,9 @@ class Lesson(NamedTuple):
 
     def gentle(self, intensity: Intensity) -> Intensity:
         """A few rows must not undo what many have taught."""
-        return intensity._replace(rate=intensity.rate * self.share**0.5, shrink=intensity.shrink * self.share**2)
+        return intensity._replace(
+            rate=intensity.rate * self.share**0.5, shrink=intensity.shrink * self.share**2
+        )
 
     def trained(self, retrainer: Retrainer, pacing: Pacing) -> Version:
         """All members. The first deep top is a pilot, which tries again if it gains much."""
@@ -167,6 +171,19 @@ class Lesson(NamedTuple):
             if due.epochs <= AGAIN * intensity.epochs:
                 return retrainer.trained(members, self.gentle(intensity), pilot)
             intensity = due
+
+    def blank_rows(self, columns: Sequence[int]) -> Mask:
+        """Of all tables: those with a gap in each of these columns."""
+        schema = self.start.schema.select(columns)
+        numbers = [schema.convert(rows.frame.select(columns)) for rows in self.tables]
+        return np.concatenate([lacking(own, schema.used) for own in numbers])
+
+    def succeeding(self, old: Version, version: Version) -> Version:
+        """After an update or a drop. It answers for blank rows if it has learned from enough."""
+        version = with_lineage(version, old)
+        if version.added and np.count_nonzero(self.blank_rows(version.added)) >= FEWEST_BLANKS:
+            return replace(version, reads_blanks=True)
+        return version
 
     def recorded(self, version: Version, are_new: bool = False) -> Version:
         """With what it keeps of these rows. Unless they `are_new`, it may have seen them before."""

@@ -6,7 +6,7 @@ from ialcore.core.threads import ThreadPool
 from ialcore.data.examples import Examples
 from ialcore.data.frames import TableLike
 from ialcore.data.groups import FeatureGroups, find_groups
-from ialcore.data.schema import TypedColumns
+from ialcore.data.schema import TypedColumns, announce
 from ialcore.data.splitting import RandomState, seed_of
 from ialcore.data.tasks import is_classification
 from ialcore.ial.recipes import find_recipe
@@ -34,7 +34,7 @@ def order_features(
     """
     examples = Examples.of(X, y, is_classification(y, task))
     columns = TypedColumns.of(examples.frame)
-    columns.announce()
+    announce(columns.header, columns.kinds)
     sample = Sample(examples, columns, find_groups(feature_groups, columns.header.names))
     with ThreadPool(n_jobs) as threads:
         return rank(method, sample, find_recipe(recipe), seed_of(random_state), threads)

@@ -73,7 +73,9 @@ class Rehearsal(NamedTuple):
                 parents.append(random.choice(len(typical), (n, 2), p=chances / chances.sum()))
         first, second = np.vstack(parents).T
         is_first = random.random((count, len(start.schema.read))) < 0.5
-        inputs = np.where(is_first[:, owners_among_read(start.schema)], typical[first], typical[second])
+        inputs = np.where(
+            is_first[:, owners_among_read(start.schema)], typical[first], typical[second]
+        )
         net = start.mean(start.network.run(inputs))
         net[:, self.by_output(self.is_new)] = MASK
         chances = self.by_output(self.target.probabilities(net))

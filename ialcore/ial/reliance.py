@@ -1,11 +1,10 @@
 """How much a trained trial relies on a group: its held-out loss, with other rows' values there."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 
-from ialcore.core import TILE_ROWS, Table
+from ialcore.core import TILE_ROWS
 from ialcore.data.losses import Floats
 from ialcore.data.splitting import Indices
 from ialcore.ial.held_out import HeldOut
@@ -21,7 +20,7 @@ def likenesses(
 ) -> list[list[Floats] | None]:
     """For each group and member, a number for each row: what the `old` inputs say of the group.
 
-    It is a linear regression's guess at a random sum of the group's inputs, and None if that is poor.
+    It is a linear regression's guess at a random sum of the group's inputs, or None if poor.
     """
     tables = held_out.inputs
     old = old[:: len(old) // MOST_PREDICTORS + 1]
@@ -33,13 +32,20 @@ def likenesses(
     y = np.column_stack([rows[:, own] @ mix for own, mix in zip(groups, mixtures, strict=True)])
     weights = np.linalg.solve(x.T @ x + RIDGE * len(x) * np.eye(len(old)), x.T @ y)
     unexplained = np.square(y - x @ weights).sum(axis=0) * len(x) / max(1, len(x) - 2 * len(old))
-    is_matched = (len(x) > 2 * len(old)) & (unexplained < (1 - LEAST_EXPLAINED) * np.square(y).sum(axis=0))
+    is_matched = (len(x) > 2 * len(old)) & (
+        unexplained < (1 - LEAST_EXPLAINED) * np.square(y).sum(axis=0)
+    )
     if not is_matched.any():
         return [None] * len(groups)
     matrix = weights.T.astype(np.float32)
-    guesses = [(matrix @ table.tiles[:, old]).transpose(1, 0, 2).reshape(len(groups), -1) for table in tables]
+    guesses = [
+        (matrix @ table.tiles[:, old]).transpose(1, 0, 2).reshape(len(groups), -1)
+        for table in tables
+    ]
     return [
-        [guess[g, own] for guess, own in zip(guesses, held_out.places, strict=True)] if matched else None
+        [guess[g, own] for guess, own in zip(guesses, held_out.places, strict=True)]
+        if matched
+        else None
         for g, matched in enumerate(is_matched)
     ]
 
@@ -56,7 +62,7 @@ def matched_donors(n_rows: int, likeness: Floats | None, random: np.random.Gener
 
 
 class Run:
-    """A trial's version, a copy of the held-out inputs that it was trained for, and their losses."""
+    """A trial's version, a copy of the held-out inputs as it had them, and their losses."""
 
     def __init__(self, version: Version, held_out: HeldOut) -> None:
         self.version, self.held_out = version, held_out
@@ -80,7 +86,9 @@ class Run:
             source = np.arange(len(own) * TILE_ROWS)
             source[places] = places[donor]
             by_column = own.transpose(1, 0, 2)
-            by_column[...] = by_column.reshape(len(by_column), -1)[:, source].reshape(by_column.shape)
+            by_column[...] = by_column.reshape(len(by_column), -1)[:, source].reshape(
+                by_column.shape
+            )
         return values
 
     def reliance(self, changes: Sequence[tuple[Indices, list[np.ndarray]]]) -> Floats:

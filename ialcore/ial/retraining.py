@@ -156,7 +156,9 @@ class Retrainer(NamedTuple):
         epochs = max(fewest, round(schedule.max_epochs * intensity.epochs))
         schedule = replace(schedule, max_epochs=epochs, early_stopping=intensity.watchful)
         outputs = start.members[member]
-        return Phase(outputs, old.at_rate(intensity.rate), new.at_rate(intensity.fresh_rate), schedule)
+        return Phase(
+            outputs, old.at_rate(intensity.rate), new.at_rate(intensity.fresh_rate), schedule
+        )
 
     def phases(self, member: int, n_rows: float, intensity: Intensity) -> list[Phase]:
         """A top that reads the chain's outputs learns after the chain."""
@@ -205,6 +207,8 @@ class Retrainer(NamedTuple):
         """Of the first members, one for each Data. Those of a `pilot` are taken as they are."""
         blocks = dict((pilot or self.start).blocks)
         rest = range(len(pilot.members) if pilot else 0, len(members))
-        for learned in self.options.threads.map(lambda k: self.member(k, members[k], intensity), rest):
+        for learned in self.options.threads.map(
+            lambda k: self.member(k, members[k], intensity), rest
+        ):
             blocks |= learned
         return replace(self.start, blocks=blocks, members=self.start.members[: len(members)])

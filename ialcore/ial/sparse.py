@@ -23,8 +23,8 @@ from ialcore.ial.fitting import FitOptions, fit_version
 from ialcore.ial.freezing import ended
 from ialcore.ial.ilia import VARIANTS, Variant
 from ialcore.ial.screening import SURE
-from ialcore.model.recipe import Recipe
 from ialcore.model.history import Method
+from ialcore.model.recipe import Recipe
 from ialcore.model.version import Version
 from ialcore.ordering.relevance import dependence
 from ialcore.ordering.sample import labels_of

@@ -1,7 +1,7 @@
 """Updating a trained model with new rows alone."""
 
 from dataclasses import replace
-from math import ceil, nan
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ from ialcore.ial.forecasting import best_damping, centre_of, scale_of
 from ialcore.ial.lessons import Lesson, with_sparse_groups
 from ialcore.ial.rehearsal import MASK, Rehearsal
 from ialcore.ial.retraining import Intensity
-from ialcore.model.carrying import with_lineage
 from ialcore.model.history import Method
 from ialcore.model.records import Verdict
 from ialcore.model.version import Damping, Version
@@ -90,7 +89,11 @@ class Outcome(NamedTuple):
 def stale_net(old: Version, target: Target, rows: Examples, members: int) -> Net:
     """The old version's answer by so many members, on the new outputs. It gives no new class."""
     net = replace(old, members=old.members[:members]).net(rows.frame)
-    if isinstance(old.target, ClassTarget) and isinstance(target, ClassTarget) and target is not old.target:
+    if (
+        isinstance(old.target, ClassTarget)
+        and isinstance(target, ClassTarget)
+        and target is not old.target
+    ):
         net = (net @ output_map(old.target, target)).astype(np.float32)
         net[:, old.target.positions(target.classes) < 0] = MASK
     return net
@@ -151,4 +154,4 @@ def update_rows(
         return None, verdict
     version = update.trained(best.intensity)
     version = replace(version, damping=best.damping, score=score)
-    return with_lineage(update.lesson.recorded(version, are_new=True), old), verdict
+    return update.lesson.succeeding(old, update.lesson.recorded(version, are_new=True)), verdict

@@ -39,6 +39,10 @@ def discoveries(gains: Sequence[Gain]) -> list[bool]:
     return list((chances <= passing.max(initial=-1)).tolist())
 
 
+def weaker(*gains: Gain) -> Gain:
+    return max(gains, key=lambda gain: gain.chance)
+
+
 class Judge:
     """Groups go by their positions among `inputs`."""
 
@@ -92,6 +96,12 @@ class Judge:
         in_vain = control.reliance([(inputs, real.values(inputs))])
         return real.reliance([(inputs, control.values(inputs))]) - in_vain
 
+    def unbiased(self, gain: Gain) -> Gain:
+        """A grown trial chose its units by these rows, so it must beat a control that did too."""
+        if self.lesson.is_deep or not gain.passes():
+            return gain
+        return weaker(gain, self.scale.robust_gain(self.controlled().losses - self.real.losses))
+
     def gain(self, groups: Sequence[int]) -> Gain:
         """By the test that they pass less surely."""
         read = self.real.version.inputs_read
@@ -101,8 +111,8 @@ class Judge:
         gain = self.scale.robust_gain(self.missed(groups))
         inputs = np.concatenate([self.inputs[g] for g in groups])
         if gain.passes() and is_dependent(self.lesson.packed, inputs, self.lesson.examples):
-            gain = max(gain, self.scale.robust_gain(self.excess(groups)), key=lambda g: g.chance)
-        return gain
+            gain = weaker(gain, self.scale.robust_gain(self.excess(groups)))
+        return self.unbiased(gain)
 
     def verdict(self, columns: tuple[str, ...]) -> Verdict:
         every = range(len(self.groups))

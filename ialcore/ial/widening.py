@@ -71,7 +71,9 @@ def widened(
             reads.append(name)
         if reads:
             layer = blocks[layer_name(top, 1)]
-            weights = np.pad(np.asarray(layer.weights), ((0, len(plain) + values * len(curved)), (0, 0)))
+            weights = np.pad(
+                np.asarray(layer.weights), ((0, len(plain) + values * len(curved)), (0, 0))
+            )
             blocks[layer.name] = layer._replace(reads=(*layer.reads, *reads), weights=weights)
             fresh.update(reads)
     return replace(version, blocks=curves | blocks), fresh

@@ -20,9 +20,9 @@ from ialcore.data.splitting import RandomState, seed_of
 from ialcore.data.targets import ClassTarget, Target, find_target
 from ialcore.mlp.layers import Layers
 from ialcore.mlp.solvers import SOLVERS, Problem, solver_names
+from ialcore.model.history import Model, Step
 from ialcore.model.records import Score, SolverRun
 from ialcore.model.version import Version
-from ialcore.model.history import Model, Step
 
 ACTIVATIONS = ("tanh", "logistic", "relu", "linear")
 VALIDATION_FOLDS = 5

@@ -75,7 +75,9 @@ class Carrier:
         self.note(block.name, block.name if inputs else (), units, values * len(block.knots))
         if inputs == block.reads[0] and len(kept) == len(block.knots):
             return block
-        moved = block._replace(reads=(inputs,), weights=block.weights[kept], knots=block.knots[kept])
+        moved = block._replace(
+            reads=(inputs,), weights=block.weights[kept], knots=block.knots[kept]
+        )
         return moved if inputs else None
 
     def weighted_sum(self, block: Block) -> Block:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ialcore.core.columns import Columns
 from ialcore.data.encoding import Numbers, decoded, some_numbers
-from ialcore.data.frames import Frame
+from ialcore.data.frames import Frame, check_size
 from ialcore.data.losses import Floats, Poisson
 from ialcore.data.targets import NumberTarget, Target
 from ialcore.model.blocks import BIAS, Block, Read, Values
@@ -20,7 +20,7 @@ from ialcore.model.typical import spread_over
 from ialcore.model.version import Version
 
 BASE = "(base)"
-REFERENCES = 32
+REFERENCES, REFERENCES_IF_WIDE, WIDE = 64, 32, 100  # inputs
 CHUNK_CELLS = 2**17  # of multipliers for one block at a time, which stay in the cache
 TRACED_ROWS = 1024
 
@@ -45,7 +45,9 @@ class Explainer:
         if block.activation == "softmax":  # all units share the change of their common divisor
             logs = [np.log(np.maximum(t.values[name], 1e-30)) for t in (trace, self.reference)]
             steps = logs[0][rows, None] - logs[1]
-            slopes = np.where(np.abs(steps) > 1e-4, change / (steps + 1e-30), self.reference.values[name])
+            slopes = np.where(
+                np.abs(steps) > 1e-4, change / (steps + 1e-30), self.reference.values[name]
+            )
             shares = (slopes / slopes.sum(axis=2, keepdims=True))[:, None]
             multipliers = multipliers - (multipliers * shares).sum(axis=3, keepdims=True)
             return multipliers * slopes[:, None]
@@ -65,7 +67,9 @@ class Explainer:
         n_references = len(self.reference.values[BIAS])
         widest = max(values.shape[1] for values in trace.values.values())
         size = max(1, CHUNK_CELLS // (n_outputs * n_references * widest))
-        start = np.eye(n_outputs, dtype=np.float32)[None, :, None] * np.float32(version.share / n_references)
+        start = np.eye(n_outputs, dtype=np.float32)[None, :, None] * np.float32(
+            version.share / n_references
+        )
         for rows in (slice(k, k + size) for k in range(0, len(inputs), size)):
             pending: dict[Read, Values] = dict.fromkeys(version.outputs, start)
             for block in reversed(self.blocks):
@@ -93,7 +97,8 @@ def net_parts(version: Version, numbers: Numbers, background: Numbers | None) ->
     schema = version.schema
     if background is None:
         assert version.typical is not None
-        references = spread_over(version.typical, min(REFERENCES, len(version.typical)))
+        count = REFERENCES if len(version.inputs_read) <= WIDE else REFERENCES_IF_WIDE
+        references = spread_over(version.typical, min(count, len(version.typical)))
     else:
         references = schema.encode(Columns(background)).unpack()
     explainer = Explainer(version, references)
@@ -137,10 +142,13 @@ def in_target_units(parts: Floats, target: Target) -> Floats:
 
 
 def explanation_table(version: Version, frame: Frame, background: Frame | None) -> pd.DataFrame:
+    check_size(frame.n_rows * len(version.target.codes), frame.n_columns)
     convert = version.schema.convert
     parts = net_parts(version, convert(frame), None if background is None else convert(background))
     parts = in_target_units(parts, version.target)
     names = pd.Index([*version.schema.names, BASE])
     if parts.shape[1] > 1:
-        names = pd.MultiIndex.from_product([output_labels(version.target), names], names=["output", "part"])
+        names = pd.MultiIndex.from_product(
+            [output_labels(version.target), names], names=["output", "part"]
+        )
     return pd.DataFrame(parts.reshape(len(parts), -1), columns=names, copy=False)

@@ -1,7 +1,5 @@
 """Looking into a trained model: its history, its stages, and what it does with a column."""
 
-from math import nan
-
 import numpy as np
 import pandas as pd
 
@@ -80,7 +78,11 @@ def partial_dependence(version: Version, column: int) -> tuple[np.ndarray, Float
 
     def mean_answer(rows: np.ndarray) -> Floats:
         net = version.mean(version.network.run(rows))
-        answers = target.probabilities(net) if isinstance(target, ClassTarget) else target.predictions(net)
+        answers = (
+            target.probabilities(net)
+            if isinstance(target, ClassTarget)
+            else target.predictions(net)
+        )
         return answers.reshape(len(rows), -1)[:, -len(target.codes) :].mean(axis=0)
 
     if kind.set_aside:
@@ -91,7 +93,9 @@ def partial_dependence(version: Version, column: int) -> tuple[np.ndarray, Float
     answers = []
     # A date's cycles that are too quick to show between these values stay as the rows have them.
     turns = own.codes["scale"] * np.ptp(values) / len(values)
-    is_shown = (own.codes["kind"] != KINDS["wave"]) | (turns < MOST_TURNS) | (not isinstance(kind, Moment))
+    is_shown = (
+        (own.codes["kind"] != KINDS["wave"]) | (turns < MOST_TURNS) | (not isinstance(kind, Moment))
+    )
     shown = np.compress(is_shown, schema.inputs[column])
     for inputs in own.encode(Columns([values])).unpack():
         rows[:, shown] = inputs[is_shown]

@@ -49,7 +49,10 @@ def plot_explanation(
     shown = order if len(order) <= MOST_BARS else order[: MOST_BARS - 1]
     values = [parts[j] for j in shown]
     cells = [cell_text(next(iter(frame.column(j)))) for j in shown]
-    names = [f"{plain(version.schema.names[j], 22)} = {cell}" for j, cell in zip(shown, cells, strict=True)]
+    names = [
+        f"{plain(version.schema.names[j], 22)} = {cell}"
+        for j, cell in zip(shown, cells, strict=True)
+    ]
     if len(shown) < len(order):
         values.append(sum(parts) - sum(values))
         names.append(f"{len(order) - len(shown):,} other columns")

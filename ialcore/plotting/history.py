@@ -24,9 +24,13 @@ def title_of(step: Any) -> str:
     return f"{step.Index}. {step.action}{subject} ({step.n_rows:,} rows)"
 
 
+def size_for(model: Model) -> tuple[float, float]:
+    return 8, 1.6 + 0.32 * len(model.history)
+
+
 def plot_history(model: Model, ax: Axes | None = None) -> Figure:
     steps = list(history_table(model).itertuples())
-    ax = ax or shown_figure(8, 1.6 + 0.32 * len(steps)).subplots()
+    ax = ax or shown_figure(*size_for(model)).subplots()
     for step in steps:
         shade = colour(0) if step.accepted else REJECTED
         ax.plot([step.loss_before, step.loss], [step.Index] * 2, color=shade)
@@ -35,7 +39,9 @@ def plot_history(model: Model, ax: Axes | None = None) -> Figure:
         remark = "" if step.accepted else "rejected"
         if step.accepted and step.loss_before > 0:
             remark = f"{step.loss / step.loss_before - 1:+.1%}".replace("-", "−")
-        ax.text(1.01, step.Index, remark, transform=ax.get_yaxis_transform(), va="center", color=shade)
+        ax.text(
+            1.01, step.Index, remark, transform=ax.get_yaxis_transform(), va="center", color=shade
+        )
     ax.set_yticks(range(len(steps)), list(map(title_of, steps)))
     ax.set(xlabel="loss on the step's own held-out rows", ylim=(len(steps) - 0.4, -0.6))
     marks = [

@@ -43,7 +43,9 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
             ax.axvline(start, color="0.6", ls=":", label="addition")
             ax.plot([start, end], [step.verdict.error_before, error], "--", color=colour(1), lw=1)
             label = "before, on its rows"
-            ax.plot(start, step.verdict.error_before, "D", color=colour(1), mfc="white", label=label)
+            ax.plot(
+                start, step.verdict.error_before, "D", color=colour(1), mfc="white", label=label
+            )
         if latest.has_top:
             ax.plot(end, error, "D", color=colour(1), label="with its top")
     if len(names) <= MOST_LABELS:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ialcore.core.columns import permutation
 from ialcore.core.threads import ThreadPool
-from ialcore.data.schema import TypedColumns
+from ialcore.data.schema import TypedColumns, announce
 from ialcore.ial.ilia import VARIANTS
 from ialcore.model.recipe import Recipe
 from ialcore.ordering.ranking import Ordering, SetScore, check_method, rank
@@ -122,7 +122,7 @@ def resolve(
     """By seed and label, the orders that the split's training rows give."""
     train = source.parts(split)[0]
     columns = TypedColumns.of(train.frame)
-    columns.announce()
+    announce(columns.header, columns.kinds)
     sample = Sample(train, columns, source.groups)
     position = {group: g for g, group in enumerate(source.groups)}
 

@@ -14,7 +14,9 @@ from ialcore.ial.ilia import VARIANTS
 
 
 def weights_of(model):
-    return {b.weights.tobytes() for b in model.model_.blocks.values() if b.weights is not None}
+    return {
+        b.weights.tobytes() for b in model.model_.latest.blocks.values() if b.weights is not None
+    }
 
 
 @pytest.mark.parametrize("recipe", ["modern", "thesis"])

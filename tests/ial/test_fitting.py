@@ -52,7 +52,7 @@ def test_variants_compute_their_definitions(numbers, variant):
     X, y, _ = numbers
     X = expit(X[:, :4])  # the thesis recipe leaves 0..1 alone
     model = IALClassifier(variant, "thesis", [2, 0, 3, 1], random_state=0).fit(X, y)
-    blocks, x = model.model_.blocks, X[:, [2, 0, 3, 1]]
+    blocks, x = model.model_.latest.blocks, X[:, [2, 0, 3, 1]]
 
     def units(name, reads):
         block = blocks.get(f"member 1 {name} units")
@@ -166,7 +166,7 @@ def test_rare_classes_tiny_data_and_constant_targets(numbers):
     X, y, _ = numbers
     model = IALClassifier(random_state=0).fit(X, np.r_[["lone"], np.array(["a", "b"])[y[1:]]])
     assert model.classes_.tolist() == ["a", "b", "lone"]
-    assert len(IALClassifier().fit(X[:6], [0, 1] * 3).model_.versions[0].members) == 2
+    assert len(IALClassifier().fit(X[:6], [0, 1] * 3).model_.latest.members) == 2
     assert_allclose(IALRegressor().fit(X, np.full(400, 7.0)).predict(X), 7)
 
 

@@ -96,7 +96,7 @@ class Folds(Object):
 
 
 class Version(Object):
-    """`columns`, `blocks` and `stages` are positions in the network's lists, `earlier` in history."""
+    """`columns`, `blocks`, `stages` and `earlier` are positions in the network's lists."""
 
     header: Header
     columns: tuple[Count, ...]
@@ -198,6 +198,7 @@ class Notes(Object):
     split_by: str | None = None
     missing: Names = ()
     time: str | None = None
+    empty: Names = ()  # the columns that were set aside as that, and may fill
 
 
 class File(Estimator):

@@ -81,7 +81,11 @@ def network(old: Json, arrays: bytearray, notes: Json) -> Json:
     names = encoding["names"]
     codes = read(encoding["codes"], arrays)
     facts = zip(names, encoding["categories"], encoding["two_valued"], strict=True)
-    new = plain(old, names) if "runs" in old else ial(old, [names[j] for j in codes["column"]], arrays)
+    new = (
+        plain(old, names)
+        if "runs" in old
+        else ial(old, [names[j] for j in codes["column"]], arrays)
+    )
     for version in filter(None, (step["version"] for step in new["history"])):
         n_columns = len(version["columns"])
         version["header"] = header({**encoding, "names": names[:n_columns]})
@@ -187,7 +191,9 @@ def unsorted(marginals: np.ndarray, owners: list[str]) -> np.ndarray:
     """Typical rows, from quantiles that say nothing of how the columns go together."""
     columns = np.unique(owners[: marginals.shape[1]], return_inverse=True)[1]
     rows = np.tile(np.arange(len(marginals))[:, None], columns.max() + 1)
-    return np.take_along_axis(marginals, np.random.default_rng(0).permuted(rows, axis=0)[:, columns], axis=0)
+    return np.take_along_axis(
+        marginals, np.random.default_rng(0).permuted(rows, axis=0)[:, columns], axis=0
+    )
 
 
 def ial(old: Json, owners: list[str], arrays: bytearray) -> Json:

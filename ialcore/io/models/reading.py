@@ -28,10 +28,10 @@ from ialcore.estimators.network import NetworkClassifier, NetworkRegressor
 from ialcore.io.models import format as stored
 from ialcore.io.models.checks import check_estimator, require
 from ialcore.model.blocks import Block, Read
+from ialcore.model.history import Method, Model, Step
+from ialcore.model.recipe import Recipe
 from ialcore.model.records import GroupVerdict, Score, SolverRun, StageRecord, Verdict
 from ialcore.model.version import Damping, Version
-from ialcore.model.recipe import Recipe
-from ialcore.model.history import Method, Model, Step
 
 ESTIMATORS = {
     "IALClassifier": IALClassifier,

@@ -19,10 +19,10 @@ from ialcore.estimators.base import Estimator
 from ialcore.io.models import format as stored
 from ialcore.io.models.reading import ESTIMATORS
 from ialcore.model.blocks import Block
+from ialcore.model.history import Method, Model
+from ialcore.model.recipe import Recipe
 from ialcore.model.records import StageRecord
 from ialcore.model.version import Version
-from ialcore.model.recipe import Recipe
-from ialcore.model.history import Method, Model
 from ialcore.ordering.ranking import Ranking, SetScore
 
 T = TypeVar("T")

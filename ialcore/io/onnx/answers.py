@@ -16,7 +16,9 @@ def probabilities(graph: Graph, net: Tensor, target: ClassTarget) -> Tensor:
         return graph("Sigmoid", net)
     if target.threshold is not None:
         span = (codes["scale"] - codes["fill"]).astype(np.float32)
-        outputs = graph("Div", graph("Sub", graph("Sigmoid", net), codes["fill"].astype(np.float32)), span)
+        outputs = graph(
+            "Div", graph("Sub", graph("Sigmoid", net), codes["fill"].astype(np.float32)), span
+        )
         outputs = graph("Clip", outputs, np.float32(0), np.float32(1))
         placing = codes["offset"][:, None] == np.arange(len(target.classes))
         rest = target.threshold * ~placing.any(axis=0)
@@ -57,7 +59,11 @@ def in_order(graph: Graph, net: Tensor, quantiles: tuple[float, ...]) -> Tensor:
 
 def number_answers(graph: Graph, net: Tensor, target: NumberTarget) -> dict[str, Answer]:
     loss, code = target.loss, target.codes[0]
-    outputs = in_order(graph, net, loss.quantiles) if loss.quantiles else activated(graph, net, loss.activation)
+    outputs = (
+        in_order(graph, net, loss.quantiles)
+        if loss.quantiles
+        else activated(graph, net, loss.activation)
+    )
     values = graph.cast(outputs, np.float64)
     if code["gain"]:  # sinh, which undoes the compression of a long tail
         z = graph("Div", graph("Sub", values, code["shift"]), code["gain"])

@@ -7,7 +7,13 @@ from ialcore.io.onnx.inputs import inputs_of
 from ialcore.model.blocks import BIAS, Block, Read
 from ialcore.model.version import Version
 
-OPERATORS = {"relu": "Relu", "tanh": "Tanh", "logistic": "Sigmoid", "softmax": "Softmax", "exp": "Exp"}
+OPERATORS = {
+    "relu": "Relu",
+    "tanh": "Tanh",
+    "logistic": "Sigmoid",
+    "softmax": "Softmax",
+    "exp": "Exp",
+}
 
 
 def activated(graph: Graph, net: Tensor, activation: str) -> Tensor:
@@ -29,7 +35,10 @@ def curves(graph: Graph, x: Tensor, block: Block) -> Tensor:
         below = graph("Where", is_past, further, below)
     heights = block.weights.reshape(n_curves, -1, size).transpose(0, 2, 1)
     widths = np.diff(block.knots, append=np.float32(np.inf))
-    slopes = np.diff(heights, axis=1, append=heights[:, -1:]) / np.where(widths > 0, widths, np.inf)[..., None]
+    slopes = (
+        np.diff(heights, axis=1, append=heights[:, -1:])
+        / np.where(widths > 0, widths, np.inf)[..., None]
+    )
     distance = graph("Unsqueeze", graph("Sub", x, graph("Gather", knots, below)), np.array([2]))
     at_knot, slope = (
         graph("Gather", table.reshape(n_curves * size, -1).astype(np.float32), below)
@@ -38,7 +47,9 @@ def curves(graph: Graph, x: Tensor, block: Block) -> Tensor:
     return graph("Flatten", graph.affine(distance, slope, at_knot))
 
 
-def weighted_sum(graph: Graph, block: Block, values: dict[Read, Tensor], widths: dict[Read, int]) -> Tensor:
+def weighted_sum(
+    graph: Graph, block: Block, values: dict[Read, Tensor], widths: dict[Read, int]
+) -> Tensor:
     if block.weights is None:
         return graph("Sum", *(values[read] for read in block.reads))
     bias = sum(widths[read] for read in block.reads[: block.reads.index(BIAS)])
@@ -56,9 +67,13 @@ def net_of(graph: Graph, numbers: Tensor, places: dict[str, int], version: Versi
             if isinstance(read, tuple) and read not in values:
                 own = version.schema.inputs_of(read)
                 values[read], widths[read] = graph.columns(inputs, own), len(own)
-        widths[name] = len(version.target.codes) if block.weights is None else block.weights.shape[1]
+        widths[name] = (
+            len(version.target.codes) if block.weights is None else block.weights.shape[1]
+        )
         if block.knots is None:
-            values[name] = activated(graph, weighted_sum(graph, block, values, widths), block.activation)
+            values[name] = activated(
+                graph, weighted_sum(graph, block, values, widths), block.activation
+            )
         else:
             values[name] = curves(graph, values[block.reads[0]], block)
             widths[name] = widths[name] // block.knots.shape[1] * len(block.knots)

@@ -52,10 +52,17 @@ def to_onnx(model: Estimator, path: FilePath) -> None:
     numbers = graph.side_by_side([numbers_of(graph, name, kind) for name, kind in kinds.items()])
     net = net_of(graph, numbers, {name: j for j, name in enumerate(kinds)}, version)
     is_classes = isinstance(target, ClassTarget)
-    answers = class_answers(graph, net, target) if is_classes else number_answers(graph, net, target)
+    answers = (
+        class_answers(graph, net, target) if is_classes else number_answers(graph, net, target)
+    )
 
     inputs = [
-        declared(name, np.object_ if isinstance(kind, Category) else np.float64, [], UNITS.get(kind.name, kind.name))
+        declared(
+            name,
+            np.object_ if isinstance(kind, Category) else np.float64,
+            [],
+            UNITS.get(kind.name, kind.name),
+        )
         for name, kind in kinds.items()
     ]
     outputs = []

@@ -45,6 +45,10 @@ class Features:
     values: dict[str, Values] = field(default_factory=dict)
     set_aside: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def empty(self) -> tuple[str, ...]:
+        return tuple(name for name, reason in self.set_aside.items() if reason == kinds.EMPTY)
+
 
 @dataclass
 class Contents:

@@ -1,0 +1,31 @@
+"""ialcore export"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ialcore.cli.output import check_output, show, show_json
+from ialcore.estimators.ial import IAL
+from ialcore.io.models.archive import read_file, write_file
+from ialcore.io.onnx.export import to_onnx
+from ialcore.model.history import Model
+
+
+def run(args: Namespace) -> None:
+    is_onnx = Path(args.output).suffix.lower() == ".onnx"
+    check_output(args.output, [args.model], args.overwrite, "ONNX" if is_onnx else "model")
+    model, notes = read_file(args.model)
+    kind = type(model).__name__
+    if isinstance(model, IAL):
+        model = model.version(-1 if args.step is None else args.step, alone=not is_onnx)
+    elif args.step is not None or not is_onnx:
+        raise ValueError(f"only an IAL model has versions, and {args.model} is a {kind}")
+    if not isinstance(model.model_, Model):
+        raise ValueError(f"only IAL models and plain networks export, and {args.model} is a {kind}")
+    if is_onnx:
+        to_onnx(model, args.output)
+    else:
+        write_file(args.output, model, notes)
+    if args.json:
+        show_json({"output": args.output, "format": "onnx" if is_onnx else "ialcore"})
+    else:
+        show(f"Wrote {args.output}")

@@ -25,13 +25,17 @@ from ialcore.ial.lessons import Lesson, Pacing, with_sparse_groups
 from ialcore.ial.retraining import Intensity
 from ialcore.ial.screening import further_readings
 from ialcore.ial.verdict import Judge
-from ialcore.ial.widening import columns_read, read_by, widened
+from ialcore.ial.widening import read_by, widened
 from ialcore.model.deep import Deep
 from ialcore.model.history import Method
 from ialcore.model.records import GroupVerdict, Score, Verdict
 from ialcore.model.version import Version
 
-ADDITION = Pacing(Intensity(0.2, 0.12, 1.0), Intensity(1.2, 1.6, 2.0, shrink=0.8), full_gain=0.5)
+ADDITION = Pacing(
+    least=Intensity(0.2, 0.13, 1.0, shrink=0.12),
+    most=Intensity(1.2, 1.6, 2.0, shrink=0.8),
+    full_gain=0.47,
+)
 TRIAL = Intensity(0.1, 0.14, 0.5, watchful=False)
 ROUNDING = 1e-6
 CURVE_ROOM = 2  # times a fit's curves, at which additions stop giving more
@@ -131,7 +135,7 @@ class Addition:
     @cached_property
     def readings(self) -> tuple[Reading, ...]:
         start, packed = self.lesson.start, self.lesson.packed
-        return further_readings(packed, start.target, self.deep, self.new, columns_read(start))
+        return further_readings(packed, start.target, self.deep, self.new, start.columns_read)
 
     def deepened(self, groups: Sequence[Group], members: int | None) -> Version:
         """With a copy of each deep top that has learned to read the groups too.

@@ -12,7 +12,7 @@ from ialcore.ial.forecasting import stand_in, with_forecast
 from ialcore.ial.lessons import Lesson, with_sparse_groups
 from ialcore.ial.retraining import Intensity
 from ialcore.ial.screening import further_readings
-from ialcore.ial.widening import columns_read, widened
+from ialcore.ial.widening import widened
 from ialcore.model.blocks import Read
 from ialcore.model.history import Method
 from ialcore.model.records import Score, Verdict
@@ -28,7 +28,7 @@ def with_substitutes(lesson: Lesson) -> tuple[Version, set[Read]]:
     start, deep = lesson.start, lesson.method.recipe.deep
     if not lesson.is_deep or deep is None:
         return start, set()
-    read = columns_read(start)
+    read = start.columns_read
     unread = sorted(set(start.schema.used) - set(read))
     if len(read) >= deep.narrow or not unread:
         return start, set()

@@ -167,7 +167,9 @@ class Lesson(NamedTuple):
         while True:
             pilot = retrainer.trained(members[:1], self.gentle(intensity))
             after = held_out.score(pilot).loss
-            due = pacing.at(1 - after / before if after < before else 0)
+            if after >= before:  # without shrinking, early stopping can keep a member as it is
+                return retrainer.trained(members, self.gentle(pacing.least._replace(shrink=0.0)))
+            due = pacing.at(1 - after / before)
             if due.epochs <= AGAIN * intensity.epochs:
                 return retrainer.trained(members, self.gentle(intensity), pilot)
             intensity = due

@@ -63,7 +63,7 @@ MODERN = Recipe(
     top=_TOP,
     addition=replace(
         _TOP,
-        rule=Muon(rate=0.05, decay=0.012, l1=0.1, output_rate=0.005),
+        rule=Muon(rate=0.05, decay=0.012, l1=0.1, output_rate=0.005, averaged=0.14),
         schedule=Schedule.patient(14, 0, 1, batch_rows=256),
     ),
     stage_rows=8192,

@@ -24,12 +24,12 @@ from ialcore.model.history import Method
 from ialcore.model.records import Verdict
 from ialcore.model.version import Damping, Version
 
-GENTLE, STRONG = Intensity(0.05, 0.2, 1.0), Intensity(0.7, 0.8)
+INTENSITIES = (Intensity(0.05, 0.2, 1.0), Intensity(0.2, 0.4), Intensity(0.7, 0.8))
 NEW_CLASSES = Intensity(0.7, 1.5)
 HELD_OUT = 0.25
 FEWEST_ROWS = 8
 TRIAL_ROWS = 10_000  # summed over the members that take the trials, of which there are two or more
-SURE = 1.5  # deviations, by which an update must gain, and a strong one over a gentle one
+SURE = 1.5  # deviations, by which an update must gain, and a stronger one over a gentler one
 
 
 def held_out_rows(old: Version, examples: Examples) -> Mask:
@@ -137,10 +137,12 @@ def update_rows(
         net = damping.of(net) + mask
         return Outcome(intensity, damping, net, scale.losses(net))
 
-    best = trial(NEW_CLASSES if update.has_new_classes else GENTLE)
-    if not update.has_new_classes:
-        strong = trial(STRONG)
-        best = strong if scale.gain(best.losses - strong.losses).passes(SURE) else best
+    first, *stronger = [NEW_CLASSES] if update.has_new_classes else INTENSITIES
+    best = trial(first)
+    for outcome in map(trial, stronger):  # the next rows favour more of it than later ones do
+        if not scale.gain(best.losses - outcome.losses).passes(SURE):
+            break
+        best = outcome
     stale = stale_net(old, target, later, members) + mask
     gain = scale.gain(scale.losses(stale) - best.losses)
     is_accepted = force or gain.passes(SURE) or (update.has_new_classes and gain.mean > 0)

@@ -25,11 +25,6 @@ def read_by(version: Version, member: int) -> Reading:
     return Reading(tuple(plain), tuple(curved))
 
 
-def columns_read(version: Version) -> list[int]:
-    """By the first member's deep top."""
-    return np.unique(version.schema.codes["column"][read_by(version, 0).inputs]).tolist()
-
-
 def of_known_columns(version: Version, inputs: Indices) -> list[Reading]:
     """Those of the inputs that belong to columns which each member reads, or no member could."""
     schema = version.schema

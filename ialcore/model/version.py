@@ -127,6 +127,10 @@ class Version:
         reads = {read for block in self.answering.values() for read in block.reads}
         return {i for read in reads if isinstance(read, tuple) for i in self.schema.inputs_of(read)}
 
+    @cached_property
+    def columns_read(self) -> list[int]:
+        return np.unique(self.schema.codes["column"][sorted(self.inputs_read)]).tolist()
+
     def mean(self, total: Table) -> Net:
         net = total.unpack()
         if len(self.members) > 1:

@@ -1,4 +1,4 @@
-"""Draws the README's picture by running its example."""
+"""Draws the manual's pictures by running its examples."""
 
 import re
 from pathlib import Path
@@ -6,12 +6,22 @@ from pathlib import Path
 from matplotlib import rc_context
 
 HERE = Path(__file__).parent
-scope = {}
-exec(
-    re.search(r"```python\n(.*?)```", (HERE.parent / "README.md").read_text("utf-8"), re.S)[1],
-    scope,
-)
-figure = scope["model"].plot_stages()
-figure.set_size_inches(7, 3.2)
-with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ialcore"}):
-    figure.savefig(HERE / "stages.svg", metadata={"Date": None})
+
+
+def first_example(page):
+    scope = {}
+    exec(re.search(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)[1], scope)
+    return scope
+
+
+def save(figure, name):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ialcore"}):
+        figure.savefig(HERE / name, metadata={"Date": None})
+
+
+stages = first_example(HERE.parent / "README.md")["model"].plot_stages()
+stages.set_size_inches(7, 3.2)
+save(stages, "stages.svg")
+save(first_example(HERE / "steps.md")["model"].plot_history(), "history.svg")
+example = first_example(HERE / "serving.md")
+save(example["model"].plot_explanation(example["X_test"]), "explanation.svg")

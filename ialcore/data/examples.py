@@ -125,6 +125,9 @@ class Examples(NamedTuple):
             None if self.times is None else self.times[keep],
         )
 
+    def select(self, columns: Sequence[int]) -> "Examples":
+        return self._replace(frame=self.frame.select(columns))
+
     def validation(self, X_val: "TableLike | None", y_val: ArrayLike | None) -> "Examples | None":
         if X_val is None and y_val is None:
             return None

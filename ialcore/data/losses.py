@@ -35,7 +35,7 @@ class Loss:
         wanted = np.clip(wanted, 0.05, 0.95)
         return np.log(wanted / (1 - wanted))
 
-    def best_constant(self, wanted: NDArray[np.float32], weights: NDArray[np.float32]) -> Floats:
+    def best_constant(self, wanted: NDArray[np.float32], weights: np.ndarray) -> Floats:
         """The net input [outputs] with the least loss on these encoded targets."""
         mean = np.average(wanted.astype(float), axis=0, weights=weights)
         if self.activation == "linear":
@@ -95,7 +95,7 @@ class Pinball(Loss):
         """Sorted into the order of the quantiles, so that they never cross."""
         return np.sort(net, axis=1)[:, np.argsort(np.argsort(self.quantiles))]
 
-    def best_constant(self, wanted: NDArray[np.float32], weights: NDArray[np.float32]) -> Floats:
+    def best_constant(self, wanted: NDArray[np.float32], weights: np.ndarray) -> Floats:
         return np.quantile(wanted[:, 0], self.quantiles)
 
     def by_row(self, net: Net, wanted: NDArray[np.float32]) -> Floats:

@@ -61,7 +61,7 @@ class Revision(NamedTuple):
 def revised_target(target: Target, y: np.ndarray, outputs: str) -> Target:
     """With any new classes in their sorted places, or without a floor that y has broken."""
     if isinstance(target, NumberTarget):
-        is_negative = (target.numbers(y) < 0).any(axis=0)[target.codes["column"]]
+        is_negative = target.numbers(y).min(axis=0)[target.codes["column"]] < 0
         floors = tuple(k for k in target.never_negative if not is_negative[k])
         return target if floors == target.never_negative else replace(target, never_negative=floors)
     if type(target) is not ClassTarget or y.ndim > 1:

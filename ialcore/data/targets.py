@@ -226,7 +226,7 @@ class NumberTarget:
             raise ValueError("loss='poisson' needs a y that is never negative")
         return matrix
 
-    def outputs(self, net: Net) -> Floats:
+    def outputs(self, net: np.ndarray) -> Floats:
         """The output units' values, in the range of the targets."""
         if self.loss.quantiles:
             return decoded(self.loss.outputs(net), self.codes[0])

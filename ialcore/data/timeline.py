@@ -37,7 +37,7 @@ def times_of(time: Time, frame: Frame, known: Mapping[str, Kind] | None = None) 
         name, values = "time", pd.Series(time)
     else:
         raise ValueError(f"time has shape {np.shape(time)}, but X has {frame.n_rows} rows")
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    if not isinstance(values, np.ndarray) and isinstance(values.dtype, pd.CategoricalDtype):
         is_ordered = values.dtype.ordered
         values = values.cat.codes.where(values.notna()) if is_ordered else values.astype(object)
     kind = (known or {}).get(name) if position is not None else None

@@ -104,7 +104,7 @@ def to_predict(model: Model | MultiModel, frame: Frame, estimator: str) -> tuple
     versions: Sequence[Version | MultiModel]
     if isinstance(model, Model):
         versions = list(model.latest.lineage())
-        headers = [version.schema.header for version in versions]
+        headers = [version.schema.header for version in model.latest.lineage()]
         layouts, spare = layouts_of(model), unused_names(model)
         is_as_fitted = model.history[-1].action == "fit"
     else:
@@ -197,7 +197,8 @@ def named_in(groups: FeatureGroups) -> set[object]:
 
 def names_of(columns: ColumnList | str | int, model: Model) -> list[str]:
     """Of some of the model's columns. A position is one in the table as the model last got it."""
-    columns = [columns] if isinstance(columns, str | Integral) else columns
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        columns = [columns]
     layout = model.header.names if model.header.named else model.layout
     positions = {name: j for j, name in enumerate(layout)}
     names = list(dict.fromkeys(layout[position_of(column, positions)] for column in columns))

@@ -4,21 +4,24 @@ A plain shuffle would not do. A slowly moving column, or one that is constant fo
 tells a network which rows belong together, and so beats its shuffled self without being of any use.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
 from ialcore.core import TILE_ROWS
+from ialcore.data.encoding import column_of
 from ialcore.data.examples import Examples
 from ialcore.data.folds import group_numbers
 from ialcore.data.packing import Packed
+from ialcore.data.schema import TypedColumns
 from ialcore.data.splitting import Indices
 from ialcore.data.timeline import sequence
 
 NEIGHBOURS = 2000  # pairs of rows that show whether a column moves slowly
-FEWEST_GROUPS, ROUNDED = 50, 5
+FEWEST_GROUPS = 50
+ROUNDED = 5  # rounded values seldom lie so many times further apart than the closest two
 PIECES = 5  # one shift for all would leave a column such as the hour as telling as it was
 
 
@@ -30,15 +33,15 @@ def shifted(n_rows: int, random: np.random.Generator) -> Indices:
     return np.roll(apart, round(n_rows * random.uniform(0.08, 0.12)))
 
 
-def with_implied_groups(examples: Examples, columns: Sequence[np.ndarray]) -> Examples:
-    """Without row groups of its own: those that some new columns give away, if they do.
+def with_implied_groups(examples: Examples, columns: TypedColumns) -> Examples:
+    """Without row groups of its own: those that one of the new columns gives away, if any does.
 
-    Hundreds of measurements that each recur in a few rows belong to customers or the like.
+    Many measurements that each recur in a few rows belong to customers or the like.
     """
-    measured = [own for own in columns if (np.nan_to_num(own[:NEIGHBOURS]) % 1).any()]
-    if examples.groups is not None or not measured:
-        return examples
-    for values in measured:
+    for j in range(len(columns.kinds) if examples.groups is None else 0):
+        values = column_of(columns.numbers, j)
+        if not (np.nan_to_num(values[:NEIGHBOURS]) % 1).any():
+            continue
         numbers, distinct = pd.factorize(values)
         counts = np.bincount(numbers[numbers >= 0])
         if len(distinct) < FEWEST_GROUPS or np.count_nonzero(counts == 1) > len(values) / 10:

@@ -70,13 +70,6 @@ class Reading(NamedTuple):
     def inputs(self) -> list[int]:
         return sorted({*self.plain, *self.curved})
 
-    def among(self, inputs: Sequence[int]) -> "Reading":
-        """Of just these inputs."""
-        is_kept = np.isin(self.curved, inputs)
-        plain = np.intersect1d(self.plain, inputs).astype(int)
-        curved = np.compress(is_kept, self.curved)
-        return Reading(tuple(plain.tolist()), tuple(curved.tolist()), self.knots[is_kept])
-
 
 class DeepTop(NamedTuple):
     reading: Reading

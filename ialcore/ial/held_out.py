@@ -95,7 +95,7 @@ class Scale(NamedTuple):
         deviations = self.shares * (values - mean)
         gains = []
         for numbers in self.clusters:
-            count = np.count_nonzero(np.bincount(numbers))
+            count = int(np.count_nonzero(np.bincount(numbers)))
             if count > 1:
                 variance = np.square(np.bincount(numbers, deviations)).sum() * count / (count - 1)
                 gains.append(Gain(mean, float(np.sqrt(variance)), count))

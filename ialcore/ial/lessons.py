@@ -119,7 +119,7 @@ class Lesson(NamedTuple):
         revision = Revision.unchanged(self.start.schema).select(columns)
         return self._replace(
             start=carried(self.start, revision, self.start.target),
-            tables=[rows._replace(frame=rows.frame.select(columns)) for rows in self.tables],
+            tables=[rows.select(columns) for rows in self.tables],
             packed=self.packed.select(*revision),
             new_inputs=self.new_inputs[revision.origin],
         )

@@ -193,7 +193,8 @@ class Retrainer(NamedTuple):
             wiring = Learning(start.target.loss, phase, self.fresh, needed_by(chains, blocks))
             network = wire(phase.outputs, blocks, start.schema, wiring)
             epochs = phase.schedule.max_epochs
-            on_review = progress and partial(progress.training, len(start.members), member, epochs)
+            place = len(start.members), member, epochs
+            on_review = partial(progress.training, *place) if progress else None
             seed = (self.method.seed, member, start.n_rows)
             watch = self.options.threads.watch
             trainer = Trainer(network, data, seed=seed, watch=watch, on_review=on_review)

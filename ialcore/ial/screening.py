@@ -109,9 +109,11 @@ class Screen(NamedTuple):
         schema = packed.schema
         sorts = InputSorts.of(schema)
         scores = np.zeros((len(packed.members), len(schema.codes)))
-        is_offered = np.ones(len(schema.kinds), bool) if allowed is None else allowed.any(axis=0)
+        is_offered = np.ones(len(schema.kinds), bool)
+        if allowed is not None:
+            is_offered &= allowed.any(axis=0)
         is_rare = np.zeros(len(schema.codes), bool)
-        is_wide = np.count_nonzero(is_offered[schema.read]) > deep.narrow
+        is_wide = int(is_offered[schema.read].sum()) > deep.narrow
         n_curved = np.count_nonzero(sorts.curved & is_offered[schema.codes["column"]])
         if is_wide or n_curved > deep.curves > 0:
             scores, is_rare = input_relevance(packed, target, is_wide)

@@ -14,6 +14,7 @@ from scipy.special import ndtr
 from ialcore.data.folds import VALIDATE
 from ialcore.data.groups import Group
 from ialcore.data.losses import Floats
+from ialcore.data.schema import TypedColumns
 from ialcore.data.splitting import Indices
 from ialcore.ial.controls import donors, is_dependent, moved, with_implied_groups
 from ialcore.ial.held_out import STANDARD_ERRORS, Gain, clusters_of
@@ -47,11 +48,11 @@ class Judge:
     """Groups go by their positions among `inputs`."""
 
     def __init__(
-        self, lesson: Lesson, groups: Sequence[Group], trial: Trial, values: Sequence[np.ndarray]
+        self, lesson: Lesson, columns: TypedColumns, groups: Sequence[Group], trial: Trial
     ) -> None:
-        """`values` are the new columns' numbers."""
+        self.names = columns.header.names
         if len(lesson.tables) == 1:
-            examples = with_implied_groups(lesson.examples, values)
+            examples = with_implied_groups(lesson.examples, columns)
             if examples is not lesson.examples:
                 lesson = lesson._replace(tables=[examples], clusters=clusters_of(examples))
         self.lesson, self.groups, self.trial = lesson, groups, trial
@@ -73,7 +74,7 @@ class Judge:
         """Similar rows share what the old columns tell of a group, so only the rest counts."""
         changes = []
         for g in groups:
-            likeness = self.likenesses[g] or [None] * self.members
+            likeness: Sequence[Floats | None] = self.likenesses[g] or [None] * self.members
             pairs = zip(self.held_out.places, likeness, strict=True)
             own = [matched_donors(len(places), alike, self.random) for places, alike in pairs]
             changes.append((self.inputs[g], self.real.donated(self.inputs[g], own)))
@@ -114,18 +115,28 @@ class Judge:
             gain = weaker(gain, self.scale.robust_gain(self.excess(groups)))
         return self.unbiased(gain)
 
-    def verdict(self, columns: tuple[str, ...]) -> Verdict:
+    def accepted(self, gains: Sequence[Gain]) -> list[bool]:
+        """Many groups may each be too weak to tell. While the rest gain, their best enter."""
+        accepted = discoveries(gains)
+        rest = sorted(
+            (g for g, own in enumerate(accepted) if not own), key=lambda g: gains[g].chance
+        )
+        while len(rest) > 1 and self.gain(rest).passes(TOGETHER):
+            count = ceil(len(rest) / 4)
+            for g in rest[:count]:
+                accepted[g] = True
+            rest = rest[count:]
+        return accepted
+
+    def verdict(self) -> Verdict:
         every = range(len(self.groups))
         gains = [self.gain([g]) for g in every]
-        accepted = discoveries(gains)
-        rest = [g for g in every if not accepted[g]]
-        if len(rest) > 1 and self.gain(rest).passes(TOGETHER):
-            accepted = [accepted[g] or gains[g].mean > 0 for g in every]
+        accepted = self.accepted(gains)
         whole = self.gain(every) if len(every) > 1 else gains[0]
         before = self.held_out.score(self.lesson.start)
         after = self.held_out.score(self.real.version)
         return Verdict(
-            columns=columns,
+            columns=self.names,
             accepted=any(accepted),
             gain=whole.mean,
             interval=whole.interval,

@@ -18,6 +18,7 @@ from ialcore.model.version import Version
 
 MOST_ROWS, ROWS_PER_QUANTILE = 256, 5
 SAMPLE_CELLS = 2**19  # that they are taken from
+REACH = 2.0  # deviations; a row that counted from further out could be told in a mixture
 MIXED_ROWS, FEWEST_MIXED = 256, 10  # in a mixture; classes with fewer rows are pooled
 
 
@@ -30,11 +31,12 @@ def mixtures(scores: Values, labels: Indices, count: int) -> Values:
     """[columns, count], as normal draws with the means and covariances of each label's `scores`."""
     labels = np.where(np.bincount(labels)[labels] >= FEWEST_MIXED, labels, -1)
     drawn = np.sort(labels)[np.arange(count) * len(labels) // count]
+    centre, reach = scores.mean(axis=1, keepdims=True), REACH * scores.std(axis=1, keepdims=True)
     mixed = np.empty((len(scores), count), np.float32)
     for label in np.unique(drawn):
         rows = np.flatnonzero(labels == label)
         rows = rows if len(rows) >= FEWEST_MIXED else np.arange(len(labels))
-        own = scores[:, rows[:: -(-len(rows) // MIXED_ROWS)]]
+        own = scores[:, rows[:: -(-len(rows) // MIXED_ROWS)]].clip(centre - reach, centre + reach)
         mean = own.mean(axis=1, keepdims=True)
         weights = mixing()[: own.shape[1], np.flatnonzero(drawn == label)] / own.shape[1] ** 0.5
         mixed[:, drawn == label] = mean + (own - mean) @ weights

@@ -37,7 +37,7 @@ def tidy(ax: Axes, grid: Literal["x", "y"] = "y") -> None:
     ax.set_axisbelow(True)
 
 
-def colour(position: int) -> tuple[float, ...]:
+def colour(position: int) -> tuple[float, float, float, float]:
     return colormaps["tab20"](2 * position % 20 + position // 10 % 2)
 
 

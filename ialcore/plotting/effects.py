@@ -62,7 +62,7 @@ def plot_features(version: Version, features: ColumnList | int | None = None) ->
         ax.remove()
     answer = "prediction"
     if isinstance(version.target, ClassTarget):
-        answer = f"probability of {names[0]}" if len(names) == 1 else "probability"
+        answer = f"probability of class {names[0]}" if len(names) == 1 else "probability"
     figure.supylabel(f"mean {answer}", fontsize=10)
     if 1 < len(names) <= 20:
         figure.legend(lines, names, loc="outside right upper", frameon=False)

@@ -59,19 +59,21 @@ def plot_explanation(
     ends = base + np.cumsum(values)
     ax = ax or shown_figure(7.5, 1.5 + 0.32 * len(values)).subplots()
     shades = [colour(1 if value > 0 else 0) for value in values]
-    bars = ax.barh(range(len(values)), values, 0.65, ends - values, color=shades)
-    ax.bar_label(bars, [number(value, "+") for value in values], padding=3, fontsize=8)
+    ax.barh(range(len(values)), values, 0.65, ends - values, color=shades)
+    for place, (value, shade) in enumerate(zip(values, shades, strict=True)):
+        beside = ax.get_yaxis_transform()
+        ax.text(1.01, place, number(value, "+"), transform=beside, va="center", color=shade)
     ax.axvline(base, color="0.5", ls=":", label=f"base {number(base)}")
     ax.axvline(ends[-1], color="0.2", lw=1, label=f"this row {number(ends[-1])}")
     ax.set_yticks(range(len(values)), names)
     ax.use_sticky_edges = False
-    ax.margins(x=0.15)
+    ax.margins(x=0.04)
     ax.invert_yaxis()
 
     name = output_names(target)[position]
     if isinstance(target, ClassTarget):
         chance = target.probabilities(version.net(frame))[0, position - len(labels)]
-        ax.set_xlabel(f"logit of {name}, whose probability is {chance:.1%}")
+        ax.set_xlabel(f"logit of class {name}, whose probability is {chance:.1%}")
     else:
         scale = "logarithm of the prediction" if isinstance(target.loss, Poisson) else "prediction"
         ax.set_xlabel(f"{scale} ({name})" if len(labels) > 1 else scale)

@@ -1,5 +1,6 @@
 """A model's history: each step, before and after, on that step's own held-out rows."""
 
+from math import nan
 from typing import Any, cast
 
 from matplotlib.lines import Line2D
@@ -33,9 +34,11 @@ def plot_history(model: Model, ax: Axes | None = None) -> Figure:
     ax = ax or shown_figure(*size_for(model)).subplots()
     for step in steps:
         shade = colour(0) if step.accepted else REJECTED
-        ax.plot([step.loss_before, step.loss], [step.Index] * 2, color=shade)
+        # A rejected addition's trial may have gained from its rows, though not from its columns.
+        loss = step.loss if step.accepted or step.action != "add" else nan
+        ax.plot([step.loss_before, loss], [step.Index] * 2, color=shade)
         ax.plot(step.loss_before, step.Index, "o", color=shade, mfc="white", ms=8)
-        ax.plot(step.loss, step.Index, "o" if step.accepted else "x", color=shade, ms=5)
+        ax.plot(loss, step.Index, "o" if step.accepted else "x", color=shade, ms=5)
         remark = "" if step.accepted else "rejected"
         if step.accepted and step.loss_before > 0:
             remark = f"{step.loss / step.loss_before - 1:+.1%}".replace("-", "−")
@@ -49,6 +52,8 @@ def plot_history(model: Model, ax: Axes | None = None) -> Figure:
         Line2D([], [], ls="", marker="o", color=colour(0), ms=5, label="after"),
         Line2D([], [], ls="", marker="x", color=REJECTED, ms=5, label="tried"),
     ]
+    if all(step.accepted or step.action == "add" for step in steps):
+        marks.pop()
     ax.legend(handles=marks, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     tidy(ax, "x")
     return cast(Figure, ax.figure)

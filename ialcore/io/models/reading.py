@@ -130,7 +130,7 @@ class Reader:
                 groups=tuple(Group(*group) for group in own.groups),
                 stages=tuple([stages[k] for k in own.stages]),
                 typical=self.array(own.typical) if own.typical else None,
-                folds=own.folds and Folds(**as_dict(own.folds)),
+                folds=Folds(**as_dict(own.folds)) if own.folds else None,
                 n_rows=own.n_rows,
                 last_time=own.last_time,
                 damping=Damping(own.damping, own.centre),

@@ -124,14 +124,15 @@ class Writer:
                 last_time=version.last_time,
                 damping=version.damping.factor,
                 centre=version.damping.centre,
-                earlier=version.earlier and versions.index(version.earlier),
+                earlier=versions.index(version.earlier) if version.earlier else None,
                 reads_blanks=version.reads_blanks,
             )
 
         history = []
-        for action, version, verdict, *rest in model.history:
-            own = verdict and stored.Verdict(**verdict._asdict())
-            history.append(stored.Step(action, version and written(version), own, *rest))
+        for action, version, verdict, layout, runs, train_loss in model.history:
+            given = written(version) if version else None
+            judged = verdict and stored.Verdict(**verdict._asdict())
+            history.append(stored.Step(action, given, judged, layout, runs, train_loss))
         return stored.Network(
             columns=tuple(column(*each) for each in columns),
             blocks=tuple(map(self.block, blocks.values())),

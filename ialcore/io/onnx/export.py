@@ -51,10 +51,12 @@ def to_onnx(model: Estimator, path: FilePath) -> None:
     graph = Graph(set(kinds))
     numbers = graph.side_by_side([numbers_of(graph, name, kind) for name, kind in kinds.items()])
     net = net_of(graph, numbers, {name: j for j, name in enumerate(kinds)}, version)
-    is_classes = isinstance(target, ClassTarget)
-    answers = (
-        class_answers(graph, net, target) if is_classes else number_answers(graph, net, target)
-    )
+    facts = {}
+    if isinstance(target, ClassTarget):
+        answers = class_answers(graph, net, target)
+        facts["classes"] = json.dumps(list(map(spelled, target.classes)))
+    else:
+        answers = number_answers(graph, net, target)
 
     inputs = [
         declared(
@@ -77,7 +79,6 @@ def to_onnx(model: Estimator, path: FilePath) -> None:
         producer_name="ialcore",
         producer_version=__version__,
     )
-    if is_classes:
-        helper.set_model_props(whole, {"classes": json.dumps(list(map(spelled, target.classes)))})
+    helper.set_model_props(whole, facts)
     with replacing(path) as file:
         file.write(whole.SerializeToString())

@@ -95,7 +95,7 @@ class Addition:
         return learner, learner.start(method.seed).resumed(thaw(start))
 
     def deepened(self) -> Version:
-        """With further stages, and a copy of each deep top that has learned to read their columns."""
+        """With further stages, and a copy of each deep top that has learned their columns."""
         lesson = self.lesson
         learner, ensemble = self.chains(self.readings)
         entering = learner.entering(self.groups)

@@ -35,7 +35,7 @@ from ialcore.model.version import Version
 
 RPROP_SHARE = 0.1  # of its first step, which was meant for random weights
 CURVE_RATE = 2.5  # a multiple, since there are few epochs to learn in
-FEWEST_STEPS = 80
+FEWEST_STEPS = 120
 
 
 class Intensity(NamedTuple):

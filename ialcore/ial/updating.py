@@ -10,7 +10,7 @@ from ialcore.data.cells import Mask
 from ialcore.data.encoding import column_of
 from ialcore.data.examples import Examples
 from ialcore.data.kinds import Category
-from ialcore.data.losses import Floats, Net
+from ialcore.data.losses import Floats, Net, SquaredError
 from ialcore.data.revising import output_map, output_origin, revised, revised_target
 from ialcore.data.schema import Schema
 from ialcore.data.targets import ClassTarget, Target, class_count
@@ -19,13 +19,14 @@ from ialcore.ial.fitting import FitOptions
 from ialcore.ial.forecasting import best_damping, centre_of, scale_of
 from ialcore.ial.lessons import Lesson, with_sparse_groups
 from ialcore.ial.rehearsal import MASK, Rehearsal
-from ialcore.ial.retraining import Intensity
+from ialcore.ial.retraining import Intensity, shrunk
 from ialcore.model.history import Method
 from ialcore.model.records import Verdict
 from ialcore.model.version import Damping, Version
 
 INTENSITIES = (Intensity(0.05, 0.2, 1.0), Intensity(0.2, 0.4), Intensity(0.7, 0.8))
 NEW_CLASSES = Intensity(0.7, 1.5)
+STEEP_NET = 3.0
 HELD_OUT = 0.25
 FEWEST_ROWS = 8
 TRIAL_ROWS = 10_000  # summed over the members that take the trials, of which there are two or more
@@ -57,6 +58,17 @@ def held_out_rows(old: Version, examples: Examples) -> Mask:
     return is_later
 
 
+def unsaturated(version: Version) -> Version:
+    """With smaller net inputs in the same order. Under squared error, a logistic output that is
+    sure of the wrong class has no gradient.
+    """
+    assert version.typical is not None
+    largest = np.abs(version.mean(version.network.run(version.typical))).max()
+    share = max(0.0, 1 - STEEP_NET / float(largest or 1))
+    smaller = {name: shrunk(version.blocks[name], share) for name in version.outputs}
+    return replace(version, blocks={**version.blocks, **smaller})
+
+
 class Update:
     """Some new rows, read and packed."""
 
@@ -71,6 +83,8 @@ class Update:
         packed = self.lesson.packed
         self.rehearsal = Rehearsal.of(old, target, examples.y)
         self.members = self.rehearsal.members(start, packed) if self.rehearsal else packed.members
+        if self.has_new_classes and isinstance(target.loss, SquaredError):
+            start = unsaturated(start)
         self.retrainer = self.lesson.retrainer(start)
 
     def trained(self, intensity: Intensity, members: int | None = None) -> Version:

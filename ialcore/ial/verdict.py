@@ -25,7 +25,8 @@ from ialcore.model.version import Version
 
 ENOUGH_ROWS = 40_000  # to validate on; in a larger table, fewer members take the trial
 FALSE_SHARE = float(ndtr(-STANDARD_ERRORS))  # of the accepted groups that may be useless
-TOGETHER = 3.0  # deviations, by which the groups that failed alone must gain together
+# Deviations by which the groups that failed alone must gain together: at first, and beside others.
+TOGETHER, FURTHER = 2.5, 1.5
 NO_GAIN = Gain(0.0, 0.0, 1)
 
 # Trains so many members to read all groups, on the packed rows as they are then.
@@ -121,7 +122,7 @@ class Judge:
         rest = sorted(
             (g for g, own in enumerate(accepted) if not own), key=lambda g: gains[g].chance
         )
-        while len(rest) > 1 and self.gain(rest).passes(TOGETHER):
+        while len(rest) > 1 and self.gain(rest).passes(FURTHER if any(accepted) else TOGETHER):
             count = ceil(len(rest) / 4)
             for g in rest[:count]:
                 accepted[g] = True

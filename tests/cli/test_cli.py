@@ -11,7 +11,6 @@ import pytest
 from sklearn import metrics
 
 import ialcore
-from ialcore.cli import main
 
 SAMPLES = {
     "crx.data": (None, 690, 15),
@@ -28,25 +27,6 @@ SAMPLES = {
     "semeion.data": (None, 1593, 256),
     "housing.data": (None, 506, 13),
 }
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch, customers, new_customers):
-    """run("fit ...") gives standard output; run.err is standard error. c.csv holds the customers."""
-    monkeypatch.chdir(tmp_path)
-    customers.to_csv("c.csv", index=False)
-    new_customers.to_csv("unseen.csv", index=False)
-
-    def command(line, *more, status=0):
-        try:
-            code = main([*line.split(), *map(str, more)])
-        except SystemExit as stop:
-            code = stop.code
-        out, command.err = capsys.readouterr()
-        assert code == status, command.err
-        return out
-
-    return command
 
 
 def frame(text, **options):
@@ -178,7 +158,7 @@ def test_add_from_a_wider_file_and_by_key(run, customers):
     before = run("predict m narrow.csv --probabilities")
     assert run("add m noise.csv -o same").startswith("Rejected: 'noise'")
     assert run("predict same noise.csv --probabilities") == before
-    assert run("add m c.csv -o wide").startswith("Accepted: 'city', 'income'")
+    assert run("add m c.csv -o wide").startswith("Accepted: 'income', 'city'")
     assert run("predict wide narrow.csv --probabilities") == before
     verdict = json.loads(run("add m narrow.csv --join more.csv --key customer_id -o joined --json"))
     assert (verdict["accepted"], verdict["n_rows"]) == (True, 200)

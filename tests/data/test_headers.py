@@ -54,7 +54,7 @@ def test_years_as_labels_in_every_call(numbers):
     assert np.array_equal(
         by_label, model.fit(old[:300], y[:300], X_val=old[300:], y_val=y[300:]).predict(old)
     )
-    model.add_features(X[[2025, 2021, 2020, 2023]], y, order=[2023, 2025])
+    model.add_features(X[[2025, 2021, 2020, 2023]], y, order=[2023, 2025], force=True)
     assert model.stages_["group"].tolist() == ["2021", "2020", "2023", "2025"]
     saved = pd.read_csv(io.StringIO(X[[2020, 2021, 2023, 2025]].to_csv(index=False)))
     np.testing.assert_allclose(

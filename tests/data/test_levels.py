@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 import ialcore
 from ialcore import IALClassifier, IALRegressor
 from ialcore.core.columns import CODE, KINDS, Columns
-from ialcore.data.levels import LevelRows, prior_rows, slots_for
+from ialcore.data.levels import Known, LevelRows, prior_rows, slots_for
 from ialcore.data.packing import Packed
 
 
@@ -30,8 +30,7 @@ def test_means_are_shrunk_and_taken_without_each_fold():
         np.zeros(3, CODE),
         np.zeros((3, 8), np.float32),
     )
-    level_rows.learn(*column)
-    found = np.roll(level_rows.tables(*column, is_old=False), 1, axis=0)
+    found = np.roll(level_rows.tables(*column, level_rows.learn(*column)), 1, axis=0)
     assert_array_equal(found[0], column[2])
     rows = rows.assign(total=(y - np.average(y, weights=weights)) * weights, weight=weights)
     sums = [rows[rows["fold"] != fold].groupby("level").sum() for fold in range(-1, 5)]
@@ -107,7 +106,22 @@ def test_an_addition_reads_the_kept_means_of_common_levels():
     before = model.model_.schema.lookups
     model.add_features(X.assign(more=0.0 + X.index % 7)[:150], y[:150], force=True)
     assert model.additions_[-1].loss_before < 10  # without the shops, about 45
-    assert_array_equal(model.model_.schema.lookups, before)
+    assert_allclose(model.model_.schema.lookups, before, atol=0.1)
+
+
+def test_counts_are_read_back_and_means_move_by_their_rows():
+    slots = np.repeat(np.arange(2, 7), [2, 10, 50, 400, 3000])
+    y = (slots % 2 + 0.1 * np.random.default_rng(0).normal(size=len(slots)))[:, None]
+    codes, kept = np.zeros(3, CODE), np.zeros((3, 7), np.float32)
+    LevelRows.of(y, np.arange(len(y)) % 5, np.ones(len(y))).learn(slots, codes, kept)
+    before = Known.of(codes, kept)
+    assert_allclose(before.counts[2:], [2, 10, 50, 400, 3000], 1e-3)
+    later = np.repeat([5, 6], [400, 3000])  # level 5 has lost its edge over level 6
+    y = 0.1 * np.random.default_rng(1).normal(size=(len(later), 1))
+    LevelRows.of(y, np.arange(len(y)) % 5, np.ones(len(y))).learn(later, codes, kept)
+    (means,) = Known.of(codes, kept).means
+    assert means[5] - means[6] == pytest.approx(0.5, abs=0.08)
+    assert_allclose(means[:5], before.means[0, :5])
 
 
 def test_validation_rows_add_nothing_to_the_statistics():

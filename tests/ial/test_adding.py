@@ -29,11 +29,12 @@ def test_fit_save_load_add(numbers, unseen, tmp_path, variant, recipe):
     (addition,) = model.additions_
     assert addition.accepted
     assert addition.columns == ("x6", "x7", "x8")
+    assert addition.verdicts["accepted"][["x6", "x8"]].tolist() == [True, False]
     assert 0 < addition.interval[0] < addition.gain < addition.interval[1]
     assert addition.loss == pytest.approx(model.validation_loss_, rel=1e-4)
     assert addition.loss_before == pytest.approx(old.validation_loss_, rel=1e-4)
     assert model.score(unseen[0], unseen[2]) > old.score(unseen[0][:, :5], unseen[2]) + 0.2
-    assert weights_of(old) < weights_of(model)
+    assert weights_of(old) == weights_of(model.version(0))
     before = old.predict(X[:, :5])
     assert np.array_equal(model.restrict(range(5)).predict(X[:, :5]), before)
     assert np.array_equal(model.predict(X[:, :5]), before)
@@ -122,9 +123,8 @@ def test_columns_go_by_name_and_failures_leave_the_model_alone(customers):
         with pytest.raises(ValueError, match=cause):
             model.add_features(bad, y)
         assert model.model_ is before
-    model.add_features(
-        X, y, feature_groups={"who": ["city", "joined"]}, order=["income", "who", "customer_id"]
-    )
+    groups, order = {"who": ["city", "joined"]}, ["income", "who", "customer_id"]
+    model.add_features(X, y, feature_groups=groups, order=order, force=True)
     assert list(model.stages_["group"][2:]) == ["income", "who", "customer_id"]
     assert np.array_equal(model.predict_proba(X), model.predict_proba(X[X.columns[::-1]]))
     for bad, name in (

@@ -1,8 +1,9 @@
 """Pictures of a model."""
 
+import numpy as np
 from numpy.testing import assert_allclose
 
-from ialcore import IALClassifier
+from ialcore import IALClassifier, IALRegressor
 
 
 def test_verbose_and_plots(customers, capsys, tmp_path):
@@ -22,3 +23,30 @@ def test_verbose_and_plots(customers, capsys, tmp_path):
     assert customers["joined"].min() <= days[0] < days[-1] <= customers["joined"].max()
     for figure in (stages, features):
         figure.savefig(tmp_path / "figure.svg")
+
+
+def test_a_good_addition_on_harder_rows_is_drawn_as_a_gain(numbers, unseen, tmp_path):
+    (X, _, y), (X_new, _, y_new) = numbers, unseen
+    noisy = y_new + 2 * np.random.default_rng(0).normal(size=len(y))
+    model = IALRegressor(random_state=0).fit(X[:, :5], y - 1.5 * X[:, 5]).add_features(X_new, noisy)
+    assert model.validation_error_ > model.version(0).validation_error_
+    (dashed,) = [line for line in model.plot_stages().axes[0].lines if line.get_ls() == "--"]
+    before, after = dashed.get_ydata()
+    assert after < 0.8 * before
+
+    model.update(X_new, noisy + 3).drop_features(0, X_new, noisy + 3)
+    figure = model.plot_history()
+    strokes = [line.get_xdata() for line in figure.axes[0].lines if len(line.get_xdata()) == 2]
+    assert_allclose(strokes, model.history_[["loss_before", "loss"]])
+    figure.savefig(tmp_path / "figure.svg")
+
+
+def test_a_waterfall_ends_at_the_answer(customers, tmp_path):
+    X = customers.drop(columns="income").rename(columns={"city": r"$\city$"})
+    X[[f"x{k}" for k in range(9)]] = np.random.default_rng(0).normal(size=(len(X), 9))
+    model = IALRegressor(random_state=0).fit(X, customers["income"])
+    figure = model.plot_explanation(X, row=5)
+    bars = figure.axes[0].patches
+    assert len(bars) == 12
+    assert_allclose(bars[-1].get_x() + bars[-1].get_width(), model.predict(X[5:6]), rtol=1e-4)
+    figure.savefig(tmp_path / "figure.svg")

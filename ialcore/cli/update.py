@@ -1,6 +1,7 @@
 """ialcore update"""
 
 from argparse import Namespace
+from math import isnan
 
 from ialcore._utils.messages import listed
 from ialcore.cli.steps import StepOnFile, gain_text, losses_line
@@ -20,12 +21,15 @@ def run(args: Namespace) -> None:
         if label not in known
     ]
 
-    word = "Kept" if args.force else "Accepted" if verdict.accepted else "Rejected"
+    word = ("Kept" if args.force else "Accepted") if verdict.accepted else "Rejected"
     lines = [f"{word}: an update with {verdict.n_rows:,} rows"]
     if classes:
         lines.append(f"New classes: {listed(classes)}")
     if verdict.accepted and verdict.columns:
         lines.append(f"New levels or gaps in: {listed(verdict.columns)}")
-    lines.append(losses_line(verdict, "after"))
-    lines.append(f"Gain on the latest rows: {gain_text(verdict.gain, verdict.interval)}")
-    step.finish(verdict, lines, "--force keeps the update", new_classes=classes)
+    is_tested = not isnan(verdict.gain)
+    if is_tested:
+        lines.append(losses_line(verdict, "after"))
+        lines.append(f"Gain on the latest rows: {gain_text(verdict.gain, verdict.interval)}")
+    hint = "--force keeps the update" if is_tested else "offer the rows again with others"
+    step.finish(verdict, lines, hint, new_classes=classes)

@@ -179,7 +179,7 @@ class Packed:
     def sample(self, train_rows: int) -> "Packed":
         """The first rows of each part, about `train_rows` to train a member on (0: all)."""
         share = train_rows / np.count_nonzero(self.roles[0] == TRAIN)
-        if not 0 < share < 1:
+        if not 0 < share < 1 or self.members[0].targets is not self.targets:
             return self
         counts = [  # of tiles; a small part, which validates, keeps more than its share
             ceil(max(share * len(part.rows), train_rows / 8) / TILE_ROWS) for part in self.parts
@@ -197,6 +197,12 @@ class Packed:
         sample.targets = self.targets.take(tiles)
         sample.members = sample.member_views()
         return sample
+
+    def with_members(self, members: Sequence[Data]) -> "Packed":
+        """For training on other rows of the same inputs, of which no sample can be taken."""
+        packed = copy(self)
+        packed.members = tuple(members)
+        return packed
 
     def select(self, schema: Schema, inputs: Indices) -> "Packed":
         """For a schema of just these inputs, in ascending order."""

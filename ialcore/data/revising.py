@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ialcore._utils.messages import listed
 from ialcore.core.columns import CODE, KINDS, Columns
-from ialcore.data.cells import Cells
+from ialcore.data.cells import Cells, Mask
 from ialcore.data.encoding import (
     LEVEL_VALUE,
     LEVELS,
@@ -58,6 +59,12 @@ class Revision(NamedTuple):
         return chosen._replace(schema=replace(chosen.schema, header=header))
 
 
+def of_new_columns(schema: Schema, origin: Indices) -> Mask:
+    """The inputs of the columns that have no old one."""
+    owners = schema.codes["column"]
+    return ~np.isin(owners, owners[origin != NEW])
+
+
 def revised_target(target: Target, y: np.ndarray, outputs: str) -> Target:
     """With any new classes in their sorted places, or without a floor that y has broken."""
     if isinstance(target, NumberTarget):
@@ -69,6 +76,9 @@ def revised_target(target: Target, y: np.ndarray, outputs: str) -> Target:
     new = pd.unique(y[target.positions(y) < 0])
     if not len(new):
         return target
+    if isinstance(new[0], str) != isinstance(target.classes[0], str):
+        known = listed(target.classes.tolist(), 3)
+        raise ValueError(f"y holds {listed(new.tolist(), 3)}, but the classes are {known}")
     is_alike = new.dtype.kind == target.classes.dtype.kind
     labels = np.concatenate([target.classes, new], dtype=None if is_alike else object)
     return find_target(find_classes(labels), True, outputs)
@@ -126,7 +136,11 @@ def extended_kinds(schema: Schema, frame: Frame, numbers: Numbers) -> Mapping[in
     kinds = {}
     for j in schema.used:
         old = schema.kinds[j]
-        if isinstance(old, Category) and np.count_nonzero(is_new := numbers[j] < 0) > 1:
+        if (
+            isinstance(old, Category)
+            and old.levels
+            and np.count_nonzero(is_new := numbers[j] < 0) > 1
+        ):
             column, name = frame.column(j), schema.names[j]
             kind = old.extended(Cells(column[is_new], name, old.style))
             if len(kind.levels) > len(old.levels):

@@ -90,8 +90,9 @@ class IAL(Insight):
         """For a later step. By default they are in the column that the fit took them from."""
         model = self._model
         known = dict(zip(model.header.names, model.kinds, strict=True))
-        if time is None and model.method.time in matched.header.names:
-            return times_of(model.method.time, matched, known)
+        for frame in (matched, given) if given.given_header else (matched,):
+            if time is None and model.method.time in frame.header.names:
+                return times_of(model.method.time, frame, known)
         return times_of(time, given, known if given.given_header else None)
 
     def _cv(self, frame: Frame, groups: ArrayLike | None, X_val: object) -> Splitter:

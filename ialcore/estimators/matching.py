@@ -48,6 +48,8 @@ def layouts_of(model: Model) -> Iterator[tuple[str, ...]]:
     yield model.layout
     for step in reversed(model.history):
         yield step.layout
+        if step.action == "drop" and step.verdict:
+            yield tuple([name for name in step.layout if name not in step.verdict.columns])
         if step.version:
             yield step.version.schema.names
 
@@ -106,7 +108,7 @@ def to_predict(model: Model | MultiModel, frame: Frame, estimator: str) -> tuple
         versions = list(model.latest.lineage())
         headers = [version.schema.header for version in model.latest.lineage()]
         layouts, spare = layouts_of(model), unused_names(model)
-        is_as_fitted = model.history[-1].action == "fit"
+        is_as_fitted = model.history[-1].action == "fit" and not spare
     else:
         versions, headers = [model], [header]
         layouts, spare, is_as_fitted = iter([header.names]), set(), True

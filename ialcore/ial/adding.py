@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ialcore.data.examples import Examples
 from ialcore.data.groups import Group
+from ialcore.data.packing import Packed
 from ialcore.data.schema import announce
 from ialcore.ial.deep import Reading
 from ialcore.ial.fitting import FitOptions, grow_chains, learn, ordered_groups
@@ -80,24 +81,24 @@ class Addition:
         """Of the first members. For deep tops it is short, and does without stages."""
         lesson = self.lesson
         if not lesson.is_deep:
-            return self.grown(None)
+            return self.grown(lesson.packed, None)
         version, fresh = widened(lesson.start, self.readings[:members], self.deep.values)
         retrainer = lesson.retrainer(version, fresh, self.new)
         return retrainer.trained(lesson.packed.members[:members], lesson.gentle(TRIAL))
 
-    def chains(self, readings: tuple[Reading, ...] = ()) -> tuple[Learner, Ensemble]:
+    def chains(
+        self, packed: Packed, readings: tuple[Reading, ...] = ()
+    ) -> tuple[Learner, Ensemble]:
         """As the old version has them, on the new rows."""
         start, method = self.lesson.start, self.lesson.method
         variant, threads = VARIANTS[method.variant], self.lesson.options.threads
-        learner = Learner(
-            variant, method.recipe, self.lesson.packed, start.target, threads, readings
-        )
+        learner = Learner(variant, method.recipe, packed, start.target, threads, readings)
         return learner, learner.start(method.seed).resumed(thaw(start))
 
     def deepened(self) -> Version:
         """With further stages, and a copy of each deep top that has learned their columns."""
         lesson = self.lesson
-        learner, ensemble = self.chains(self.readings)
+        learner, ensemble = self.chains(lesson.packed, self.readings)
         entering = learner.entering(self.groups)
         ensemble = grow_chains(learner, ensemble, entering, lesson.options.progress)
         staged = with_stages(lesson.start, ensemble, learner.variant, self.groups, entering)
@@ -105,13 +106,13 @@ class Addition:
         version, fresh = widened(staged, self.readings, self.deep.values, stages)
         return lesson.trained(lesson.retrainer(version, fresh, self.new), ADDITION)
 
-    def grown(self, progress: Progress | None) -> Version:
+    def grown(self, packed: Packed, progress: Progress | None) -> Version:
         """With further stages and any further top; no old weight changes."""
         start = self.lesson.start
-        learner, ensemble = self.chains()
+        learner, ensemble = self.chains(packed)
         bases = []
         if learner.variant.top == "grow":
-            members = zip(start.member_networks, self.lesson.packed.members, strict=True)
+            members = zip(start.member_networks, packed.members, strict=True)
             bases = [network.run(data.inputs) for network, data in members]
         finished = learn(learner, ensemble, self.groups, progress, bases)
         return freeze(start, finished, learner.variant, self.groups, self.groups)
@@ -122,7 +123,11 @@ class Addition:
         Rows that lack all new columns stay with that one, unless the new one does better on them.
         """
         lesson = self.lesson
-        version = self.deepened() if lesson.is_deep else self.grown(lesson.options.progress)
+        if lesson.is_deep:
+            version = self.deepened()
+        else:
+            packed = lesson.packed.with_members([data.on(None) for data in lesson.members])
+            version = self.grown(packed, lesson.options.progress)
         held_out = lesson.held_out()
         scale = held_out.scale
         net, before = held_out.net(version), held_out.net(lesson.start)

@@ -51,7 +51,7 @@ def lesson_for(
 
 def relearned(lesson: Lesson) -> Version:
     retrainer = lesson.retrainer(*with_substitutes(lesson))
-    return retrainer.trained(lesson.packed.members, lesson.gentle(DROP))
+    return retrainer.trained(lesson.members, lesson.gentle(DROP))
 
 
 def would_flatter(old: Version, lesson: Lesson) -> bool:
@@ -84,7 +84,7 @@ def drop_columns(
     score = scale.score(net)
     if before is None and validation is None and would_flatter(old, lesson):
         score = stand_in(lesson.examples, old.target, method, options).score
-    version = lesson.succeeding(old, lesson.recorded(replace(version, score=score)))
+    version = lesson.recorded(replace(version, score=score))
     verdict = Verdict(tuple(names), True, n_rows=len(examples.y)).between(Score(), version.score)
     if before is not None:
         gain = scale.gain(scale.losses(before) - scale.losses(net))

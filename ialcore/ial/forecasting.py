@@ -33,14 +33,12 @@ def centre_of(rows: Examples, target: Target, class_weight: ClassWeight) -> tupl
     return tuple(target.loss.best_constant(scale.wanted, scale.shares).tolist())
 
 
-def best_damping(
-    net: Net, scale: Scale, centre: tuple[float, ...], mask: Net | float = 0
-) -> Damping:
+def best_damping(net: Net, scale: Scale, centre: tuple[float, ...]) -> Damping:
     """For an undamped net input. It is the least damping that is about as good as the best."""
     dampings = [Damping(round(float(factor), 2), centre) for factor in FACTORS]
-    losses = [scale.losses(dampings[0].of(net) + mask)]
+    losses = [scale.losses(dampings[0].of(net))]
     for damping in dampings[1:]:
-        own = scale.losses(damping.of(net) + mask)
+        own = scale.losses(damping.of(net))
         if not scale.gain(losses[-1] - own).passes(SURE):
             break
         losses.append(own)

@@ -1,29 +1,33 @@
 """What the steps after a fit share: their rows, packed for a version that is carried over."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from ialcore._utils.messages import listed
+from ialcore.core import Data
 from ialcore.data.cells import Mask
 from ialcore.data.encoding import Numbers
 from ialcore.data.examples import Examples
 from ialcore.data.folds import Folds, Roles, is_usable, recalled_roles
-from ialcore.data.gaps import FEWEST_BLANKS
 from ialcore.data.packing import Packed, TrainingSet
-from ialcore.data.revising import NEW, Revision
+from ialcore.data.revising import NEW, Revision, of_new_columns
 from ialcore.data.schema import lacking
 from ialcore.data.splitting import Indices
-from ialcore.data.targets import Target
+from ialcore.data.targets import ClassTarget, Target
 from ialcore.ial.fitting import FitOptions
 from ialcore.ial.held_out import HeldOut, clusters_of
 from ialcore.ial.ilia import VARIANTS
+from ialcore.ial.rehearsal import Rehearsal, uncovered_rows
 from ialcore.ial.retraining import Intensity, Retrainer
 from ialcore.ial.sparse import with_row_groups
 from ialcore.ial.widening import of_known_columns, widened
 from ialcore.model.blocks import Read
-from ialcore.model.carrying import carried, carried_folds, with_lineage
+from ialcore.model.carrying import carried, carried_folds
 from ialcore.model.history import Method
 from ialcore.model.typical import blended, typical_rows
 from ialcore.model.version import Version
@@ -77,19 +81,23 @@ class Pacing(NamedTuple):
         )
 
 
-class Lesson(NamedTuple):
-    """`start` has the step's schema and target, and has not learned from the rows yet.
+@dataclass(frozen=True)
+class Lesson:
+    """`start` is the `old` version with the step's schema and target, before it has learned.
 
-    `new_inputs` marks those that the old version lacks.
+    `origin` has the old input of each of its inputs. Rows that `are_new` move on in time, so they
+    need not cover the old ones' ranges.
     """
 
+    old: Version
     start: Version
+    origin: Indices
     tables: list[Examples]
     clusters: list[Indices]
     packed: Packed
-    new_inputs: Mask
     method: Method
     options: FitOptions
+    are_new: bool = False
 
     @classmethod
     def of(
@@ -104,32 +112,37 @@ class Lesson(NamedTuple):
         renewed: Collection[str] = (),
     ) -> "Lesson":
         """`numbers` are the first table's, and `renewed` columns enter again."""
+        y = tables[0].y
+        if (
+            type(target) is ClassTarget
+            and y.ndim == 1
+            and (is_new := target.positions(y) < 0).any()
+        ):
+            new = listed(pd.unique(y[is_new]).tolist())
+            raise ValueError(f"y has classes that the model lacks: {new}; an update can learn them")
         data = TrainingSet(revision.schema, target, tables, numbers)
         roles, folds = roles_again(carried_folds(old, revision), len(old.members), method, data)
         data.learn_levels(roles, folds)
         start = carried(old, revision._replace(schema=data.schema), target, renewed)
         packed = Packed(data, roles, options.class_weight)
-        is_new = revision.origin == NEW
         clusters = clusters_of(data.tables[-1])
         start = replace(start, folds=folds)
-        return cls(start, data.tables, clusters, packed, is_new, method, options)
+        return cls(old, start, revision.origin, data.tables, clusters, packed, method, options)
 
     def select(self, columns: Sequence[int]) -> "Lesson":
         """With just these columns, and the same rows in the same folds."""
         revision = Revision.unchanged(self.start.schema).select(columns)
-        return self._replace(
+        return replace(
+            self,
             start=carried(self.start, revision, self.start.target),
+            origin=self.origin[revision.origin],
             tables=[rows.select(columns) for rows in self.tables],
             packed=self.packed.select(*revision),
-            new_inputs=self.new_inputs[revision.origin],
         )
 
     @property
     def examples(self) -> Examples:
         return self.tables[0]
-
-    def held_out(self, members: int | None = None) -> HeldOut:
-        return HeldOut(self.packed, self.start.target, self.clusters, members)
 
     @property
     def is_deep(self) -> bool:
@@ -140,38 +153,47 @@ class Lesson(NamedTuple):
         """Its rows, beside those that the version has learned from; at most 1."""
         return min(1.0, len(self.examples.y) / max(1, self.start.n_rows))
 
+    @cached_property
+    def rehearsal(self) -> Rehearsal | None:
+        uncovered = uncovered_rows(self.old, self.packed, self.origin, not self.are_new)
+        return Rehearsal.of(self.old, self.start.target, self.origin, self.examples.y, uncovered)
+
+    @cached_property
+    def members(self) -> Sequence[Data]:
+        """What each member trains on."""
+        return self.rehearsal.members(self.packed) if self.rehearsal else self.packed.members
+
+    def held_out(self, members: int | None = None) -> HeldOut:
+        return HeldOut(self.packed, self.start.target, self.clusters, members)
+
     def retrainer(
-        self, version: Version, fresh: Collection[Read] = (), new_columns: Collection[int] = ()
+        self, version: Version, fresh: Collection[Read] = (), added: Sequence[int] = ()
     ) -> Retrainer:
-        """Its deep tops also read the new inputs of their old columns, such as new levels."""
-        is_added = np.isin(version.schema.codes["column"], list(new_columns))
-        if self.is_deep and len(inputs := np.flatnonzero(self.new_inputs & ~is_added)):
-            version, levels = widened(version, of_known_columns(version, inputs))
+        """Its deep tops also read the new inputs, such as levels, of all but `added` columns."""
+        is_grown = (self.origin == NEW) & ~np.isin(version.schema.codes["column"], added)
+        if self.is_deep and is_grown.any():
+            version, levels = widened(version, of_known_columns(version, np.flatnonzero(is_grown)))
             fresh = {*fresh, *levels}
         return Retrainer(version, self.method, self.options, fresh)
 
     def gentle(self, intensity: Intensity) -> Intensity:
-        """A few rows must not undo what many have taught."""
-        return intensity._replace(
-            rate=intensity.rate * self.share**0.5, shrink=intensity.shrink * self.share**2
-        )
+        """A few rows, or rows of just some sorts, must not undo what many have taught."""
+        shrink = 0.0 if self.rehearsal else intensity.shrink * self.share**2
+        return intensity._replace(rate=intensity.rate * self.share**0.5, shrink=shrink)
 
     def trained(self, retrainer: Retrainer, pacing: Pacing) -> Version:
-        """All members. The first deep top is a pilot, which tries again if it gains much."""
-        members = self.packed.members
-        if not self.is_deep:
-            return retrainer.trained(members, self.gentle(pacing.least))
+        """All deep tops. The first is a pilot, which tries again if it gains much."""
         held_out = self.held_out(1)
         before = held_out.score(retrainer.start).loss
         intensity = pacing.least
         while True:
-            pilot = retrainer.trained(members[:1], self.gentle(intensity))
+            pilot = retrainer.trained(self.members[:1], self.gentle(intensity))
             after = held_out.score(pilot).loss
             if after >= before:  # without shrinking, early stopping can keep a member as it is
-                return retrainer.trained(members, self.gentle(pacing.least._replace(shrink=0.0)))
+                return retrainer.trained(self.members, self.gentle(pacing.least._replace(shrink=0)))
             due = pacing.at(1 - after / before)
             if due.epochs <= AGAIN * intensity.epochs:
-                return retrainer.trained(members, self.gentle(intensity), pilot)
+                return retrainer.trained(self.members, self.gentle(intensity), pilot)
             intensity = due
 
     def blank_rows(self, columns: Sequence[int]) -> Mask:
@@ -180,26 +202,20 @@ class Lesson(NamedTuple):
         numbers = [schema.convert(rows.frame.select(columns)) for rows in self.tables]
         return np.concatenate([lacking(own, schema.used) for own in numbers])
 
-    def succeeding(self, old: Version, version: Version) -> Version:
-        """After an update or a drop. It answers for blank rows if it has learned from enough."""
-        version = with_lineage(version, old)
-        if version.added and np.count_nonzero(self.blank_rows(version.added)) >= FEWEST_BLANKS:
-            return replace(version, reads_blanks=True)
-        return version
-
-    def recorded(self, version: Version, are_new: bool = False) -> Version:
-        """With what it keeps of these rows. Unless they `are_new`, it may have seen them before."""
+    def recorded(self, version: Version) -> Version:
+        """With what it keeps of these rows."""
         n_rows = len(self.examples.y)
-        total = self.start.n_rows + n_rows if are_new else max(self.start.n_rows, n_rows)
+        total = self.start.n_rows + n_rows if self.are_new else max(self.start.n_rows, n_rows)
         typical = typical_rows(self.packed, version.target)
-        assert self.start.typical is not None
-        old = self.start.typical.copy()
-        owners = version.schema.codes["column"]
-        is_new_column = ~np.isin(owners, owners[~self.new_inputs])
+        old = np.array(self.start.typical)
+        is_added = of_new_columns(version.schema, self.origin)
         drawn = np.random.default_rng(0).permutation(len(old)) * len(typical) // len(old)
-        old[:, is_new_column] = typical[drawn][:, is_new_column]
-        typical = blended(old, typical, n_rows / total)
+        old[:, is_added] = typical[drawn][:, is_added]
+        share = n_rows / total
+        if share > 0.5 and self.rehearsal:  # the old ones show what these lack
+            share = 0.5
         last_time = version.last_time
         if (times := self.examples.times) is not None:
             last_time = max(float(times.max()), -np.inf if last_time is None else last_time)
+        typical = blended(old, typical, share)
         return replace(version, typical=typical, n_rows=total, last_time=last_time)

@@ -35,19 +35,22 @@ from ialcore.model.version import Version
 
 RPROP_SHARE = 0.1  # of its first step, which was meant for random weights
 CURVE_RATE = 2.5  # a multiple, since there are few epochs to learn in
-FEWEST_STEPS = 120
 
 
 class Intensity(NamedTuple):
-    """Shares of the recipe's `addition`: of the rate of old weights, and of a deep top's epochs.
+    """How hard to retrain, mostly in shares of the recipe's `addition`.
 
-    Other networks train until they stop early. A deep top ends on its best epoch if `watchful`.
+    rate, fresh_rate : of the old weights, and of those that are new
+    epochs, fewest_batches : of a deep top; other networks train until they stop early
+    shrink : the share of the old weights that is taken off first
+    watchful : whether a deep top ends on its best epoch, and not on its last
     """
 
     rate: float
     epochs: float
     fresh_rate: float = 1.5
     shrink: float = 0.0
+    fewest_batches: int = 120
     watchful: bool = True
 
 
@@ -152,7 +155,7 @@ class Retrainer(NamedTuple):
             rule = replace(rule, l1=rule.l1 * (n_rows / n_known) ** 0.5)
         old = old._replace(growth=replace(old.growth, rule=rule))
         schedule = new.growth.schedule
-        fewest = ceil(FEWEST_STEPS * min(1, (schedule.batch_rows or n_rows) / n_rows))
+        fewest = ceil(intensity.fewest_batches * min(1, (schedule.batch_rows or n_rows) / n_rows))
         epochs = max(fewest, round(schedule.max_epochs * intensity.epochs))
         schedule = replace(schedule, max_epochs=epochs, early_stopping=intensity.watchful)
         outputs = start.members[member]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ialcore._utils.messages import warn
 from ialcore.data.cells import Mask
 from ialcore.data.encoding import column_of
 from ialcore.data.examples import Examples
@@ -18,13 +19,17 @@ from ialcore.data.timeline import ages, latest
 from ialcore.ial.fitting import FitOptions
 from ialcore.ial.forecasting import best_damping, centre_of, scale_of
 from ialcore.ial.lessons import Lesson, with_sparse_groups
-from ialcore.ial.rehearsal import MASK, Rehearsal
+from ialcore.ial.rehearsal import MASK
 from ialcore.ial.retraining import Intensity, shrunk
 from ialcore.model.history import Method
 from ialcore.model.records import Verdict
 from ialcore.model.version import Damping, Version
 
-INTENSITIES = (Intensity(0.05, 0.2, 1.0), Intensity(0.2, 0.4), Intensity(0.7, 0.8))
+INTENSITIES = (
+    Intensity(0.05, 0.2, fresh_rate=1.0, fewest_batches=60),
+    Intensity(0.2, 0.4, fewest_batches=60),
+    Intensity(0.7, 0.8, fewest_batches=60),
+)
 NEW_CLASSES = Intensity(0.7, 1.5)
 STEEP_NET = 3.0
 HELD_OUT = 0.25
@@ -78,21 +83,19 @@ class Update:
         self.has_new_classes = class_count(target) > class_count(old.target)
         outputs = output_origin(old.target, target) if self.has_new_classes else None
         revision, numbers = revised(old.schema, examples.frame, method.recipe.scaling, outputs)
-        self.lesson = Lesson.of(old, revision, target, (examples, None), numbers, method, options)
-        start = replace(self.lesson.start, damping=Damping())
-        packed = self.lesson.packed
-        self.rehearsal = Rehearsal.of(old, target, examples.y)
-        self.members = self.rehearsal.members(start, packed) if self.rehearsal else packed.members
+        lesson = Lesson.of(old, revision, target, (examples, None), numbers, method, options)
+        self.lesson = replace(lesson, are_new=True)
+        start = replace(lesson.start, damping=Damping())
         if self.has_new_classes and isinstance(target.loss, SquaredError):
             start = unsaturated(start)
         self.retrainer = self.lesson.retrainer(start)
 
     def trained(self, intensity: Intensity, members: int | None = None) -> Version:
-        return self.retrainer.trained(self.members[:members], intensity)
+        return self.retrainer.trained(self.lesson.members[:members], intensity)
 
 
 class Outcome(NamedTuple):
-    """Of a trial, on the held-out rows."""
+    """Of a trial, on the held-out rows. Its `losses` give nothing for forgetting a class."""
 
     intensity: Intensity
     damping: Damping
@@ -141,15 +144,19 @@ def update_rows(
     update = Update(old, target, earlier, method, options)
     members = max(2, ceil(TRIAL_ROWS / n_rows))
     scale = scale_of(later, target, options.class_weight)
-    mask = update.rehearsal.mask(scale.wanted) if update.rehearsal else np.zeros_like(scale.wanted)
+    rehearsal = update.lesson.rehearsal
+    if rehearsal and rehearsal.has_one_class:
+        warn("the update's rows are all of one class, so they can neither teach nor test the model")
+        return None, Verdict((), False, n_rows=n_rows)
+    mask = rehearsal.mask(scale.wanted) if rehearsal else np.zeros_like(scale.wanted)
     centre = centre_of(examples, target, options.class_weight)
     numbers = update.lesson.start.schema.convert(later.frame)
 
     def trial(intensity: Intensity) -> Outcome:
         net = update.trained(intensity, members).net_of(numbers)
-        damping = Damping() if update.rehearsal else best_damping(net, scale, centre)
-        net = damping.of(net) + mask
-        return Outcome(intensity, damping, net, scale.losses(net))
+        lacks_classes = rehearsal and rehearsal.is_lacking.any()
+        damping = Damping() if lacks_classes else best_damping(net, scale, centre)
+        return Outcome(intensity, damping, damping.of(net), scale.losses(damping.of(net) + mask))
 
     first, *stronger = [NEW_CLASSES] if update.has_new_classes else INTENSITIES
     best = trial(first)
@@ -157,8 +164,8 @@ def update_rows(
         if not scale.gain(best.losses - outcome.losses).passes(SURE):
             break
         best = outcome
-    stale = stale_net(old, target, later, members) + mask
-    gain = scale.gain(scale.losses(stale) - best.losses)
+    stale = stale_net(old, target, later, members)
+    gain = scale.gain(scale.losses(stale + mask) - best.losses)
     is_accepted = force or gain.passes(SURE) or (update.has_new_classes and gain.mean > 0)
     if is_accepted and earlier is not examples:
         update = Update(old, target, examples, method, options)
@@ -170,4 +177,4 @@ def update_rows(
         return None, verdict
     version = update.trained(best.intensity)
     version = replace(version, damping=best.damping, score=score)
-    return update.lesson.succeeding(old, update.lesson.recorded(version, are_new=True)), verdict
+    return update.lesson.recorded(version), verdict

@@ -6,6 +6,7 @@ more than a control does, which was trained with them moved to other rows.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -55,7 +56,7 @@ class Judge:
         if len(lesson.tables) == 1:
             examples = with_implied_groups(lesson.examples, columns)
             if examples is not lesson.examples:
-                lesson = lesson._replace(tables=[examples], clusters=clusters_of(examples))
+                lesson = replace(lesson, tables=[examples], clusters=clusters_of(examples))
         self.lesson, self.groups, self.trial = lesson, groups, trial
         packed, start = lesson.packed, lesson.start
         self.members = len(packed.members)

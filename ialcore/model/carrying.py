@@ -183,20 +183,5 @@ def carried(
         folds=carried_folds(old, revision),
         damping=damping,
         earlier=None,
+        reads_blanks=False,
     )
-
-
-def with_lineage(version: Version, old: Version) -> Version:
-    """After an update or a drop: with the last of the old lineage that can still stand in for it.
-
-    That one has fewer columns, none that was dropped, and the same classes.
-    """
-    used = {version.schema.names[j] for j in version.schema.used}
-    reads_blanks = False
-    for each in old.lineage():
-        is_part = set(each.schema.names) <= version.schema.positions.keys()
-        has_fewer = {each.schema.names[j] for j in each.schema.used} < used
-        if is_part and has_fewer and len(each.target.codes) == len(version.target.codes):
-            return replace(version, earlier=each, reads_blanks=reads_blanks)
-        reads_blanks |= each.reads_blanks
-    return replace(version, earlier=None, reads_blanks=False)

@@ -50,10 +50,14 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """An immutable value, which answers with its `latest` version."""
+    """An immutable value, which answers with its `latest` version.
+
+    `forgotten` has the action and the columns of steps that were left out of the history.
+    """
 
     history: tuple[Step, ...]
     method: Method | None = None
+    forgotten: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @cached_property
     def latest(self) -> Version:
@@ -85,6 +89,7 @@ class Model:
         """The columns that such steps spoke of, and that the model does not have."""
         verdicts = [step.verdict for step in self.history if step.action == action]
         names = {name for verdict in verdicts if verdict for name in verdict.columns}
+        names.update(*(columns for own, columns in self.forgotten if own == action))
         return names - self.schema.positions.keys()
 
     def then(self, step: Step) -> "Model":
@@ -100,7 +105,8 @@ class Model:
         """Just the latest version, with the record of the step that gave it."""
         step = next(step for step in reversed(self.history) if step.version)
         version = replace(self.latest, earlier=None, reads_blanks=False)
-        return replace(self, history=(step._replace(version=version),))
+        forgotten = tuple((each, tuple(sorted(self.named_by(each)))) for each in ("add", "drop"))
+        return Model((step._replace(version=version),), self.method, forgotten)
 
     def net(self, frame: Frame) -> Net:
         return self.latest.net(frame)

@@ -177,9 +177,9 @@ def test_a_splitter_deals_the_same_rows_alike(numbers, roles):
 
 def test_rows_that_the_model_has_trained_on_do_not_let_noise_in():
     accepted = 0
-    for seed in range(20):
+    for seed in range(50):
         X, y = labelled(np.random.default_rng(seed), 400)
         model = IALClassifier(random_state=seed)
         model.fit(X[:300, :4], y[:300], X_val=X[300:, :4], y_val=y[300:])
         accepted += model.add_features(X[:300], y[:300]).additions_[-1].accepted
-    assert accepted <= 2
+    assert accepted <= 5

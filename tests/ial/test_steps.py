@@ -90,8 +90,60 @@ def test_rows_of_one_class_do_not_unsettle_two():
     X, y = shops(0)
     model = IALClassifier(class_weight={True: 2}, random_state=0).fit(X, y > 0)
     X_new, y_new = shops(1)
-    model.update(X_new[y_new <= 0], y_new[y_new <= 0] > 0, force=True)
-    assert model.score(X_new, y_new > 0) > 0.92
+    rows = X_new[y_new <= 0], y_new[y_new <= 0] > 0
+    with pytest.warns(UserWarning, match="all of one class"):
+        assert not model.update(*rows, force=True).history_["accepted"][1]
+    assert model.drop_features("c", *rows).score(X_new, y_new > 0) > 0.9
+
+
+@pytest.mark.parametrize("variant", ["ilia1", "ilia2", "ilia5"])
+@pytest.mark.parametrize("step", ["add", "drop"])
+def test_no_step_erases_a_class_that_its_rows_lack(variant, step):
+    X, y = load_digits(return_X_y=True)
+    part = np.random.default_rng(0).integers(3, size=len(y))
+    new, nines = (part == 1) & (y < 9), (part == 2) & (y == 9)
+    model = IALClassifier(variant, random_state=0).fit(X[part == 0, :40], y[part == 0])
+    before = model.score(X[nines, :40], y[nines])
+    if step == "add":
+        assert model.add_features(X[new], y[new]).additions_[-1].accepted
+    else:
+        model.drop_features(2, X[new, :40], y[new])
+    assert model.score(X[nines] if step == "add" else X[nines, :40], y[nines]) > before - (
+        0.3 if variant == "ilia2" else 0.15
+    )
+
+
+@pytest.mark.parametrize("region", ["few levels", "many levels", "numbers"])
+def test_a_column_that_is_piloted_in_some_regions_does_the_others_no_harm(region):
+    rng = np.random.default_rng(0)
+    k = rng.integers(4 if region == "few levels" else 12, size=9000)
+    X = pd.DataFrame(rng.normal(size=(9000, 2)), columns=["a", "c"])
+    X["k"] = k if region == "numbers" else pd.Categorical(k)
+    y = (X["a"] + 1) * np.resize([1, -1, 3, -2, 0], 12)[k] + X["c"] / 2 + rng.normal(size=9000) / 5
+    is_pilot = k <= k.max() // 2
+    pilot, others = is_pilot & (X.index // 3000 == 1), ~is_pilot & (X.index >= 6000)
+    model = IALRegressor(random_state=0).fit(X[:2000].drop(columns="c"), y[:2000])
+    before = model.score(X[others].drop(columns="c"), y[others])
+    assert model.add_features(X[pilot], y[pilot]).additions_[-1].accepted
+    assert model.score(X[others], y[others]) > before - 0.03
+
+
+def test_after_an_update_no_stale_version_answers_for_a_blank():
+    (X, y), (X_new, y_new) = shops(0), shops(1)
+    model = IALRegressor(random_state=0).fit(X.drop(columns="b"), y).add_features(X, y)
+    model.update(X_new, y_new + 3)
+    assert model.predict(X.assign(b=np.nan)).mean() == pytest.approx(y.mean() + 3, abs=0.3)
+    with pytest.raises(ValueError, match="missing:\n- b"):
+        model.predict(X.drop(columns="b"))
+
+
+def test_a_dropped_time_column_still_orders_the_rows():
+    (X, y), (X_new, y_new) = shops(0), shops(1)
+    model = IALRegressor(random_state=0).fit(X.assign(day=X.index), y, time="day")
+    model.drop_features("day", X, y)
+    rows = X_new.assign(day=9000 - X_new.index), y_new + 3 * (X_new.index < 600)
+    told, untold = (model.version(-1).update(*rows, time=time) for time in ("day", None))
+    assert np.array_equal(told.predict(X), untold.predict(X)) and told.history_["accepted"].all()
 
 
 def test_an_update_lifts_a_floor_and_reads_a_column_that_was_constant():
@@ -118,12 +170,14 @@ def test_a_dropped_column_is_never_read_and_its_twin_takes_over(variant, recipe,
     assert np.isnan(model.history_["loss_before"][1]) == is_gone
 
 
-def test_a_dropped_column_is_read_by_no_earlier_version_and_does_not_slip_back():
+def test_a_dropped_column_is_read_by_no_earlier_version_and_does_not_slip_back(tmp_path):
     X, y = shops(0)
     model = IALRegressor(random_state=0).fit(X[["a", "city"]], y).add_features(X, y, force=True)
     model.drop_features("a", X, y)
     blank = X.assign(b=np.nan, c=np.nan)
     assert np.array_equal(model.predict(blank), model.predict(blank.assign(a=9.0)))
+    ialcore.save(model.update(X, y, force=True).version(-1, alone=True), tmp_path / "m")
+    model = ialcore.load(tmp_path / "m")
     with pytest.raises(ValueError, match="to add 'a' again"):
         model.add_features(X, y)
     assert "a" not in model.add_features(X.assign(d=y), y).feature_names_in_
@@ -145,12 +199,14 @@ def test_a_small_table_does_not_flatter_a_drop():
 
 def test_arrays_keep_their_layout(numbers, unseen):
     X, _, y = numbers
+    X[:, 4] = 0
     model = IALRegressor(random_state=0).fit(X[:, :4], y).add_features(X[:, :6], y)
     assert model.model_.header.names == ("x1", "x2", "x3", "x4", "x6")
     model.add_features(X[:, :7], y, force=True).drop_features([1], X[:, :7], y)
     assert model.model_.header.names == ("x1", "x3", "x4", "x6", "x7")
     rows = unseen[0]
-    assert np.array_equal(model.predict(rows[:, :7]), model.predict(rows[:, [0, 2, 3, 5, 6]]))
+    for columns in ([0, 2, 3, 5, 6], [0, 2, 3, 4, 5, 6]):
+        assert np.array_equal(model.predict(rows[:, :7]), model.predict(rows[:, columns]))
     model.drop_features(2, X[:, [0, 3, 5, 6]], y).add_features(X[:, [0, 3, 5, 6, 1]], y)
     assert model.score(rows[:, [0, 3, 5, 6, 1]], unseen[2]) > 0.6
 
@@ -275,7 +331,7 @@ def test_every_version_comes_back_with_its_answers(tmp_path, kind, steps):
             assert np.array_equal(copy.version(number).predict(table), wanted)
     ialcore.save(model.version(-1, alone=True), tmp_path / "alone")
     alone = ialcore.load(tmp_path / "alone")
-    assert np.array_equal(alone.predict(X[model.feature_names_in_])[40:], answers[-1][40:])
+    assert np.array_equal(alone.predict(X)[40:], answers[-1][40:])
 
 
 def test_mistakes_name_their_cause():

@@ -1,5 +1,7 @@
 """ONNX Runtime gives the model's answers."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,9 @@ def test_other_models_are_refused(tmp_path):
     model = ialcore.MultiNetworkRegressor([["rate"], ["city"]]).fit(X[["rate", "city"]], y)
     with pytest.raises(TypeError, match="only IAL models and plain networks"):
         ialcore.to_onnx(model, tmp_path / "m.onnx")
+
+
+def test_a_file_of_format_1(agrees):
+    model = ialcore.load(Path(__file__).parents[1] / "stored" / "ilia5-1.ial")
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 6)), columns=model.feature_names_in_)
+    agrees(model, X.assign(b=list("uvw") * 10, note=["any", None] * 15))

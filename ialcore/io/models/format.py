@@ -159,6 +159,7 @@ class Network(Object, tag="network"):
     history: tuple[Step, ...]
     stages: tuple[Stage, ...] = ()
     method: Method | None = None
+    forgotten: tuple[tuple[str, Names], ...] = ()
 
 
 class Specialist(Object):

@@ -143,7 +143,9 @@ class Reader:
             judged = verdict(step.verdict) if step.verdict else None
             runs = tuple(SolverRun(*run) for run in step.runs)
             history.append(Step(step.action, given, judged, step.layout, runs, step.train_loss))
-        return Model(tuple(history), method(found.method) if found.method else None)
+        return Model(
+            tuple(history), method(found.method) if found.method else None, found.forgotten
+        )
 
     def multi(self, found: stored.Multi) -> MultiModel:
         specialists = tuple(

@@ -139,6 +139,7 @@ class Writer:
             history=tuple(history),
             stages=tuple(stored.Stage(**stage._asdict()) for stage in stages),
             method=model.method and method(model.method),
+            forgotten=model.forgotten,
         )
 
     def multi(self, model: MultiModel) -> stored.Multi:

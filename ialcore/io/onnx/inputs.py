@@ -23,7 +23,7 @@ def known_texts(kind: Category, name: str) -> dict[str, float]:
     known = dict(zip(texts, positions.tolist(), strict=True))
     if kind.gap is not None:  # a graph has no other way to be told of a gap
         known[""] = kind.gap
-    width = max(map(len, kind.levels))
+    width = max(map(len, kind.levels), default=0)
     for level in kind.levels:
         for text in (f"{level} ", f" {level}", level.ljust(width), level.rjust(width)):
             known.setdefault(text, known[level])

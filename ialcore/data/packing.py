@@ -198,6 +198,12 @@ class Packed:
         sample.members = sample.member_views()
         return sample
 
+    def columns_of(self, inputs: Indices) -> Indices:
+        """Of the tiles: all that stand for these inputs."""
+        is_wanted = np.zeros(len(self.schema.codes), bool)
+        is_wanted[inputs] = True
+        return np.flatnonzero(is_wanted[self.sources])
+
     def with_members(self, members: Sequence[Data]) -> "Packed":
         """For training on other rows of the same inputs, of which no sample can be taken."""
         packed = copy(self)
@@ -206,7 +212,7 @@ class Packed:
 
     def select(self, schema: Schema, inputs: Indices) -> "Packed":
         """For a schema of just these inputs, in ascending order."""
-        columns = np.flatnonzero(np.isin(self.sources, inputs))
+        columns = self.columns_of(inputs)
         packed = copy(self)
         packed.schema = schema
         packed.sources = inputs.searchsorted(self.sources[columns])

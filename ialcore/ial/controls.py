@@ -89,7 +89,7 @@ def is_dependent(packed: Packed, inputs: Indices, examples: Examples) -> bool:
 def moved(packed: Packed, inputs: Indices, donor: Indices) -> Iterator[None]:
     """For a while, each row has its donor's values in these inputs."""
     positions = packed.positions()
-    columns = np.flatnonzero(np.isin(packed.sources, inputs))
+    columns = packed.columns_of(inputs)
     table = packed.inputs.tiles
     real = table[:, columns]
     source = np.arange(len(table) * TILE_ROWS)

@@ -52,10 +52,13 @@ def likenesses(
 
 def matched_donors(n_rows: int, likeness: Floats | None, random: np.random.Generator) -> Indices:
     """For each row another one; with a `likeness`, one that is close in it."""
-    order = random.permutation(n_rows)
-    if likeness is not None:
-        bins = np.argsort(np.argsort(likeness)) // ALIKE_ROWS
-        order = order[np.argsort(bins[order], kind="stable")]
+    if likeness is None:
+        order = random.permutation(n_rows)
+    else:
+        places = (
+            np.arange(0, n_rows, ALIKE_ROWS)[:, None] + random.permutation(ALIKE_ROWS)
+        ).ravel()
+        order = np.argsort(likeness)[places[places < n_rows]]
     donors = np.empty(n_rows, np.intp)
     donors[order] = np.append(order[1:], order[-2:][:1])
     return donors
@@ -72,12 +75,10 @@ class Run:
     def measured(self) -> Floats:
         return self.held_out.scale.losses(self.held_out.net(self.version, self.inputs))
 
-    def columns_of(self, inputs: Indices) -> Indices:
-        return np.flatnonzero(np.isin(self.held_out.packed.sources, inputs))
-
     def values(self, inputs: Indices) -> list[np.ndarray]:
         """Each member's, as [tiles, columns, rows]."""
-        return [table.tiles[:, self.columns_of(inputs)] for table in self.inputs]
+        columns = self.held_out.packed.columns_of(inputs)
+        return [table.tiles[:, columns] for table in self.inputs]
 
     def donated(self, inputs: Indices, donors: Sequence[Indices]) -> list[np.ndarray]:
         """As `values`, but each row has its donor's."""
@@ -104,6 +105,6 @@ class Run:
 
     def put(self, changes: Sequence[tuple[Indices, list[np.ndarray]]]) -> None:
         for inputs, values in changes:
-            columns = self.columns_of(inputs)
+            columns = self.held_out.packed.columns_of(inputs)
             for table, own in zip(self.inputs, values, strict=True):
                 table.tiles[:, columns] = own

@@ -24,7 +24,9 @@ from ialcore.ial.reliance import Run, likenesses, matched_donors
 from ialcore.model.records import GroupVerdict, Verdict
 from ialcore.model.version import Version
 
-ENOUGH_ROWS = 40_000  # to validate on; in a larger table, fewer members take the trial
+# In a large table fewer members take the trial, to validate on so many rows. Each group costs a
+# pass over them, so many groups get fewer.
+MOST_ROWS, FEWEST_ROWS, ROWS_OF_ALL_GROUPS = 40_000, 12_000, 250_000
 FALSE_SHARE = float(ndtr(-STANDARD_ERRORS))  # of the accepted groups that may be useless
 # Deviations by which the groups that failed alone must gain together: at first, and beside others.
 TOGETHER, FURTHER = 2.5, 1.5
@@ -62,7 +64,8 @@ class Judge:
         self.members = len(packed.members)
         if lesson.is_deep:
             each = np.count_nonzero(packed.roles[0] == VALIDATE)
-            self.members = min(self.members, ceil(ENOUGH_ROWS / each))
+            rows = np.clip(ROWS_OF_ALL_GROUPS / len(groups), FEWEST_ROWS, MOST_ROWS)
+            self.members = min(self.members, ceil(rows / each))
         self.held_out = lesson.held_out(self.members)
         self.scale = self.held_out.scale
         self.random = np.random.default_rng(lesson.method.seed)

@@ -31,7 +31,7 @@ def cell(value):
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        if 1 <= value < 1.1:  # where a ratio of losses needs another digit
+        if 0.9995 <= value < 1.1:  # where a ratio of losses needs another digit
             return f"{value:.3f}"
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return str(value)

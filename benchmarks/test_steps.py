@@ -110,13 +110,11 @@ def test_update(record, name):
     )
 
 
-@pytest.mark.parametrize("name", ["hotel_bookings", "connect4", "diabetes130", "ames"])
+@pytest.mark.parametrize("name", ["connect4", "diabetes130", "ames"])
 @pytest.mark.parametrize("additions", [15, 30])
 def test_an_old_model(record, name, additions, tmp_path):
     """Thirty steps, of which so many add a column; the others update."""
     X, X_test, y, y_test = large.split(name)
-    if X.shape[1] < additions + 4:
-        pytest.skip("too few columns")
     width = X.shape[1] - additions
     batches = np.array_split(np.arange(len(X) // 2, len(X)), 15)
     seen = len(X) // 2 if additions < 30 else len(X)

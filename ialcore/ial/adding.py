@@ -30,7 +30,7 @@ ADDITION = Pacing(
     most=Intensity(1.2, 1.6, 2.0, shrink=0.8),
     full_gain=0.36,
 )
-TRIAL = Intensity(0.1, 0.14, 0.5, watchful=False)
+TRIAL = Intensity(0.1, 0.14, 0.5, fewest_batches=40, watchful=False)
 ROUNDING = 1e-6  # of a loss
 CURVE_ROOM = 2  # times a fit's curves, at which additions stop giving more
 

@@ -32,31 +32,33 @@ INTENSITIES = (
 )
 NEW_CLASSES = Intensity(0.7, 1.5)
 STEEP_NET = 3.0
-HELD_OUT = 0.25
+HELD_OUT, NEARLY_ALL = 0.25, 0.9
 FEWEST_ROWS = 8
 TRIAL_ROWS = 10_000  # summed over the members that take the trials, of which there are two or more
 SURE = 1.5  # deviations, by which an update must gain, and a stronger one over a gentler one
 
 
 def held_out_rows(old: Version, examples: Examples) -> Mask:
-    """The latest. What is new must be on both sides, though: of a new class, and of new levels
-    that come only late, their own latest rows are held out.
+    """The latest. What is new must be on both sides, though: of a new class, and of classes and
+    new levels that come only late, their own latest rows are held out.
     """
     moments = ages(examples)
     if moments.min() == moments.max():
         moments = ages(examples._replace(times=None))
     is_later = latest(moments, HELD_OUT)
-    novelty = np.zeros(len(moments), np.intp)
+    has_new_level = np.zeros(len(moments), bool)
     numbers = old.schema.convert(examples.frame)
     for j in old.schema.used:
         if isinstance(old.schema.kinds[j], Category):
-            novelty[column_of(numbers, j) < 0] = 1
-    if type(old.target) is ClassTarget:
-        is_new = old.target.positions(examples.y) < 0
-        novelty[is_new] = 2 + examples.strata[is_new]
-    for sort in np.unique(novelty[novelty > 0]):
-        own = novelty == sort
-        if sort > 1 or is_later[own].mean() > 2 * HELD_OUT:
+            has_new_level |= column_of(numbers, j) < 0
+    sorts = [(has_new_level, 2 * HELD_OUT)]  # each with the share of it that may be held out
+    if type(old.target) is ClassTarget and examples.has_classes:
+        is_new, labels = old.target.positions(examples.y) < 0, examples.strata
+        for label in np.unique(labels):
+            own = labels == label
+            sorts.append((own, -1 if is_new[own][0] else NEARLY_ALL))
+    for own, most in sorts:
+        if own.any() and is_later[own].mean() > most:
             is_later[own] = latest(np.argsort(np.argsort(moments[own], kind="stable")), HELD_OUT)
     if not is_later.any():  # each row is a class of its own
         raise ValueError("an update needs some rows of known classes, or several of a new one")

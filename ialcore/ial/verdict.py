@@ -29,7 +29,7 @@ from ialcore.model.version import Version
 MOST_ROWS, FEWEST_ROWS, ROWS_OF_ALL_GROUPS = 40_000, 12_000, 250_000
 FALSE_SHARE = float(ndtr(-STANDARD_ERRORS))  # of the accepted groups that may be useless
 # Deviations by which the groups that failed alone must gain together: at first, and beside others.
-TOGETHER, FURTHER = 2.5, 1.5
+TOGETHER, FURTHER = 2.5, 1.75
 NO_GAIN = Gain(0.0, 0.0, 1)
 
 # Trains so many members to read all groups, on the packed rows as they are then.

@@ -32,7 +32,7 @@ from ialcore.model.history import Method
 from ialcore.model.typical import blended, typical_rows
 from ialcore.model.version import Version
 
-AGAIN = 1.4  # times its epochs, from which a pilot runs again
+AGAIN = 1.4  # times more or fewer epochs than a pilot's, from which it runs again
 RATE_POWER = 0.4  # rates rise sooner than epochs do
 
 
@@ -63,12 +63,14 @@ def roles_again(
 class Pacing(NamedTuple):
     """From the `least` intensity to the `most`, which is for a pilot run that gains `full_gain`.
 
-    A network that has little to learn is only unsettled by high rates.
+    A network that has little to learn is only unsettled by high rates. But some columns show their
+    worth only after long training, so the first pilot runs as for a gain of `first_gain`.
     """
 
     least: Intensity
     most: Intensity
     full_gain: float
+    first_gain: float
 
     def at(self, gain: float) -> Intensity:
         share = min(1.0, gain / self.full_gain)
@@ -182,16 +184,18 @@ class Lesson:
         return intensity._replace(rate=intensity.rate * self.share**0.5, shrink=shrink)
 
     def trained(self, retrainer: Retrainer, pacing: Pacing) -> Version:
-        """All deep tops. The first is a pilot, which tries again if it gains much."""
+        """All deep tops. The first is a pilot, whose gain sets the intensity."""
         held_out = self.held_out(1)
         before = held_out.score(retrainer.start).loss
-        intensity = pacing.least
+        intensity = pacing.at(pacing.first_gain)
         while True:
             pilot = retrainer.trained(self.members[:1], self.gentle(intensity))
             after = held_out.score(pilot).loss
             if after >= before:  # without shrinking, early stopping can keep a member as it is
                 return retrainer.trained(self.members, self.gentle(pacing.least._replace(shrink=0)))
             due = pacing.at(1 - after / before)
+            if due.epochs * AGAIN < intensity.epochs:
+                return retrainer.trained(self.members, self.gentle(due))
             if due.epochs <= AGAIN * intensity.epochs:
                 return retrainer.trained(self.members, self.gentle(intensity), pilot)
             intensity = due

@@ -33,6 +33,7 @@ from ialcore.model.deep import Deep
 from ialcore.model.history import Method
 from ialcore.model.version import Version
 
+MOST_FOR_BATCHES = 1.6  # of the epochs, that a tiny table takes to reach its fewest batches
 RPROP_SHARE = 0.1  # of its first step, which was meant for random weights
 CURVE_RATE = 2.5  # a multiple, since there are few epochs to learn in
 
@@ -50,7 +51,7 @@ class Intensity(NamedTuple):
     epochs: float
     fresh_rate: float = 1.5
     shrink: float = 0.0
-    fewest_batches: int = 120
+    fewest_batches: int = 60
     watchful: bool = True
 
 
@@ -156,6 +157,7 @@ class Retrainer(NamedTuple):
         old = old._replace(growth=replace(old.growth, rule=rule))
         schedule = new.growth.schedule
         fewest = ceil(intensity.fewest_batches * min(1, (schedule.batch_rows or n_rows) / n_rows))
+        fewest = min(fewest, round(MOST_FOR_BATCHES * schedule.max_epochs))
         epochs = max(fewest, round(schedule.max_epochs * intensity.epochs))
         schedule = replace(schedule, max_epochs=epochs, early_stopping=intensity.watchful)
         outputs = start.members[member]

@@ -25,11 +25,7 @@ from ialcore.model.history import Method
 from ialcore.model.records import Verdict
 from ialcore.model.version import Damping, Version
 
-INTENSITIES = (
-    Intensity(0.05, 0.2, fresh_rate=1.0, fewest_batches=60),
-    Intensity(0.2, 0.4, fewest_batches=60),
-    Intensity(0.7, 0.8, fewest_batches=60),
-)
+INTENSITIES = (Intensity(0.05, 0.2, fresh_rate=1.0), Intensity(0.2, 0.4), Intensity(0.7, 0.8))
 NEW_CLASSES = Intensity(0.7, 1.5)
 STEEP_NET = 3.0
 HELD_OUT, NEARLY_ALL = 0.25, 0.9

@@ -54,6 +54,11 @@ def noisy_copy(random, X, logit):
     return verdicts(random, X, {"new": X["a"] + 0.3 * random.normal(size=len(X))}, logit)
 
 
+def walk_beside_a_drift(random, X, logit):
+    drift, walk = random.normal(size=(2, len(X))).cumsum(axis=1) / 15
+    return verdicts(random, X, {"new": walk}, logit + drift)
+
+
 def of_customers(is_shuffled, are_named):
     def setting(random, X, logit):
         customer = np.arange(len(X)) // 10
@@ -73,6 +78,7 @@ SETTINGS = {
     "yes or blank": blank_or_yes,
     "an amount or blank": blank_or_amount,
     "a noisy copy of an old column": noisy_copy,
+    "a random walk, while the target drifts": walk_beside_a_drift,
     "one value for each customer, with groups": of_customers(True, True),
     "the same without groups, rows together": of_customers(False, False),
     "the same without groups, rows shuffled": of_customers(True, False),

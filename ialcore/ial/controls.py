@@ -22,15 +22,17 @@ from ialcore.data.timeline import sequence
 NEIGHBOURS = 2000  # pairs of rows that show whether a column moves slowly
 FEWEST_GROUPS = 50
 ROUNDED = 5  # rounded values seldom lie so many times further apart than the closest two
+TURNS, NEAR = 6, 0.08  # tries to move all rows further than this share of the sequence
 PIECES = 5  # one shift for all would leave a column such as the hour as telling as it was
 
 
 def shifted(n_rows: int, random: np.random.Generator) -> Indices:
-    """For each place in a sequence another one. Long pieces move whole, and none stays put."""
+    """For each place in a sequence another one. Long pieces move whole, and few stay near."""
     lengths = random.uniform(1, 2, PIECES).cumsum()
     pieces = np.split(np.arange(n_rows), (lengths[:-1] / lengths[-1] * n_rows).astype(int))
     apart = np.concatenate([*pieces[::2], *pieces[1::2]])  # so that no piece follows its neighbour
-    return np.roll(apart, round(n_rows * random.uniform(0.08, 0.12)))
+    turned = [np.roll(apart, turn) for turn in random.integers(n_rows, size=TURNS)]
+    return min(turned, key=lambda own: np.mean(np.abs(own - np.arange(n_rows)) < NEAR * n_rows))
 
 
 def with_implied_groups(examples: Examples, columns: TypedColumns) -> Examples:
@@ -73,10 +75,14 @@ def donors(examples: Examples, random: np.random.Generator) -> Indices:
 
 
 def is_dependent(packed: Packed, inputs: Indices, examples: Examples) -> bool:
-    """Whether rows that belong together may agree in some of these inputs."""
+    """Whether rows that follow each other, or those of one row group, agree in any input."""
+    orders = [sequence(examples)]
     if examples.groups is not None:
-        return True
-    order = sequence(examples)
+        orders.append(np.argsort(examples.groups, kind="stable"))
+    return any(neighbours_agree(packed, inputs, order) for order in orders)
+
+
+def neighbours_agree(packed: Packed, inputs: Indices, order: Indices) -> bool:
     starts = np.arange(0, len(order) - 1, len(order) // NEIGHBOURS + 1)
     tiles, rows = np.divmod(packed.positions()[order[[starts, starts + 1]]], TILE_ROWS)
     values = packed.inputs.tiles[tiles[..., None], inputs, rows[..., None]]

@@ -32,7 +32,7 @@ from ialcore.model.history import Method
 from ialcore.model.typical import blended, typical_rows
 from ialcore.model.version import Version
 
-AGAIN = 1.4  # times more or fewer epochs than a pilot's, from which it runs again
+AGAIN = 1.4  # times more or fewer epochs than a pilot's, that call for another intensity
 RATE_POWER = 0.4  # rates rise sooner than epochs do
 
 
@@ -194,10 +194,10 @@ class Lesson:
             if after >= before:  # without shrinking, early stopping can keep a member as it is
                 return retrainer.trained(self.members, self.gentle(pacing.least._replace(shrink=0)))
             due = pacing.at(1 - after / before)
-            if due.epochs * AGAIN < intensity.epochs:
-                return retrainer.trained(self.members, self.gentle(due))
             if due.epochs <= AGAIN * intensity.epochs:
-                return retrainer.trained(self.members, self.gentle(intensity), pilot)
+                is_alike = due.epochs * AGAIN >= intensity.epochs
+                rest = self.gentle(intensity if is_alike else due)
+                return retrainer.trained(self.members, rest, pilot)
             intensity = due
 
     def blank_rows(self, columns: Sequence[int]) -> Mask:

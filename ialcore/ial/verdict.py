@@ -2,7 +2,7 @@
 
 A group must pass two tests on held-out rows. The trial must miss it when each row gets the values
 of a similar row. And if its values run alike in rows that belong together, the trial must miss it
-more than a control does, which was trained with them moved to other rows.
+more than controls do, which were trained with them moved to other rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,6 +30,7 @@ MOST_ROWS, FEWEST_ROWS, ROWS_OF_ALL_GROUPS = 40_000, 12_000, 250_000
 FALSE_SHARE = float(ndtr(-STANDARD_ERRORS))  # of the accepted groups that may be useless
 # Deviations by which the groups that failed alone must gain together: at first, and beside others.
 TOGETHER, FURTHER = 2.5, 1.75
+CONTROLS = 4  # a slow column may follow a drift by luck, but seldom better than all of these do
 NO_GAIN = Gain(0.0, 0.0, 1)
 
 # Trains so many members to read all groups, on the packed rows as they are then.
@@ -73,7 +74,7 @@ class Judge:
         self.real = Run(trial(self.members), self.held_out)
         old = np.array(sorted(start.inputs_read), np.intp)
         self.likenesses = likenesses(self.held_out, old, self.inputs, self.random)
-        self.control: Run | None = None
+        self.controls: list[Run] = []
 
     def missed(self, groups: Sequence[int]) -> Floats:
         """Similar rows share what the old columns tell of a group, so only the rest counts."""
@@ -85,20 +86,21 @@ class Judge:
             changes.append((self.inputs[g], self.real.donated(self.inputs[g], own)))
         return self.real.reliance(changes)
 
-    def controlled(self) -> Run:
-        if self.control is None:
+    def control(self, number: int) -> Run:
+        """It is trained when it is first needed."""
+        if number == len(self.controls):
             tables = self.lesson.tables
             firsts = np.cumsum([0, *(len(table.y) for table in tables)])
             pairs = zip(firsts, tables, strict=False)
             donor = np.concatenate([first + donors(table, self.random) for first, table in pairs])
             with moved(self.lesson.packed, np.concatenate(self.inputs), donor):
-                self.control = Run(self.trial(self.members), self.held_out)
-        return self.control
+                self.controls.append(Run(self.trial(self.members), self.held_out))
+        return self.controls[number]
 
-    def excess(self, groups: Sequence[int]) -> Floats:
+    def excess(self, groups: Sequence[int], control: Run) -> Floats:
         """Of the trial's reliance over the control's, each given the other's values."""
         inputs: Indices = np.concatenate([self.inputs[g] for g in groups])
-        real, control = self.real, self.controlled()
+        real = self.real
         in_vain = control.reliance([(inputs, real.values(inputs))])
         return real.reliance([(inputs, control.values(inputs))]) - in_vain
 
@@ -106,7 +108,7 @@ class Judge:
         """A grown trial chose its units by these rows, so it must beat a control that did too."""
         if self.lesson.is_deep or not gain.passes():
             return gain
-        return weaker(gain, self.scale.robust_gain(self.controlled().losses - self.real.losses))
+        return weaker(gain, self.scale.robust_gain(self.control(0).losses - self.real.losses))
 
     def gain(self, groups: Sequence[int]) -> Gain:
         """By the test that they pass less surely."""
@@ -117,7 +119,10 @@ class Judge:
         gain = self.scale.robust_gain(self.missed(groups))
         inputs = np.concatenate([self.inputs[g] for g in groups])
         if gain.passes() and is_dependent(self.lesson.packed, inputs, self.lesson.examples):
-            gain = weaker(gain, self.scale.robust_gain(self.excess(groups)))
+            for control in map(self.control, range(CONTROLS)):
+                gain = weaker(gain, self.scale.robust_gain(self.excess(groups, control)))
+                if not gain.passes():
+                    break
         return self.unbiased(gain)
 
     def accepted(self, gains: Sequence[Gain]) -> list[bool]:

@@ -60,7 +60,7 @@ def test_a_walk_is_accepted_only_if_the_target_follows_it(is_shuffled):
             counts[k] += len(
                 accepted(X.iloc[rows], (y + drift)[rows], {"new": new[rows]}, **options)
             )
-    assert counts[0] <= 2 and counts[1] >= 8
+    assert counts[0] <= 1 and counts[1] >= 5
 
 
 def test_an_hour_is_accepted_although_any_shift_of_it_would_tell_as_much():

@@ -29,7 +29,7 @@ ADDITION = Pacing(
     least=Intensity(0.2, 0.13, 1.0, shrink=0.12),
     most=Intensity(1.2, 1.6, 2.0, shrink=0.8),
     full_gain=0.36,
-    first_gain=0.1,
+    first_gain=0.085,
 )
 TRIAL = Intensity(0.1, 0.14, 0.5, fewest_batches=40, watchful=False)
 ROUNDING = 1e-6  # of a loss

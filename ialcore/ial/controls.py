@@ -20,6 +20,7 @@ from ialcore.data.splitting import Indices
 from ialcore.data.timeline import sequence
 
 NEIGHBOURS = 2000  # pairs of rows that show whether a column moves slowly
+AGREEING = 3.3  # deviations
 FEWEST_GROUPS = 50
 ROUNDED = 5  # rounded values seldom lie so many times further apart than the closest two
 TURNS, NEAR = 6, 0.08  # tries to move all rows further than this share of the sequence
@@ -87,8 +88,8 @@ def neighbours_agree(packed: Packed, inputs: Indices, order: Indices) -> bool:
     tiles, rows = np.divmod(packed.positions()[order[[starts, starts + 1]]], TILE_ROWS)
     values = packed.inputs.tiles[tiles[..., None], inputs, rows[..., None]]
     first, second = values - values.mean(axis=1, keepdims=True)
-    error = np.sqrt(np.square(first).sum(axis=0) * np.square(second).mean(axis=0))
-    return bool(((first * second).sum(axis=0) > 3 * error).any())
+    products = first * second  # their own spread keeps a rare level's one meeting from counting
+    return bool((products.sum(axis=0) > AGREEING * np.sqrt(np.square(products).sum(axis=0))).any())
 
 
 @contextmanager

@@ -33,6 +33,7 @@ from ialcore.model.typical import blended, typical_rows
 from ialcore.model.version import Version
 
 AGAIN = 1.4  # times more or fewer epochs than a pilot's, that call for another intensity
+MEAGRE = 0.003  # a gain that a pilot may have by luck
 RATE_POWER = 0.4  # rates rise sooner than epochs do
 
 
@@ -191,7 +192,7 @@ class Lesson:
         while True:
             pilot = retrainer.trained(self.members[:1], self.gentle(intensity))
             after = held_out.score(pilot).loss
-            if after >= before:  # without shrinking, early stopping can keep a member as it is
+            if after >= before * (1 - MEAGRE):  # unshrunk, a member can stay as it is
                 return retrainer.trained(self.members, self.gentle(pacing.least._replace(shrink=0)))
             due = pacing.at(1 - after / before)
             if due.epochs <= AGAIN * intensity.epochs:

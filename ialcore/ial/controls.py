@@ -21,7 +21,7 @@ from ialcore.data.timeline import sequence
 
 NEIGHBOURS = 2000  # pairs of rows that show whether a column moves slowly
 AGREEING = 3.3  # deviations
-FEWEST_GROUPS = 50
+FEWEST_GROUPS, LARGEST_GROUP = 50, 0.05
 ROUNDED = 5  # rounded values seldom lie so many times further apart than the closest two
 TURNS, NEAR = 6, 0.08  # tries to move all rows further than this share of the sequence
 PIECES = 5  # one shift for all would leave a column such as the hour as telling as it was
@@ -48,6 +48,8 @@ def with_implied_groups(examples: Examples, columns: TypedColumns) -> Examples:
         numbers, distinct = pd.factorize(values)
         counts = np.bincount(numbers[numbers >= 0])
         if len(distinct) < FEWEST_GROUPS or np.count_nonzero(counts == 1) > len(values) / 10:
+            continue
+        if counts.max() > LARGEST_GROUP * len(values):  # as with an amount that is often 0
             continue
         steps = np.diff(np.sort(distinct))
         if np.median(steps) > ROUNDED * steps.min():  # or else they meet by rounding

@@ -31,7 +31,7 @@ def typed_table(seed, rows=400):
             "same": 3,
         }
     )
-    y = X["prediction"] + X["member"] + (X["city"] == "Lima") + X["day"].dt.dayofweek / 3
+    y = X["prediction"] + X["member"] + (X["city"] == "Lima") + X["day"].dt.day_of_week / 3
     return X, (y + X["shop"].astype(int) % 3).to_numpy()
 
 

@@ -31,6 +31,7 @@ class StepOnFile:
         self.split_by = matched.find([args.split_by])[0] if args.split_by else notes.split_by
         self.time = matched.find([args.time])[0] if args.time else notes.time
         self.notes = replace(notes, time=self.time)
+        self.is_forecast = False  # whether the validation figures are those of later rows
         self.table, self.y, self.kept = matched.labelled_rows(matched.raw.read(), doing == "update")
 
     def take(self, step: Callable[..., object], X: pd.DataFrame, **options: object) -> Verdict:
@@ -41,6 +42,7 @@ class StepOnFile:
         rows, further = Split.of(matched.raw, self.table, self.kept, self.split_by).training(X, y)
         if self.time in self.table.column_names:
             further["time"] = times_in(self.table, matched.reader, str(self.time))[rows]
+            self.is_forecast = "X_val" not in further
         with showing_progress(self.model, X.size):
             step(matched.reader.frame(X[rows]), y[rows], **further, **options)
         verdict: Verdict = self.model.model_.history[-1].verdict
@@ -52,8 +54,11 @@ class StepOnFile:
         write_file(args.output, self.model, self.notes)
         if args.json:
             groups = verdict.verdicts.reset_index()
+            facts["validation_loss"] = self.model.validation_loss_
             show_json({"model": args.output, **verdict._asdict(), "groups": groups, **facts})
             return
+        if self.is_forecast and verdict.accepted and self.model.validation_loss_ != verdict.loss:
+            lines = [*lines, f"Validation loss on later rows: {self.model.validation_loss_:.4g}"]
         remark = "" if verdict.accepted else f", which predicts as before; {hint}"
         show(*lines, f"Wrote {args.output}{remark}")
 

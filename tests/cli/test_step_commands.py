@@ -27,6 +27,7 @@ def test_a_first_year(run, tmp_path):
     assert "on later rows" in run("fit a.csv --time DAY -o m0")
     added = run("add m0 b.csv -o m1")
     assert added.startswith("Accepted: '=tip', on 900 rows\nRejected: 'noise'")
+    assert "Validation loss on later rows" in added
     assert "New levels or gaps in: 'city'" in run("update m1 c.csv -o m2")
     orders(2, ["Oslo", "Pune"]).drop(columns="day").to_csv("c.csv", index=False)
     assert run("drop m2 c.csv --columns Day -o m3").startswith("Dropped: 'day'")

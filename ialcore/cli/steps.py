@@ -19,7 +19,9 @@ from ialcore.model.records import Verdict
 
 
 class StepOnFile:
-    def __init__(self, args: Namespace, doing: str, may_be_wider: bool = False) -> None:
+    def __init__(
+        self, args: Namespace, doing: str, may_be_wider: bool = False, any_class: bool = False
+    ) -> None:
         check_output(args.output, [args.model, args.data, args.join], args.overwrite, "model")
         self.args = args
         self.matched = matched = ModelAndFile(args, may_be_wider)
@@ -32,7 +34,7 @@ class StepOnFile:
         self.time = matched.find([args.time])[0] if args.time else notes.time
         self.notes = replace(notes, time=self.time)
         self.is_forecast = False  # whether the validation figures are those of later rows
-        self.table, self.y, self.kept = matched.labelled_rows(matched.raw.read(), doing == "update")
+        self.table, self.y, self.kept = matched.labelled_rows(matched.raw.read(), any_class)
 
     def take(self, step: Callable[..., object], X: pd.DataFrame, **options: object) -> Verdict:
         """Call one of the model's methods with the training rows."""

@@ -8,7 +8,7 @@ from ialcore.cli.steps import StepOnFile, gain_text, losses_line
 
 
 def run(args: Namespace) -> None:
-    step = StepOnFile(args, "update")
+    step = StepOnFile(args, "update", any_class=True)
     matched, model = step.matched, step.model
     names = matched.model_columns(all_needed=True)
     X = matched.features(step.table, names)

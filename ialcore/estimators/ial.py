@@ -84,7 +84,9 @@ class IAL(Insight):
         times: Floats | None,
         cv: Splitter = None,
     ) -> Examples:
-        return Examples.of(frame, y, self._classify, weights, groups, cv, True, times)
+        return Examples.of(
+            frame, y, self._classify, weights, groups, cv, multilabel=True, times=times
+        )
 
     def _times(self, time: Time, given: Frame, matched: Frame) -> Floats | None:
         """For a later step. By default they are in the column that the fit took them from."""

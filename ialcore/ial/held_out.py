@@ -150,8 +150,5 @@ class HeldOut:
         members = zip(version.member_networks, inputs or self.inputs, strict=False)
         return version.damping.of(self.combined([network.run(own) for network, own in members]))
 
-    def losses(self, version: Version) -> Floats:
-        return self.scale.losses(self.net(version))
-
     def score(self, version: Version) -> Score:
         return self.scale.score(self.net(version))

@@ -66,7 +66,7 @@ def unsaturated(version: Version) -> Version:
     sure of the wrong class has no gradient.
     """
     assert version.typical is not None
-    largest = np.abs(version.mean(version.network.run(version.typical))).max()
+    largest = np.abs(version.run_encoded(version.typical)).max()
     share = max(0.0, 1 - STEEP_NET / float(largest or 1))
     smaller = {name: shrunk(version.blocks[name], share) for name in version.outputs}
     return replace(version, blocks={**version.blocks, **smaller})

@@ -40,7 +40,7 @@ def net_parts(version: Version, numbers: Numbers, background: Numbers | None) ->
     explainer = method(version, references)
     columns = Columns(numbers)
     parts = np.empty((columns.n_rows, len(version.target.codes), len(schema.kinds) + 1))
-    parts[..., -1] = version.mean(version.network.run(references)).mean(axis=0)
+    parts[..., -1] = version.run_encoded(references).mean(axis=0)
     for rows in np.array_split(np.arange(columns.n_rows), -(-columns.n_rows // CHUNK_ROWS)):
         parts[rows, :, :-1] = explainer.parts(schema.encode(columns, rows).unpack())
     if version.earlier and (passed := version.passed_on(numbers)):

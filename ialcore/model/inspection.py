@@ -77,7 +77,7 @@ def partial_dependence(version: Version, column: int) -> tuple[np.ndarray, Float
     kind = schema.kinds[column]
 
     def mean_answer(rows: np.ndarray) -> Floats:
-        net = version.mean(version.network.run(rows))
+        net = version.run_encoded(rows)
         answers = (
             target.probabilities(net)
             if isinstance(target, ClassTarget)

@@ -23,7 +23,7 @@ class PermutationShap:
     def __init__(self, version: Version, references: Values) -> None:
         references = np.repeat(references, -(-walks_for(version) // len(references)), axis=0)
         self.version, self.references = version, references
-        self.ends = version.mean(version.network.run(references))
+        self.ends = version.run_encoded(references)
         random = np.random.default_rng(0)
         self.orders: list[np.ndarray] = []
         while len(self.orders) < len(references):
@@ -34,14 +34,14 @@ class PermutationShap:
         """[rows, outputs, columns]"""
         version = self.version
         rows = pack(inputs)
-        start = version.mean(version.network.run(rows))
+        start = version.run_encoded(rows)
         parts = np.zeros((len(version.schema.kinds), *start.shape))
         for reference, end, order in zip(self.references, self.ends, self.orders, strict=False):
             table, before = rows.copy(), start
             for column in order[:-1]:
                 own = version.schema.inputs[column]
                 table.tiles[:, own.start : own.stop] = reference[own, None]
-                after = version.mean(version.network.run(table))
+                after = version.run_encoded(table)
                 parts[column] += before - after
                 before = after
             parts[order[-1]] += before - end

@@ -142,16 +142,19 @@ class Version:
         """Of each output block in the net input, which is their sum and the damping's offset."""
         return self.damping.factor / len(self.members)
 
+    def run_encoded(self, inputs: Table | Values) -> Net:
+        return self.mean(self.network.run(inputs))
+
     def run(self, columns: Columns) -> Net:
         """This version's own net input for every row."""
         size = max(1024, CHUNK_CELLS // len(self.schema.codes))
         if columns.n_rows <= size:
-            return self.mean(self.network.run(self.schema.encode(columns)))
+            return self.run_encoded(self.schema.encode(columns))
         rows = np.arange(columns.n_rows)
         chunks = (
             self.schema.encode(columns, rows[k : k + size]) for k in range(0, len(rows), size)
         )
-        return np.concatenate([self.mean(self.network.run(chunk)) for chunk in chunks])
+        return np.concatenate([self.run_encoded(chunk) for chunk in chunks])
 
     def net(self, frame: Frame) -> Net:
         """The members' mean net input."""

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ialcore.core.measures import assess
+from ialcore.core.measures import activated, assess
 from ialcore.core.network import Network
 from ialcore.core.nodes import Bias_Node, Feed_Forward_Node, Input_Node
 from ialcore.core.settings import Growth, Objective
 from ialcore.core.subnetwork import Seed, Subnetwork, grow
 from ialcore.core.table import Data, Table
 from ialcore.core.watch import Watch
+
+TOP = 1  # tells a top's seed from that of the next stage
 
 
 class Stage(NamedTuple):
@@ -87,3 +89,13 @@ class Chain(NamedTuple):
         )
         stage = Stage(columns, subnetwork, *assess(net, data.targets, validation, self.objective))
         return Chain(self.data.on(net), *self[1:-1], (*self.stages, stage))
+
+    def collapse(self, growth: Growth, watch: Watch | None = None) -> tuple[Subnetwork, Table]:
+        """A new output layer over the chain's columns and its outputs, with its net input."""
+        if self.net is None:
+            raise ValueError("a chain without stages has no outputs to collapse")
+        outputs = activated(self.net, self.objective.activation)
+        old = self.data
+        data = Data((*old.inputs, outputs), old.targets, old.train, old.validation)
+        reads = [Input_Node(self.columns), Input_Node(outputs.n_columns, table=len(old.inputs))]
+        return grow(data, reads, [], self.objective, growth, self.key(TOP), watch)

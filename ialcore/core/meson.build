@@ -5,7 +5,7 @@ src = '../../src'
 declarations = []
 foreach path : ['api', 'data/table', 'graph/links', 'graph/network', 'graph/nodes',
                 'graph/workspace', 'kernels/common', 'kernels/random', 'train/losses',
-                'train/training', 'train/watch']
+                'train/measures', 'train/pool', 'train/training', 'train/watch']
   declarations += fs.copyfile(src / path + '.pxd', fs.name(path) + '.pxd')
 endforeach
 
@@ -43,7 +43,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 foreach path : ['api', 'data/columns', 'data/statistics', 'data/table', 'graph/curves',
                 'graph/links', 'graph/network', 'graph/nodes', 'graph/workspace', 'kernels/cpu',
-                'train/losses', 'train/measures', 'train/pool', 'train/training', 'train/watch']
+                'train/losses', 'train/measures', 'train/pool', 'train/training', 'train/tree',
+                'train/watch']
   modules += {fs.name(path): [path, []]}
 endforeach
 

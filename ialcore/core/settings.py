@@ -6,6 +6,9 @@ from math import inf
 from numbers import Integral
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ialcore.core.links import Adam_Link, BP_Link, Muon_Link, Rprop_Link
 from ialcore.core.nodes import Base_Node, BP_Middle_Node
 
@@ -148,6 +151,14 @@ class Outcome(NamedTuple):
     best_epoch: int
     epochs: int
     reason: str
+
+
+class TrainingCurve(NamedTuple):
+    """One training with early stopping; of a pool, its winner's. Row 0 is before any epoch."""
+
+    seed: int | tuple[int, ...]
+    losses: NDArray[np.float64]  # [epochs + 1, 2]: on training rows, and on validation rows
+    best_epoch: int
 
 
 class Effort(NamedTuple):

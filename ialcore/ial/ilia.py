@@ -11,14 +11,13 @@ from ialcore.core import (
     Base_Node,
     Bias_Node,
     Chain,
-    Data,
     Input_Node,
     Network,
     Subnetwork,
     Table,
-    activated,
     grow,
 )
+from ialcore.core.chain import TOP
 from ialcore.core.subnetwork import Weights
 from ialcore.core.threads import ThreadPool
 from ialcore.data.groups import Group
@@ -29,7 +28,6 @@ from ialcore.ial.itid import Ensemble
 from ialcore.model.recipe import Recipe
 from ialcore.model.records import Score
 
-TOP = 1  # tells a top's seed from that of the next stage
 SAMPLE_TILES = 8  # enough rows to standardise frozen units
 
 
@@ -131,23 +129,13 @@ class Learner(NamedTuple):
         def train(member: int) -> tuple[Subnetwork | DeepTop, Table]:
             chain = ensemble.chains[member]
             if top == "collapse":
-                return self.collapse(chain)
+                return chain.collapse(self.recipe.collapse, self.threads.watch)
             if self.readings:
                 return self.deep_top(member, chain)
             return self.grow_top(chain, bases[member] if bases else None, first)
 
         tops, top_nets = zip(*self.threads.map(train, range(len(whole))), strict=True)
         return Finished(ensemble, tops, top_nets, ensemble.pooled(top_nets))
-
-    def collapse(self, chain: Chain) -> tuple[Subnetwork, Table]:
-        assert chain.net is not None
-        outputs = activated(chain.net, chain.objective.activation)
-        old = chain.data
-        data = Data((*old.inputs, outputs), old.targets, old.train, old.validation)
-        reads = [Input_Node(chain.columns), Input_Node(outputs.n_columns, table=1)]
-        growth = self.recipe.collapse
-        watch = self.threads.watch
-        return grow(data, reads, [], chain.objective, growth, chain.key(TOP), watch)
 
     def deep_top(self, member: int, chain: Chain) -> tuple[DeepTop, Table]:
         recipe = self.recipe

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ialcore.core import Chain, Stage, Table, assess
+from ialcore.core.measures import mean_net
 from ialcore.core.threads import ThreadPool
 from ialcore.data.packing import Packed
 from ialcore.model.recipe import StagePlan
@@ -53,13 +54,3 @@ class Ensemble(NamedTuple):
             sum(score.loss * each.total for score, each in zip(own, rows, strict=True)) / total,
             sum(score.error * each.total for score, each in zip(own, rows, strict=True)) / total,
         )
-
-
-def mean_net(nets: Sequence[Table]) -> Table:
-    if len(nets) == 1:
-        return nets[0]
-    mean = Table(nets[0].n_rows, nets[0].n_columns, nets[0].level)
-    for net in nets:
-        mean.tiles[...] += net.tiles
-    mean.tiles[...] /= len(nets)
-    return mean

@@ -5,10 +5,11 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 from ialcore.core import Stage, Subnetwork, Table, Watch, assess
+from ialcore.core.measures import mean_net
 from ialcore.core.threads import ThreadPool
 from ialcore.ial.deep import DeepTop
 from ialcore.ial.ilia import VARIANTS, Learner, Variant
-from ialcore.ial.itid import Ensemble, mean_net
+from ialcore.ial.itid import Ensemble
 from ialcore.study.splits import SplitCache
 
 Order: TypeAlias = tuple[int, ...]

@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from libc.string cimport memcpy
 
 from ialcore.core.common cimport TILE, Kernels
 
@@ -16,6 +17,12 @@ cdef class Table:
 
     cdef inline float* tile(self, Py_ssize_t index) noexcept nogil:
         return self.start + index * self.n_columns * TILE
+
+    cdef inline Py_ssize_t size(self) noexcept nogil:
+        return self.n_tiles * self.n_columns * TILE
+
+    cdef inline void fill_from(self, Table other) noexcept nogil:
+        memcpy(self.start, other.start, self.size() * sizeof(float))
 
 
 cdef struct Part:

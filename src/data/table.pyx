@@ -5,7 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.time cimport perf_counter
 from libc.math cimport isfinite
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from ialcore.core.common cimport BRIEF, TILE, Kernels, padded
 
@@ -73,7 +73,7 @@ cdef class Table:
 
     cpdef Table copy(self):
         cdef Table table = Table(self.n_rows, self.n_columns, self.level)
-        memcpy(table.start, self.start, self.n_tiles * self.n_columns * TILE * sizeof(float))
+        table.fill_from(self)
         table.places, table.place = self.places, self.place
         return table
 

@@ -3,9 +3,9 @@ cimport cython
 cimport numpy as cnp
 from libc.string cimport memset
 
-from ialcore.core.common cimport CURVE_VALUES, PAD, TILE, Block, Curve, Product, padded
+from ialcore.core.common cimport CURVE_VALUES, PAD, TILE, Block, Curve, Product, Sum, padded
 from ialcore.core.links cimport Adam_Link, Update
-from ialcore.core.nodes cimport BP_Middle_Node, Slot, Tile
+from ialcore.core.nodes cimport BP_Middle_Node, Slot, Tile, describe_sum
 from ialcore.core.table cimport aligned_zeros
 
 import numpy as np
@@ -89,9 +89,9 @@ cdef class Curve_Node(BP_Middle_Node):
         cdef float* places
         if not slot.n_learning:
             return
-        tile.kernels.sum_backward(
-            slot.deltas, self.sum_of(slot.downstream, slot.n_downstream, False, 1), tile.rows
-        )
+        cdef Sum terms
+        describe_sum(&terms, self, slot.downstream, slot.n_downstream, False, 1)
+        tile.kernels.sum_backward(slot.deltas, &terms, tile.rows)
         for c in range(self.n_curves):
             places = slot.own + c * self.span()
             tile.kernels.curve_backward(

@@ -255,6 +255,8 @@ cdef class Adam_Link(Epoch_BP_Link):
         BP_Link.forget(self)
         self.mean_left = self.square_left = 1
         self.steps = 0
+        if self.averaged:
+            memset(self.mean.data, 0, (self.block.g - self.block.w) * sizeof(float))
 
     cdef void swap_average(self) noexcept nogil:
         cdef Py_ssize_t i

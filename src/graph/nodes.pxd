@@ -58,7 +58,7 @@ cdef class Bias_Node(Input_Node):
     pass
 
 cdef class Feed_Forward_Node(Base_Node):
-    cdef Sum sum_of(self, const Term* terms, int count, bint shared, int active) noexcept nogil
+    pass
 
 cdef class BP_Node(Feed_Forward_Node):
     cdef Activation kind
@@ -76,3 +76,14 @@ cdef class BP_Middle_Node(BP_Output_Node):
 
 cdef class Rprop_Middle_Node(BP_Middle_Node):
     pass
+
+
+cdef inline void describe_sum(
+    Sum* s, Base_Node node, const Term* terms, int count, bint shared, int active,
+) noexcept nogil:
+    """Fills `s` in place: a copy of fields that were just written would stall the processor."""
+    s.terms, s.count, s.units, s.candidates = terms, count, node.width, 1
+    if node.candidates > 1 and shared:  # as good as one wide node, and faster
+        s.units *= active
+    elif node.candidates > 1:
+        s.candidates = active

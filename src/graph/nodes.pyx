@@ -7,7 +7,7 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport expf
 
-from ialcore.core.common cimport SOFTMAX, TILE, Activation, LossKernel, Sum, Term, padded
+from ialcore.core.common cimport SOFTMAX, TILE, Activation, Answers, Sum, Term, padded
 from ialcore.core.losses cimport Loss, find_loss
 
 import numpy as np
@@ -111,19 +111,13 @@ cdef class Bias_Node(Input_Node):
 cdef class Feed_Forward_Node(Base_Node):
     """The weighted sum of its links; an output node starts from the data's base."""
 
-    cdef Sum sum_of(self, const Term* terms, int count, bint shared, int active) noexcept nogil:
-        if self.candidates == 1:
-            return Sum(terms, count, self.width, 1)
-        if shared:  # as good as one wide node, and faster
-            return Sum(terms, count, self.width * active, 1)
-        return Sum(terms, count, self.width, active)
-
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef const float* base = NULL
         if slot.output >= 0 and tile.base != NULL:
             base = tile.base + <Py_ssize_t>slot.output * TILE
-        cdef Sum terms = self.sum_of(slot.inputs, slot.n_inputs, slot.shared_inputs, tile.active)
-        tile.kernels.sum_forward(slot.values, terms, base, tile.rows)
+        cdef Sum terms
+        describe_sum(&terms, self, slot.inputs, slot.n_inputs, slot.shared_inputs, tile.active)
+        tile.kernels.sum_forward(slot.values, &terms, base, tile.rows)
 
     cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t u
@@ -230,30 +224,31 @@ cdef class BP_Output_Node(BP_Node):
             return
         # Activation, loss and delta in one pass; an output's deltas share its values' memory.
         Feed_Forward_Node.forward(self, slot, tile)
-        cdef LossKernel kernel = self.loss_function.kernel(tile.kernels)
-        cdef const float* targets = tile.targets + <Py_ssize_t>slot.output * TILE
-        cdef Py_ssize_t c
-        cdef float loss
-        for c in range(tile.active):
-            loss = kernel(self.kind, slot.values + c * self.width * TILE, targets, tile.weights,
-                          self.loss_function.levels, self.width, tile.rows, tile.losses != NULL)
-            if tile.losses != NULL:
-                tile.losses[c] += loss
+        cdef Answers answers
+        answers.values, answers.losses = slot.values, tile.losses
+        answers.targets = tile.targets + <Py_ssize_t>slot.output * TILE
+        answers.weights, answers.quantiles = tile.weights, self.loss_function.levels
+        answers.kind, answers.units = self.kind, self.width
+        answers.candidates, answers.rows = tile.active, tile.rows
+        self.loss_function.kernel(tile.kernels)(&answers)
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
-        cdef Sum terms = self.sum_of(
-            slot.learning, slot.n_learning, slot.shared_inputs, tile.active
+        cdef Sum terms
+        describe_sum(
+            &terms, self, slot.learning, slot.n_learning, slot.shared_inputs, tile.active
         )
         if slot.partial != NULL:
-            tile.kernels.gradient_by_rows(slot.partial, terms, slot.deltas, tile.rows)
+            tile.kernels.gradient_by_rows(slot.partial, &terms, slot.deltas, tile.rows)
         elif slot.n_learning:
-            tile.kernels.gradient_by_units(terms, slot.deltas, tile.scratch, tile.rows, tile.ahead)
+            tile.kernels.gradient_by_units(&terms, slot.deltas, tile.scratch, tile.rows, tile.ahead)
 
     cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil:
+        cdef Sum terms
+        describe_sum(
+            &terms, self, slot.learning, slot.n_learning, slot.shared_inputs, tile.active
+        )
         if slot.partial != NULL:
-            tile.kernels.fold(slot.partial, self.sum_of(
-                slot.learning, slot.n_learning, slot.shared_inputs, tile.active
-            ))
+            tile.kernels.fold(slot.partial, &terms)
 
     cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t u
@@ -281,8 +276,9 @@ cdef class BP_Middle_Node(BP_Output_Node):
         BP_Node.forward(self, slot, tile)
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
-        cdef Sum terms = self.sum_of(slot.downstream, slot.n_downstream, False, tile.active)
-        tile.kernels.sum_backward(slot.deltas, terms, tile.rows)
+        cdef Sum terms
+        describe_sum(&terms, self, slot.downstream, slot.n_downstream, False, tile.active)
+        tile.kernels.sum_backward(slot.deltas, &terms, tile.rows)
         tile.kernels.activation_backward(
             self.kind, slot.deltas, slot.values, terms.units * terms.candidates, tile.rows
         )

@@ -21,19 +21,30 @@ cdef inline vec log(vec x) noexcept nogil:
     return (p * square + splat(2)) * s + exponent(x) * splat(0.693147181)
 
 
+cdef inline void units_forward(
+    Activation kind, vec* values, const vec* net, int vectors,
+) noexcept nogil:
+    """Step by step for a whole column: one vector's steps would each wait for the last."""
+    cdef Ratio[COLUMN] e
+    cdef Py_ssize_t v
+    for v in range(vectors):
+        if kind == EXP:  # held within e^20, so that squares and sums of it stay finite
+            e[v] = exp_times(vmin(splat(20), net[v]), 1)
+        elif kind == LOGISTIC or kind == TANH:
+            e[v] = exp_times(net[v], -1 if kind == LOGISTIC else -2)
+    for v in range(vectors):
+        if kind == LOGISTIC:
+            values[v] = e[v].below / (e[v].below + e[v].above)
+        elif kind == TANH:
+            values[v] = e[v].below / (e[v].below + e[v].above) * splat(2) - splat(1)
+        elif kind == EXP:
+            values[v] = e[v].above / e[v].below
+        else:
+            values[v] = vmax(splat(0), net[v]) if kind == RELU else net[v]
+
+
 cdef inline vec unit_forward(Activation kind, vec net) noexcept nogil:
-    cdef Ratio e
-    if kind == LOGISTIC:
-        e = exp_times(net, -1)
-        return e.below / (e.below + e.above)
-    if kind == TANH:
-        e = exp_times(net, -2)
-        return e.below / (e.below + e.above) * splat(2) - splat(1)
-    if kind == RELU:
-        return vmax(splat(0), net)
-    if kind == EXP:  # held within e^20, so that squares and sums of it stay finite
-        e = exp_times(vmin(splat(20), net), 1)
-        return e.above / e.below
+    units_forward(kind, &net, &net, 1)
     return net
 
 
@@ -69,11 +80,12 @@ cdef inline vec exponentiate(vec* net, vec top, int units) noexcept nogil:
 
 cdef inline void forward_each(Activation kind, vec* net, int units, int vectors) noexcept nogil:
     cdef Py_ssize_t u, v
-    if vectors == COLUMN:  # a full tile is one run
-        units, vectors = 1, units * COLUMN
     for u in range(units):
-        for v in range(u * COLUMN, u * COLUMN + vectors):
-            net[v] = unit_forward(kind, net[v])
+        if vectors == COLUMN:
+            units_forward(kind, net + u * COLUMN, net + u * COLUMN, COLUMN)
+        else:
+            for v in range(u * COLUMN, u * COLUMN + vectors):
+                net[v] = unit_forward(kind, net[v])
 
 
 cdef void activation_forward(Activation kind, float* values, int units, int rows) noexcept nogil:

@@ -9,8 +9,17 @@ cdef enum:
 cdef enum Activation:
     LINEAR, LOGISTIC, TANH, RELU, SOFTMAX, EXP
 
-ctypedef float (*LossKernel)(
-    Activation, float*, const float*, const float*, const float*, int, int, bint) noexcept nogil
+cdef struct Answers:
+    # One tile's net inputs, and what a loss compares them with.
+    float* values           # [candidates][units][TILE]; they become the deltas
+    const float* targets    # [units][TILE]
+    const float* weights    # [TILE]
+    const float* quantiles  # [units], or NULL
+    double* losses          # [candidates] to add to, or NULL
+    Activation kind
+    int units, candidates, rows
+
+ctypedef void (*LossKernel)(const Answers*) noexcept nogil
 
 cdef struct Term:
     # One column of a weighted sum, with its row of weights.
@@ -54,12 +63,12 @@ cdef struct Span:
     Py_ssize_t size
 
 cdef struct Kernels:
-    void (*sum_forward)(float*, Sum, const float*, int) noexcept nogil
-    void (*sum_backward)(float*, Sum, int) noexcept nogil
+    void (*sum_forward)(float*, const Sum*, const float*, int) noexcept nogil
+    void (*sum_backward)(float*, const Sum*, int) noexcept nogil
     void (*sum_forward_row)(float*, const Term*, int, int, bint) noexcept nogil
-    void (*gradient_by_rows)(float*, Sum, const float*, int) noexcept nogil
-    void (*fold)(float*, Sum) noexcept nogil
-    void (*gradient_by_units)(Sum, const float*, float*, int, Span) noexcept nogil
+    void (*gradient_by_rows)(float*, const Sum*, const float*, int) noexcept nogil
+    void (*fold)(float*, const Sum*) noexcept nogil
+    void (*gradient_by_units)(const Sum*, const float*, float*, int, Span) noexcept nogil
     void (*activation_forward)(Activation, float*, int, int) noexcept nogil
     void (*activation_backward)(Activation, float*, const float*, int, int) noexcept nogil
     void (*curve_forward)(float*, float*, Curve, const float*, int) noexcept nogil

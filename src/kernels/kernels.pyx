@@ -8,8 +8,8 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport sqrtf
 
 from ialcore.core.common cimport (
-    CURVE_VALUES, EXP, LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE, Activation, Block, Curve,
-    Kernels, Product, Span, Sum, Term, prefetch,
+    CURVE_VALUES, EXP, LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, TILE, Activation, Answers, Block,
+    Curve, Kernels, Product, Span, Sum, Term, prefetch,
 )
 
 cdef extern from "simd.h" nogil:

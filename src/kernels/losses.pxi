@@ -1,18 +1,25 @@
 # Losses. Part of kernels.pyx.
-# Forward and backward are one pass: each turns one candidate's net inputs values[units][TILE] into
-# deltas, and returns the loss summed over rows. Unless `measured`, that sum may be left out.
+# Forward and backward are one pass: each turns one candidate's net inputs net[units][TILE] into
+# deltas, and returns the loss summed over vectors. Unless `measured`, that sum may be left out.
+
+cdef enum Formula:
+    SQUARES, BINARY_ENTROPY, SOFTMAX_ENTROPY, HALF_DEVIANCE, PINBALL
+
 
 cdef inline vec squares(
     Activation kind, vec* net, const vec* targets, const vec* weights, int units, int vectors,
+    bint measured,
 ) noexcept nogil:
-    cdef vec value, miss, total = splat(0)
+    cdef vec[COLUMN] values
+    cdef vec miss, total = splat(0)
     cdef Py_ssize_t u, v
     for u in range(units):
+        units_forward(kind, values, net + u * COLUMN, vectors)
         for v in range(vectors):
-            value = unit_forward(kind, net[u * COLUMN + v])
-            miss = value - targets[u * COLUMN + v]
-            total = miss * weights[v] * miss + total
-            net[u * COLUMN + v] = unit_backward(kind, miss * weights[v], value)
+            miss = values[v] - targets[u * COLUMN + v]
+            if measured:
+                total = miss * weights[v] * miss + total
+            net[u * COLUMN + v] = unit_backward(kind, miss * weights[v], values[v])
     return total
 
 
@@ -54,66 +61,88 @@ cdef inline vec softmax_entropy(
     return total
 
 
-cdef float squared_error(
-    Activation kind, float* values, const float* targets, const float* weights,
-    const float* quantiles, int units, int rows, bint measured,
+cdef inline vec half_deviance(
+    vec* net, const vec* targets, const vec* weights, int units, int vectors, bint measured,
 ) noexcept nogil:
-    cdef const vec* t = <const vec*>targets
-    cdef const vec* w = <const vec*>weights
-    cdef vec total
-    if kind == LOGISTIC:
-        total = squares(LOGISTIC, <vec*>values, t, w, units, rows // LANES)
-    elif kind == LINEAR:
-        total = squares(LINEAR, <vec*>values, t, w, units, rows // LANES)
-    else:
-        total = squares(kind, <vec*>values, t, w, units, rows // LANES)
-    return lane_sum(total) if measured else 0
-
-
-cdef float cross_entropy(
-    Activation kind, float* values, const float* targets, const float* weights,
-    const float* quantiles, int units, int rows, bint measured,
-) noexcept nogil:
-    cdef const vec* t = <const vec*>targets
-    cdef const vec* w = <const vec*>weights
-    if kind == SOFTMAX:
-        return lane_sum(softmax_entropy(<vec*>values, t, w, units, rows // LANES, measured))
-    return lane_sum(binary_entropy(<vec*>values, t, w, units, rows // LANES, measured))
-
-
-cdef float poisson_deviance(
-    Activation kind, float* values, const float* targets, const float* weights,
-    const float* quantiles, int units, int rows, bint measured,
-) noexcept nogil:
-    """Half the deviance, of the mean exp(net)."""
-    cdef vec* net = <vec*>values
-    cdef const vec* w = <const vec*>weights
+    """Of Poisson counts with the mean exp(net)."""
     cdef vec y, miss, total = splat(0)
     cdef Py_ssize_t u, v, at
     for u in range(units):
-        for v in range(rows // LANES):
+        for v in range(vectors):
             at = u * COLUMN + v
-            y = (<const vec*>targets)[at]
+            y = targets[at]
             miss = unit_forward(EXP, net[at]) - y
             if measured:
-                total += w[v] * (y * (log(vmax(splat(1e-30), y)) - net[at]) + miss)
-            net[at] = miss * w[v]
-    return lane_sum(total)
+                total += weights[v] * (y * (log(vmax(splat(1e-30), y)) - net[at]) + miss)
+            net[at] = miss * weights[v]
+    return total
 
 
-cdef float pinball(
-    Activation kind, float* values, const float* targets, const float* weights,
-    const float* quantiles, int units, int rows, bint measured,
+cdef inline vec tilted_misses(
+    vec* net, const vec* targets, const vec* weights, const float* quantiles, int units,
+    int vectors,
 ) noexcept nogil:
     """Each unit estimates its own one of quantiles[units]."""
-    cdef vec* net = <vec*>values
-    cdef const vec* w = <const vec*>weights
-    cdef vec miss, total = splat(0)
+    cdef vec miss, slope, total = splat(0)
     cdef Py_ssize_t u, v, at
     for u in range(units):
-        for v in range(rows // LANES):
+        for v in range(vectors):
             at = u * COLUMN + v
-            miss = net[at] - (<const vec*>targets)[at]
-            net[at] = if_positive(miss, splat(1 - quantiles[u]), splat(-quantiles[u])) * w[v]
+            miss = net[at] - targets[at]
+            slope = if_positive(miss, splat(1 - quantiles[u]), splat(-quantiles[u]))
+            net[at] = slope * weights[v]
             total = net[at] * miss + total
-    return lane_sum(total)
+    return total
+
+
+cdef inline void each_candidate(
+    Formula formula, Activation kind, const Answers* a, int vectors, bint measured,
+) noexcept nogil:
+    cdef vec* net = <vec*>a.values
+    cdef const vec* t = <const vec*>a.targets
+    cdef const vec* w = <const vec*>a.weights
+    cdef int c, units = a.units
+    cdef vec total
+    for c in range(a.candidates):
+        if formula == SQUARES:
+            total = squares(kind, net, t, w, units, vectors, measured)
+        elif formula == BINARY_ENTROPY:
+            total = binary_entropy(net, t, w, units, vectors, measured)
+        elif formula == SOFTMAX_ENTROPY:
+            total = softmax_entropy(net, t, w, units, vectors, measured)
+        elif formula == HALF_DEVIANCE:
+            total = half_deviance(net, t, w, units, vectors, measured)
+        else:
+            total = tilted_misses(net, t, w, a.quantiles, units, vectors)
+        if measured:
+            a.losses[c] += lane_sum(total)
+        net += units * COLUMN
+
+
+cdef void squared_error(const Answers* a) noexcept nogil:
+    cdef bint measured = a.losses != NULL
+    if a.kind == LOGISTIC and a.rows == TILE and measured:
+        each_candidate(SQUARES, LOGISTIC, a, COLUMN, True)
+    elif a.kind == LOGISTIC and a.rows == TILE:
+        each_candidate(SQUARES, LOGISTIC, a, COLUMN, False)
+    elif a.kind == LOGISTIC:
+        each_candidate(SQUARES, LOGISTIC, a, a.rows // LANES, measured)
+    elif a.kind == LINEAR:
+        each_candidate(SQUARES, LINEAR, a, a.rows // LANES, measured)
+    else:
+        each_candidate(SQUARES, a.kind, a, a.rows // LANES, measured)
+
+
+cdef void cross_entropy(const Answers* a) noexcept nogil:
+    if a.kind == SOFTMAX:
+        each_candidate(SOFTMAX_ENTROPY, SOFTMAX, a, a.rows // LANES, a.losses != NULL)
+    else:
+        each_candidate(BINARY_ENTROPY, LOGISTIC, a, a.rows // LANES, a.losses != NULL)
+
+
+cdef void poisson_deviance(const Answers* a) noexcept nogil:
+    each_candidate(HALF_DEVIANCE, EXP, a, a.rows // LANES, a.losses != NULL)
+
+
+cdef void pinball(const Answers* a) noexcept nogil:
+    each_candidate(PINBALL, LINEAR, a, a.rows // LANES, a.losses != NULL)

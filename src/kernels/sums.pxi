@@ -80,14 +80,28 @@ cdef inline void sum_all(
             unit += 1
 
 
-cdef void sum_forward(float* out, Sum s, const float* base, int rows) noexcept nogil:
+cdef inline void sum_any(
+    vec* out, const Sum* s, const vec* base, int rows, bint transposed,
+) noexcept nogil:
+    """A pool's sums mostly have two terms, whose bookkeeping would take longer than they do."""
+    cdef Term[2] pair
+    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
+    if s.count == 2 and rows == TILE:
+        pair[0], pair[1] = s.terms[0], s.terms[1]
+        own.terms, own.count = pair, 2
+        sum_all(out, &own, base, COLUMN, transposed)
+    else:
+        sum_all(out, s, base, rows // LANES, transposed)
+
+
+cdef void sum_forward(float* out, const Sum* s, const float* base, int rows) noexcept nogil:
     """out[candidates][units][TILE] = base[units][TILE], if any, + the terms in their order."""
-    sum_all(<vec*>out, &s, <const vec*>base, rows // LANES, False)
+    sum_any(<vec*>out, s, <const vec*>base, rows, False)
 
 
-cdef void sum_backward(float* out, Sum s, int rows) noexcept nogil:
+cdef void sum_backward(float* out, const Sum* s, int rows) noexcept nogil:
     """out[candidates][units][TILE] = the deltas downstream, through their weights transposed."""
-    sum_all(<vec*>out, &s, NULL, rows // LANES, True)
+    sum_any(<vec*>out, s, NULL, rows, True)
 
 
 cdef inline void sum_row_block(
@@ -160,23 +174,35 @@ cdef inline void by_rows_terms(
         by_rows_block(partial, s, deltas, first, unit, vectors, terms, 1)
 
 
-cdef void gradient_by_rows(float* partial, Sum s, const float* deltas, int rows) noexcept nogil:
-    """partial[candidates][terms][units][LANES] += x * delta. For narrow nodes; see fold."""
-    cdef Py_ssize_t left, first = 0, vectors = rows // LANES
+cdef inline void by_rows_all(
+    vec* partial, const Sum* s, const vec* deltas, Py_ssize_t vectors,
+) noexcept nogil:
+    cdef Py_ssize_t left, first = 0
     while first < s.count:
         left = s.count - first
         if DEPTH == 4 and left >= 4 and left != 5:
-            by_rows_terms(<vec*>partial, &s, <const vec*>deltas, first, vectors, 4)
+            by_rows_terms(partial, s, deltas, first, vectors, 4)
             first += 4
         elif left >= 3:
-            by_rows_terms(<vec*>partial, &s, <const vec*>deltas, first, vectors, 3)
+            by_rows_terms(partial, s, deltas, first, vectors, 3)
             first += 3
         elif left == 2:
-            by_rows_terms(<vec*>partial, &s, <const vec*>deltas, first, vectors, 2)
+            by_rows_terms(partial, s, deltas, first, vectors, 2)
             first += 2
         else:
-            by_rows_terms(<vec*>partial, &s, <const vec*>deltas, first, vectors, 1)
+            by_rows_terms(partial, s, deltas, first, vectors, 1)
             first += 1
+
+
+cdef void gradient_by_rows(
+    float* partial, const Sum* s, const float* deltas, int rows,
+) noexcept nogil:
+    """partial[candidates][terms][units][LANES] += x * delta. For narrow nodes; see fold."""
+    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
+    if rows == TILE:  # a known length is unrolled, so one candidate's sums overlap the next's
+        by_rows_all(<vec*>partial, &own, <const vec*>deltas, COLUMN)
+    else:
+        by_rows_all(<vec*>partial, &own, <const vec*>deltas, rows // LANES)
 
 
 cdef inline vec pair_sums(vec a, vec b) noexcept nogil:
@@ -190,7 +216,7 @@ cdef inline float lane_sum(vec a) noexcept nogil:
     return first_lane(a)
 
 
-cdef void fold(float* partial, Sum s) noexcept nogil:
+cdef void fold(float* partial, const Sum* s) noexcept nogil:
     """Add the lanes of gradient_by_rows' sums into the terms' gradients, and clear them."""
     cdef vec* cells = <vec*>partial
     cdef vec[LANES] tree
@@ -285,7 +311,7 @@ cdef inline void by_units_terms(
 
 
 cdef void gradient_by_units(
-    Sum s, const float* deltas, float* scratch, int rows, Span ahead,
+    const Sum* s, const float* deltas, float* scratch, int rows, Span ahead,
 ) noexcept nogil:
     """g[term][units] += x * delta, for one wide candidate; scratch is [TILE][4 * PAD].
 
@@ -293,10 +319,10 @@ cdef void gradient_by_units(
     """
     cdef Py_ssize_t at = 0, vectors = (s.units + LANES - 1) // LANES
     while at + DEPTH <= vectors:
-        by_units_terms(&s, <const vec*>deltas, <vec*>scratch, at, rows, &ahead, DEPTH)
+        by_units_terms(s, <const vec*>deltas, <vec*>scratch, at, rows, &ahead, DEPTH)
         at += DEPTH
     if DEPTH > 2 and at + 2 <= vectors:
-        by_units_terms(&s, <const vec*>deltas, <vec*>scratch, at, rows, &ahead, 2)
+        by_units_terms(s, <const vec*>deltas, <vec*>scratch, at, rows, &ahead, 2)
         at += 2
     if at < vectors:
-        by_units_terms(&s, <const vec*>deltas, <vec*>scratch, at, rows, &ahead, 1)
+        by_units_terms(s, <const vec*>deltas, <vec*>scratch, at, rows, &ahead, 1)

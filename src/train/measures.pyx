@@ -1,9 +1,10 @@
 """The loss, the error and the activation of a packed net input."""
+cimport cython
 cimport numpy as cnp
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from ialcore.core.common cimport BRIEF, SOFTMAX, TILE, Activation, LossKernel
-from ialcore.core.losses cimport Loss, find_loss
+from ialcore.core.common cimport BRIEF, SOFTMAX, TILE, Activation, Answers, LossKernel
+from ialcore.core.losses cimport find_loss
 from ialcore.core.table cimport Part, Rows, Table, aligned_zeros
 
 from ialcore.core.nodes import ACTIVATIONS
@@ -32,55 +33,82 @@ cdef double wrong(
     return total
 
 
-cdef struct Measure:
-    # What to add up over rows.
-    Activation kind
-    LossKernel loss
-    LossKernel squares     # for a regression's error, or NULL for classes
-    const float* quantiles
-    bint multilabel
+@cython.final
+cdef class Assessor:
+    """Scores net inputs of the targets' shape, without the GIL."""
 
+    def __cinit__(self, Table targets not None, objective):
+        cdef Py_ssize_t u, outputs = targets.n_columns
+        self.targets = targets
+        self.kind = <Activation><int>ACTIVATIONS.index(objective.activation)
+        self.function = find_loss(objective.loss, objective.quantiles)
+        self.classify, self.multilabel = objective.error_scale is None, objective.multilabel
+        if self.kind == SOFTMAX and not self.classify:
+            raise ValueError("softmax outputs are for classification")
+        if objective.activation not in self.function.activations:
+            raise ValueError(
+                f"the loss {self.function.name} cannot have {objective.activation} outputs"
+            )
+        self.function.check(outputs)
+        self.unit = self.function.unit(outputs)
+        self.scratch = aligned_zeros(2, outputs, TILE)
+        self.values = <float*>self.scratch.data
+        self.errors = <double*>(self.values + outputs * TILE)
+        self.squared_scales = self.errors + outputs
+        for u in range(0 if self.classify else outputs):
+            self.squared_scales[u] = objective.error_scale[u] ** 2
 
-cdef double add_losses(
-    double* errors, Table net, Table targets, Rows rows, Measure m, float* values,
-) noexcept nogil:
-    """Returns the summed loss. errors[outputs] gets squared errors, or the weight of wrong rows."""
-    cdef Py_ssize_t i, u, outputs = net.n_columns
-    cdef const float* weights
-    cdef const float* wanted
-    cdef double loss = 0
-    cdef Part part
-    for i in range(rows.n_tiles):
-        part = rows.parts[i]
-        weights, wanted = rows.weights.tile(part.tile), targets.tile(part.tile)
-        memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
-        if m.squares != NULL:
-            for u in range(outputs):
-                errors[u] += m.squares(
-                    m.kind, values + u * TILE, wanted + u * TILE, weights, NULL, 1, part.rows, True
-                )
-            if m.loss == m.squares:
-                continue
+    cdef double add_losses(self, Table net, Rows rows) noexcept nogil:
+        """Returns the summed loss, and fills `errors`."""
+        cdef Py_ssize_t i, u, outputs = net.n_columns
+        cdef LossKernel kernel = self.function.kernel(net.kernels)
+        cdef LossKernel squares = NULL if self.classify else net.kernels.squared_error
+        cdef float* values = self.values
+        cdef const float* weights
+        cdef const float* wanted
+        cdef double loss = 0
+        cdef Answers answers
+        cdef Part part
+        memset(self.errors, 0, outputs * sizeof(double))
+        for i in range(rows.n_tiles):
+            part = rows.parts[i]
+            weights, wanted = rows.weights.tile(part.tile), self.targets.tile(part.tile)
             memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
-        elif m.multilabel:
-            for u in range(outputs):
-                errors[0] += wrong(values + u * TILE, wanted + u * TILE, weights, 1, part.rows)
+            if squares != NULL:
+                for u in range(outputs):
+                    answers = Answers(
+                        values + u * TILE, wanted + u * TILE, weights, NULL, self.errors + u,
+                        self.kind, 1, 1, part.rows,
+                    )
+                    squares(&answers)
+                if kernel == squares:
+                    continue
+                memcpy(values, net.tile(part.tile), outputs * TILE * sizeof(float))
+            elif self.multilabel:
+                for u in range(outputs):
+                    self.errors[0] += wrong(
+                        values + u * TILE, wanted + u * TILE, weights, 1, part.rows
+                    )
+            else:
+                self.errors[0] += wrong(values, wanted, weights, outputs, part.rows)
+            answers = Answers(
+                values, wanted, weights, self.function.levels, &loss, self.kind, outputs, 1,
+                part.rows,
+            )
+            kernel(&answers)
+        for u in range(outputs if kernel == squares else 0):
+            loss += self.errors[u]
+        return loss
+
+    cdef Score score(self, Table net, Rows rows) noexcept nogil:
+        cdef Py_ssize_t u, outputs = net.n_columns
+        cdef double error = 0, loss = self.add_losses(net, rows)
+        if self.classify:
+            error = self.errors[0] / outputs if self.multilabel else self.errors[0]
         else:
-            errors[0] += wrong(values, wanted, weights, outputs, part.rows)
-        loss += m.loss(m.kind, values, wanted, weights, m.quantiles, outputs, part.rows, True)
-    for u in range(outputs if m.loss == m.squares else 0):
-        loss += errors[u]
-    return loss
-
-
-def activated(Table net not None, str activation):
-    """A new Table of the activation of a net input."""
-    cdef Activation kind = ACTIVATIONS.index(activation)
-    cdef Table out = net.copy()
-    cdef Py_ssize_t tile
-    for tile in range(out.n_tiles):
-        out.kernels.activation_forward(kind, out.tile(tile), out.n_columns, TILE)
-    return out
+            for u in range(outputs):
+                error += self.errors[u] * self.squared_scales[u] / outputs
+        return Score(loss * self.unit / rows.total, 100 * error / rows.total)
 
 
 def assess(Table net not None, Table targets not None, Rows rows not None, objective):
@@ -89,32 +117,51 @@ def assess(Table net not None, Table targets not None, Rows rows not None, objec
         targets.n_rows, targets.n_columns, rows.weights.n_rows
     ):
         raise ValueError("the net input, the targets and the rows do not match")
-    cdef Activation kind = ACTIVATIONS.index(objective.activation)
-    cdef Loss function = find_loss(objective.loss, objective.quantiles)
-    cdef Py_ssize_t u, outputs = net.n_columns
-    cdef bint classify = objective.error_scale is None
-    cdef Measure measure = Measure(
-        kind, function.kernel(net.kernels), NULL, function.levels, objective.multilabel
-    )
-    cdef cnp.ndarray scratch = aligned_zeros(2, outputs, TILE)
-    cdef float* values = <float*>scratch.data
-    cdef double* errors = <double*>(values + outputs * TILE)
-    cdef double loss, error = 0
-    if not classify:
-        measure.squares = net.kernels.squared_error
-    if kind == SOFTMAX and not classify:
-        raise ValueError("softmax outputs are for classification")
-    if objective.activation not in function.activations:
-        raise ValueError(f"the loss {function.name} cannot have {objective.activation} outputs")
-    function.check(outputs)
-    if 20 * rows.n_tiles * TILE * outputs < BRIEF:
-        loss = add_losses(errors, net, targets, rows, measure, values)
+    cdef Assessor assessor = Assessor(targets, objective)
+    cdef Score score
+    if 20 * rows.n_tiles * TILE * net.n_columns < BRIEF:
+        score = assessor.score(net, rows)
     else:
         with nogil:
-            loss = add_losses(errors, net, targets, rows, measure, values)
-    if classify:
-        error = errors[0] / outputs if measure.multilabel else errors[0]
-    else:
-        for u in range(outputs):
-            error += errors[u] * objective.error_scale[u] ** 2 / outputs
-    return loss * function.unit(outputs) / rows.total, 100 * error / rows.total
+            score = assessor.score(net, rows)
+    return score.loss, score.error
+
+
+cdef void activate(Table net, Activation kind) noexcept nogil:
+    cdef Py_ssize_t tile
+    for tile in range(net.n_tiles):
+        net.kernels.activation_forward(kind, net.tile(tile), net.n_columns, TILE)
+
+
+def activated(Table net not None, str activation):
+    """A new Table of the activation of a net input."""
+    cdef Table out = net.copy()
+    activate(out, ACTIVATIONS.index(activation))
+    return out
+
+
+cdef void add_to_mean(Table mean, Table net, int position, int count) noexcept nogil:
+    """Called with each of `count` net inputs in turn, it leaves their mean."""
+    cdef Py_ssize_t i, size = net.size()
+    cdef float* total = mean.start
+    cdef const float* values = net.start
+    cdef float divisor = count
+    if position == 0:
+        memset(total, 0, size * sizeof(float))
+    for i in range(size):
+        total[i] += values[i]
+    for i in range(size if position == count - 1 else 0):
+        total[i] /= divisor
+
+
+def mean_net(nets):
+    """The mean of several members' net inputs."""
+    cdef Table net, first = nets[0]
+    if len(nets) == 1:
+        return first
+    cdef Table mean = Table(first.n_rows, first.n_columns, first.level)
+    for position, net in enumerate(nets):
+        if (net.n_rows, net.n_columns) != (mean.n_rows, mean.n_columns):
+            raise ValueError("the net inputs differ in shape")
+        add_to_mean(mean, net, position, len(nets))
+    return mean

@@ -4,23 +4,19 @@ cimport numpy as cnp
 from cpython.time cimport perf_counter
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ialcore.core.common cimport Block
-from ialcore.core.links cimport BP_Link
 from ialcore.core.network cimport Network, run_tiles
 from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Bias_Node
 from ialcore.core.random cimport derive, key_of
 from ialcore.core.table cimport Data, Table, aligned_zeros
-from ialcore.core.training cimport Limits, Trainer, limits_of
+from ialcore.core.training cimport Trainer, limits_of
 from ialcore.core.watch cimport Watch, begin, end
 
 from ialcore.core.settings import Effort, Report
 
 cnp.import_array()
-
-cdef enum Ending:
-    GROWING, UNIT_LIMIT, GOOD_ENOUGH, NO_GAIN
 
 ENDINGS = ("growing", "unit limit", "good enough", "no gain")
 
@@ -29,18 +25,9 @@ ENDINGS = ("growing", "unit limit", "good enough", "no gain")
 cdef class Pool:
     """Candidates that add to the outputs: each has direct links, hidden units, or both."""
 
-    cdef Trainer trainer
-    cdef BP_Link into_hidden, into_output
-    cdef Limits limits
-    cdef int units, n_direct
-    cdef float hidden_spread, output_spread
-    cdef long epochs, trained
-    cdef double seconds
-    cdef double train_loss, validation_loss  # of the last winner
-
     def __cinit__(
-        self, Data data, list direct, list hidden, objective, growth, int candidates, seed,
-        Watch watch,
+        self, Data data not None, list direct, list hidden, objective, growth, int candidates,
+        seed, Watch watch,
     ):
         bias = Bias_Node()
         output = BP_Output_Node(
@@ -61,6 +48,11 @@ cdef class Pool:
         self.limits = limits_of(growth.schedule)
         self.limits.early = True
         self.trainer = Trainer(Network(output), data, seed=seed, watch=watch)
+
+    cdef void restart(self, uint64_t key) noexcept nogil:
+        self.trainer.restart(key)
+        self.epochs = self.trained = 0
+        self.seconds = 0
 
     cdef int train(self, uint64_t key) except -1 nogil:
         """Train every candidate from fresh weights, and leave the best alone in the bank."""
@@ -101,27 +93,48 @@ cdef class Pool:
 
 @cython.final
 cdef class Grower:
-    """The growing loop, and the bank that it fills."""
+    """The growing loop, and the bank that it fills. It uses up the data's base as it grows."""
 
-    cdef Pool direct, pool
-    cdef uint64_t key
-    cdef int max_units, units, best_units, n_outputs, n_linear
-    cdef double good_enough, least_progress, least_gain
-    cdef double train_loss, validation_loss, best_loss, best_train_loss
-    cdef cnp.ndarray hidden_bank, output_bank
-    cdef float* hidden       # [hidden inputs + 1][max_units]
-    cdef float* output       # [direct inputs + 1 + max_units][outputs]
-    cdef float* best_output  # as it was at the best size
+    def __cinit__(self, Data data, list direct, list hidden, objective, growth, seed, Watch watch):
+        if data is None or data.validation is None:
+            raise ValueError("growing needs validation rows")
+        self.n_outputs = data.targets.n_columns
+        self.max_units = growth.units * growth.rounds if hidden else 0
+        self.good_enough, self.least_gain = growth.good_enough, growth.least_gain
+        self.least_progress = growth.least_progress
+        cdef bint joint = growth.joint and self.max_units > 0
+        if not joint:
+            self.direct = Pool(data, direct, [], objective, growth, 1, seed, watch)
+        if self.max_units:
+            self.pool = Pool(
+                data, direct if joint else [], hidden, objective, growth, growth.candidates, seed,
+                watch,
+            )
+        self.n_linear = sum([node.width for node in direct]) + 1
+        cdef Py_ssize_t rows = self.n_linear + self.max_units
+        n_hidden = sum([node.width for node in hidden]) + 1
+        self.hidden_bank = aligned_zeros(1, n_hidden, self.max_units)
+        self.output_bank = aligned_zeros(2, rows, self.n_outputs)
+        self.hidden = <float*>cnp.PyArray_DATA(self.hidden_bank)
+        self.output = <float*>cnp.PyArray_DATA(self.output_bank)
+        self.best_output = self.output + rows * self.n_outputs
 
-    cdef Ending grow(self) except GROWING nogil:
-        cdef Ending ending = GROWING
+    cdef int grow(self, uint64_t key) except -1 nogil:
+        """Nothing that an earlier call left has any effect on this one."""
+        memset(self.output, 0, 2 * (self.best_output - self.output) * sizeof(float))
+        self.units = self.best_units = 0
+        self.train_loss = self.validation_loss = self.best_loss = self.best_train_loss = INFINITY
+        self.ending = GROWING
+        if self.pool is not None:
+            self.pool.restart(key)
         if self.direct is not None:
-            self.direct.train(derive(self.key, 0))
-            ending = self.install(self.direct)
-        while ending == GROWING:
-            self.pool.train(derive(self.key, 1 + self.units))
-            ending = self.install(self.pool)
-        return ending
+            self.direct.restart(key)
+            self.direct.train(derive(key, 0))
+            self.ending = self.install(self.direct)
+        while self.ending == GROWING:
+            self.pool.train(derive(key, 1 + self.units))
+            self.ending = self.install(self.pool)
+        return 0
 
     cdef Ending install(self, Pool pool) except? GROWING nogil:
         """Take the pool's winner into the bank, and decide whether to go on."""
@@ -162,50 +175,30 @@ cdef class Grower:
                        block.w + row * block.stride, pool.units * sizeof(float))
             self.units += pool.units
 
+    cdef tuple grown(self):
+        """The hidden weights, the output weights and a Report, at the best size."""
+        idle = Effort(0.0, 0, 0)
+        return (
+            self.hidden_bank[0, :, :self.best_units].copy(),
+            self.output_bank[1, :self.n_linear + self.best_units].copy(),
+            Report(
+                self.best_train_loss, self.best_loss, ENDINGS[self.ending],
+                idle if self.direct is None else self.direct.effort(),
+                idle if self.pool is None else self.pool.effort(),
+            ),
+        )
+
 
 def grow_weights(
     Data data not None, list direct not None, list hidden not None, objective, growth, seed,
     Watch watch,
 ):
     """The hidden weights, the output weights and a Report. See `ialcore.core.grow`."""
-    if data.validation is None:
-        raise ValueError("growing needs validation rows")
     cdef Table net = data.base.copy() if data.base is not None else Table(
         data.targets.n_rows, data.targets.n_columns, data.targets.level
     )
-    data = data.on(net)
-
-    cdef Grower g = Grower()
-    g.key, g.n_outputs = key_of(seed), net.n_columns
-    g.max_units = growth.units * growth.rounds if hidden else 0
-    g.good_enough, g.least_gain = growth.good_enough, growth.least_gain
-    g.least_progress = growth.least_progress
-    g.train_loss = g.validation_loss = g.best_loss = g.best_train_loss = INFINITY
-    cdef bint joint = growth.joint and g.max_units > 0
-    if not joint:
-        g.direct = Pool(data, direct, [], objective, growth, 1, seed, watch)
-    if g.max_units:
-        g.pool = Pool(
-            data, direct if joint else [], hidden, objective, growth, growth.candidates, seed, watch
-        )
-    g.n_linear = sum([node.width for node in direct]) + 1
-    g.hidden_bank = aligned_zeros(1, sum([node.width for node in hidden]) + 1, g.max_units)
-    g.output_bank = aligned_zeros(2, g.n_linear + g.max_units, g.n_outputs)
-    g.hidden = <float*>cnp.PyArray_DATA(g.hidden_bank)
-    g.output = <float*>cnp.PyArray_DATA(g.output_bank)
-    g.best_output = g.output + <Py_ssize_t>(g.n_linear + g.max_units) * g.n_outputs
-
-    cdef Ending ending
+    cdef Grower grower = Grower(data.on(net), direct, hidden, objective, growth, seed, watch)
+    cdef uint64_t key = key_of(seed)
     with nogil:
-        ending = g.grow()
-
-    idle = Effort(0.0, 0, 0)
-    return (
-        g.hidden_bank[0, :, :g.best_units].copy(),
-        g.output_bank[1, :g.n_linear + g.best_units].copy(),
-        Report(
-            g.best_train_loss, g.best_loss, ENDINGS[ending],
-            idle if g.direct is None else g.direct.effort(),
-            idle if g.pool is None else g.pool.effort(),
-        ),
-    )
+        grower.grow(key)
+    return grower.grown()

@@ -26,7 +26,8 @@ cdef class Trainer:
     cdef readonly Data data
     cdef Table base
     cdef Watch watch
-    cdef object on_review
+    cdef object on_review, seed
+    cdef list curves  # each candidate's losses by epoch, if the Watch collects them
     cdef Workspace tiles, patterns
     cdef Poller poller
     cdef uint64_t key
@@ -36,6 +37,7 @@ cdef class Trainer:
     cdef Candidate* bank      # by position
     cdef Candidate* outcomes  # by candidate
 
+    cdef void restart(self, uint64_t key) noexcept nogil
     cdef claim(self)
     cdef release(self)
     cdef int forward(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil
@@ -44,6 +46,8 @@ cdef class Trainer:
     cdef int epoch(self, const Limits* limits, int done, bint measured) except -1 nogil
     cdef int epoch_by_pattern(self, bint measured) except -1 nogil
     cdef int review(self, const Limits* limits, int epoch) except -1 nogil
+    cdef int trace(self) except -1 with gil
+    cdef int hand_over_curve(self) except -1 with gil
     cdef void swap_averages(self) noexcept nogil
     cdef void retire(self, int position) noexcept nogil
     cdef int run(self, const Limits* limits) except -1 nogil

@@ -15,7 +15,7 @@ from ialcore.core.workspace cimport Learner, Workspace
 
 import numpy as np
 
-from ialcore.core.settings import Outcome, Schedule
+from ialcore.core.settings import Outcome, Schedule, TrainingCurve
 
 cnp.import_array()
 
@@ -121,7 +121,9 @@ cdef class Trainer:
                 f"but the targets have {data.targets.n_columns} columns"
             )
         self.network, self.data, self.base, self.watch = network, data, data.base, watch
-        self.key, self.on_review = key_of(seed), on_review
+        self.seed, self.on_review = seed, on_review
+        if watch is not None and watch.curves is not None:
+            self.curves = [[] for _ in range(network.candidates)]
         cdef BP_Output_Node output = network.outputs[0]
         self.unit = output.loss_function.unit(network.n_outputs)
         self.slope = output.loss_function.slope
@@ -134,8 +136,13 @@ cdef class Trainer:
         self.bank = <Candidate*>self.tiles.take(2 * network.candidates * sizeof(Candidate))
         self.outcomes = self.bank + network.candidates
         self.order = <Py_ssize_t*>self.tiles.take(data.train.n_tiles * sizeof(Py_ssize_t))
+        self.restart(key_of(seed))
+
+    cdef void restart(self, uint64_t key) noexcept nogil:
+        """Order the batches as a new trainer with that key would."""
         cdef Py_ssize_t i
-        for i in range(data.train.n_tiles):
+        self.key = key
+        for i in range(self.data.train.n_tiles):
             self.order[i] = i
 
     def train(self, schedule):
@@ -343,6 +350,23 @@ cdef class Trainer:
                 self.on_review(epoch, self.losses[0])
         return 0
 
+    cdef int trace(self) except -1 with gil:
+        """Note the active candidates' training and validation losses as they are now."""
+        self.swap_averages()
+        for rows in (self.data.train, self.data.validation):
+            self.measure(rows)
+            for position in range(self.tiles.tile.active):
+                self.curves[self.bank[position].index].append(self.losses[position])
+        self.swap_averages()
+        return 0
+
+    cdef int hand_over_curve(self) except -1 with gil:
+        cdef int best = self.winner()
+        losses = np.reshape(self.curves[best], (-1, 2))
+        self.watch.curves.append(TrainingCurve(self.seed, losses, self.outcomes[best].best_epoch))
+        self.curves = [[] for _ in self.curves]
+        return 0
+
     cdef void swap_averages(self) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.tiles.n_learners):
@@ -360,7 +384,7 @@ cdef class Trainer:
         self.tiles.tile.active = last
 
     cdef int run(self, const Limits* limits) except -1 nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, strip_end
         cdef int c, epoch = 0, candidates = self.network.candidates
         self.tiles.tile.active = candidates
         if not limits.early:
@@ -376,19 +400,24 @@ cdef class Trainer:
             for i in range(self.tiles.n_learners):
                 (<BP_Link>self.tiles.learners[i].link).keep(c, c)
         try:
+            if self.curves is not None:
+                self.trace()
             self.review(limits, 0)
             while self.tiles.tile.active:
-                self.epoch(limits, epoch, limits.progress > 0)
+                strip_end = (epoch // limits.strip + 1) * <Py_ssize_t>limits.strip
+                self.epoch(limits, epoch, limits.progress > 0 and strip_end >= limits.min_epochs)
                 epoch += 1
                 for c in range(self.tiles.tile.active):
                     self.bank[c].strip_sum += self.losses[c]
                     self.bank[c].strip_least = min(self.bank[c].strip_least, self.losses[c])
+                if self.curves is not None:
+                    self.trace()
                 if epoch % limits.strip == 0 or epoch == limits.max_epochs:
                     self.review(limits, epoch)
         finally:
             for i in range(self.tiles.n_learners):
                 (<BP_Link>self.tiles.learners[i].link).restore()
-        return 0
+        return 0 if self.curves is None else self.hand_over_curve()
 
     cdef int winner(self) noexcept nogil:
         """The candidate with the lowest validation loss."""

@@ -1,6 +1,7 @@
 cdef class Watch:
     cdef readonly bint cancelled
     cdef double deadline
+    cdef readonly list curves
 
 
 cdef struct Poller:

@@ -16,9 +16,13 @@ class Cancelled(Exception):
 
 @cython.final
 cdef class Watch:
-    """Ends the work that was given it, on `cancel()` or `seconds` from now, with Cancelled."""
+    """Ends the work that was given it, on `cancel()` or `seconds` from now, with Cancelled.
 
-    def __cinit__(self, seconds=None):
+    To a list of `curves`, each training with early stopping adds its TrainingCurve.
+    """
+
+    def __cinit__(self, seconds=None, *, list curves=None):
+        self.curves = curves
         self.deadline = INFINITY if seconds is None else perf_counter() + seconds
 
     def cancel(self):

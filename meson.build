@@ -13,7 +13,8 @@ subdir('ialcore/core')
 
 caches = ['__pycache__']
 foreach package : ['_utils', 'cli', 'compose', 'core', 'data', 'estimators', 'ial', 'io', 'io/models',
-                   'io/onnx', 'io/tables', 'mlp', 'model', 'ordering', 'plotting', 'study']
+                   'io/onnx', 'io/tables', 'mlp', 'model', 'ordering', 'plotting', 'study',
+                   'study/plan', 'study/report', 'study/run', 'study/statistics', 'study/store']
   caches += package / '__pycache__'
 endforeach
 

@@ -20,8 +20,10 @@ from .model.recipe import Pace as Pace
 from .model.recipe import Recipe as Recipe
 from .ordering.ranking import Ranking as Ranking
 from .ordering.ranking import SetScore as SetScore
-from .study.running import Study as Study
-from .study.running import open_study as open_study
-from .study.running import run_study as run_study
+from .study.api import Study as Study
+from .study.api import open_study as open_study
+from .study.api import run_plan as run_plan
+from .study.api import run_study as run_study
+from .study.plan.orderings import Prefix as Prefix
 
 __version__: str

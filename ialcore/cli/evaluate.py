@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ialcore._utils.messages import listed
+from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile, quantiles_of
-from ialcore.cli.output import check_output, say, show, show_json
+from ialcore.cli.output import say, show, show_json
 from ialcore.cli.scores import Scores, classification_scores, quantile_scores, regression_scores
 from ialcore.io.tables.roles import Split
 

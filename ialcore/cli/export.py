@@ -3,7 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ialcore.cli.output import check_output, show, show_json
+from ialcore._utils.outputs import check_output
+from ialcore.cli.output import show, show_json
 from ialcore.estimators.ial import IAL
 from ialcore.io.models.archive import read_file, write_file
 from ialcore.io.onnx.export import to_onnx

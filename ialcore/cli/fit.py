@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ialcore._utils.messages import unknown
+from ialcore._utils.outputs import check_output
 from ialcore.cli import options
 from ialcore.cli.options import commas, feature_groups
-from ialcore.cli.output import check_output, say_contents, show, show_json
+from ialcore.cli.output import say_contents, show, show_json
 from ialcore.cli.progress import showing_progress
 from ialcore.data.spelling import level_key, spelled
 from ialcore.data.tasks import is_classification

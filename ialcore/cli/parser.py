@@ -40,7 +40,8 @@ EXAMPLES = {
     "study": """\
   ialcore study wine
   ialcore study diabetes1 --orderings sd,ad,all --seeds 1 --store all.db --report all.html
-  ialcore study cancer1 glass1 --orderings sd,fisher,random:100 --splits 10 --seeds 2""",
+  ialcore study cancer1 glass1 --orderings sd,fisher,random:100 --splits 10 --seeds 2
+  ialcore study --plan paper.toml""",
 }
 DATA = "a file (CSV, TSV, text, xlsx, Parquet, ARFF, LIBSVM, FANN, PROBEN1) or a data set's name"
 COLUMNS = "COLUMNS are names or positions from 1, with commas between; 5-9 is a range."
@@ -229,15 +230,20 @@ def order_options(add: Options) -> None:
 
 
 def study_options(add: Options) -> None:
-    add.value("data DATA", DATA, nargs="+")
-    text = "all; random:N for N random ones; by default original,random,sd,ad"
+    add.value("data DATA", DATA, nargs="*")
+    add.value("--plan FILE", "a TOML file that states the whole study, in place of DATA")
+    text = "all; random:N for N random ones; by default original,random,sd,ad,random:10"
     add.value("--orderings A,B", f"{METHODS}; {text}")
-    add.repeated("--order COLUMNS", "an order of your own")
+    add.repeated("--order COLUMNS", "an order of your own; end it with ... to fix only its start")
     add.value("--variants A,B", "ilia1 to ilia5; by default ilia1,ilia2", default="ilia1,ilia2")
     add.yes_or_no("--batch", "also train the conventional network", default=True)
     add.value("--seeds N", "runs of each ordering; by default 20", type=whole, default=20)
     add.value("--splits N", "resampled splits, from --seed on, in place of one", type=whole)
-    add.choice("--recipe", "thesis modern", "by default thesis", default="thesis")
+    add.value("--recipe A,B", "thesis, modern or both; by default thesis", default="thesis")
+    add.value(
+        "--at-a-time K", "features that enter each stage; by default 1", type=whole, default=1
+    )
+    add.value("--metrics A,B", "further measures, by scikit-learn's names", default="")
     add.value("--store FILE", "keep the runs here; the same command then resumes")
     add.value("--scheduler ADDRESS", "run on this Dask cluster")
     add.switch("--overwrite", "let the report replace a file of another kind")
@@ -256,7 +262,7 @@ COMMANDS = {
     "show MODEL": ("list a model's columns and history", show_options),
     "export MODEL -o FILE": ("write a model as ONNX, or one version of it alone", export_options),
     "order DATA": ("rank the features", order_options),
-    "study DATA ...": ("compare feature orderings", study_options),
+    "study DATA ...": ("compare feature orderings, variants, recipes and baselines", study_options),
 }
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ialcore._utils.files import replacing, write_csv
+from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile, quantiles_of
-from ialcore.cli.output import check_output, say, show_json
+from ialcore.cli.output import say, show_json
 from ialcore.data.targets import ClassTarget
 from ialcore.estimators.base import Estimator
 

@@ -6,7 +6,8 @@ from math import isnan
 import pandas as pd
 
 from ialcore._utils.messages import listed
-from ialcore.cli.output import aligned, check_output, say, show, show_json
+from ialcore._utils.outputs import check_output
+from ialcore.cli.output import aligned, say, show, show_json
 from ialcore.estimators.ial import IAL
 from ialcore.io.models.archive import read_file
 

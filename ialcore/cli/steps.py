@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.options import times_in
-from ialcore.cli.output import check_output, show, show_json
+from ialcore.cli.output import show, show_json
 from ialcore.cli.progress import showing_progress
 from ialcore.estimators.ial import IAL
 from ialcore.io.models.archive import write_file

@@ -1,61 +1,107 @@
 """ialcore study"""
 
 from argparse import Namespace
-from pathlib import Path
+from typing import Any
 
 from ialcore.cli.options import commas, feature_groups, own_order, read_data
-from ialcore.cli.output import check_output, say, show, show_json
-from ialcore.study.running import run_study
-from ialcore.study.tables import part_of, readable, sheets
+from ialcore.cli.output import say, show, show_json
+from ialcore.cli.parser import build_parser
+from ialcore.data.dataset import Dataset
+from ialcore.study.api import Study, run_request
+from ialcore.study.plan.file import read_plan
+from ialcore.study.plan.metrics import find_metrics
+from ialcore.study.plan.orderings import labelled
+from ialcore.study.plan.output import Output
+from ialcore.study.plan.recipes import find_setups
+from ialcore.study.plan.request import DEFAULT_ORDERINGS, Request, as_variants
+from ialcore.study.plan.sources import Wanted, shown_name
+from ialcore.study.plan.splits import as_seeds
+from ialcore.study.report.tables import part_of, readable, sheets
 
-DEFAULT_ORDERINGS = "original,random,sd,ad"
+WITH_A_PLAN = ("plan", "store", "report", "export", "overwrite", "jobs", "scheduler", "json")
+
+
+def planned(args: Namespace) -> tuple[Request, Output]:
+    usual = vars(build_parser().parse_args(["study"]))
+    for name, value in vars(args).items():
+        if name not in WITH_A_PLAN and value != usual[name]:
+            option = "DATA" if name == "data" else "--" + name.replace("_", "-")
+            raise ValueError(f"a plan states the whole study, so {option} cannot go with --plan")
+    request, output = read_plan(args.plan)
+    given: dict[str, Any] = {name: vars(args)[name] for name in ("store", "report", "export")}
+    output = output._replace(**{name: path for name, path in given.items() if path})
+    output.make_folders()
+    return request, output
+
+
+def data_and_orders(args: Namespace) -> tuple[list[Wanted], list[list[Any]]]:
+    def wanted(source: str) -> Wanted:
+        def load() -> Dataset:
+            return read_data(source, args).dataset()
+
+        return Wanted(None, shown_name(source), load, None)
+
+    if len(args.data) > 1:
+        if args.group or args.order:
+            raise ValueError("--group and --order speak of one data set's columns")
+        return [wanted(source) for source in args.data], []
+    found = read_data(args.data[0], args)
+    groups = feature_groups(args, found.raw.names, list(found.features.values))
+    orders = []
+    for text in args.order:
+        is_start = commas(text)[-1:] == ["..."]
+        columns = own_order(",".join(commas(text)[: -1 if is_start else None]), found, groups)
+        orders.append([*columns, ...] if is_start else columns)
+    return [Wanted(None, shown_name(args.data[0]), found.dataset, groups)], orders
+
+
+def from_options(args: Namespace) -> Request:
+    data, orders = data_and_orders(args)
+    methods = commas(args.orderings or "") or ([] if orders else DEFAULT_ORDERINGS)
+    variants = commas(args.variants)
+    resampled = None if args.splits is None else as_seeds("--splits", args.splits)
+    return Request(
+        data=data,
+        rules=labelled([*methods, *orders]),
+        variants=as_variants([*variants, "batch"] if args.batch else variants),
+        seeds=as_seeds("seeds", args.seeds),
+        setups=find_setups(commas(args.recipe), args.at_a_time),
+        baselines={},
+        metrics=find_metrics(commas(args.metrics)),
+        splits=resampled and range(args.seed, args.seed + len(resampled)),
+        split_seed=args.seed,
+        curves=[],
+    )
+
+
+def show_tables(study: Study) -> None:
+    tables = list(sheets(study, ["thesis", "metrics", "percentiles"]))
+    for name in study.datasets:
+        show("", study.caption(name))
+        for sheet in tables:
+            if len(part := part_of(sheet.table, name)):
+                show("", sheet.title, readable(study, part))
+    for sheet in sheets(study, ["ranks", "ranks_of_variants", "ranks_of_recipes"]):
+        show("", sheet.title, readable(study, sheet.table))
 
 
 def run(args: Namespace) -> None:
-    check_output(args.store, args.data)
-    check_output(args.report, [*args.data, args.store], args.overwrite, "report")
-    if args.report and args.store and Path(args.report).resolve() == Path(args.store).resolve():
-        raise ValueError("the report and the store need a file each")
-    folders = [Path(source).resolve().parent for source in args.data if Path(source).is_file()]
-    if args.export and Path(args.export).resolve() in folders:
-        raise ValueError("--export needs a folder of its own, so that it cannot replace the data")
-    if len(args.data) > 1 and (args.group or args.order):
-        raise ValueError("--group and --order speak of one data set's columns")
-    datasets = []
-    for source in args.data:
-        found = read_data(source, args)
-        datasets.append(found.dataset())
-    groups = feature_groups(args, found.raw.names, list(found.features.values))
-    methods = commas(args.orderings or ("" if args.order else DEFAULT_ORDERINGS))
-    orderings = [*methods, *(own_order(text, found, groups) for text in args.order)]
-    variants = commas(args.variants)
-    study = run_study(
-        datasets,
-        orderings,
-        [*variants, "batch"] if args.batch else variants,
-        args.seeds,
-        args.recipe,
-        args.jobs,
-        args.store,
-        splits=None if args.splits is None else range(args.seed, args.seed + args.splits),
-        split_seed=args.seed,
-        feature_groups=groups,
-        scheduler=args.scheduler,
-        progress=True,
-    )
+    if args.plan:
+        request, output = planned(args)
+        output.check(args.overwrite)
+    elif args.data:
+        output = Output(args.store, args.report, args.export, args.data)
+        output.check(args.overwrite)
+        request = from_options(args)
+    else:
+        raise ValueError("name a data set, or give --plan FILE")
+    study = run_request(request, args.jobs, output.store, args.scheduler, progress=True)
     if args.json:
         conditions = {name: study.conditions(name) for name in study.datasets}
         show_json({"conditions": conditions, **{s.name: s.table for s in sheets(study)}})
     else:
-        tables = list(sheets(study, ["thesis", "percentiles"]))
-        for name in study.datasets:
-            show("", study.caption(name))
-            for sheet in tables:
-                if len(part := part_of(sheet.table, name)):
-                    show("", sheet.title, readable(part))
-        for sheet in sheets(study, ["ranks"]):
-            show("", sheet.title, readable(sheet.table))
-    if args.report:
-        say(f"Wrote {study.report(args.report)}")
-    if args.export:
-        say(f"Wrote {len(study.export(args.export))} files to {args.export}")
+        show_tables(study)
+    if output.report:
+        say(f"Wrote {study.report(output.report)}")
+    if output.export:
+        say(f"Wrote {len(study.export(output.export))} files to {output.export}")

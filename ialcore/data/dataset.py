@@ -29,7 +29,7 @@ class Dataset:
 
     `task` is "classification" or "regression"; by default it is guessed from y. `sizes` gives the
     training, validation and test rows of a set that has its own split. Rows with the same entry
-    in `groups` are never split apart.
+    in `groups` are never split apart. A subsample has the whole set's rows in `sampled_from`.
     """
 
     X: np.ndarray | pd.DataFrame
@@ -38,6 +38,7 @@ class Dataset:
     task: str | None = None
     sizes: tuple[int, int, int] | None = None
     groups: ArrayLike | None = None
+    sampled_from: int | None = None
 
     def __post_init__(self) -> None:
         classify = is_classification(self.y, self.task)
@@ -58,13 +59,17 @@ class Dataset:
     def feature_names(self) -> list[str]:
         return list(Frame.of(self.X).header.names)
 
+    def group_numbers(self) -> Indices | None:
+        """A number for each row's group; a row without one is a group of its own."""
+        if self.groups is None:
+            return None
+        return group_numbers(group_hashes(self.groups, len(self.y)))
+
     def split_rows(self, random_state: int = 0, resample: bool = False) -> list[Indices]:
         if self.sizes and not resample:
             return np.split(np.arange(len(self.y)), np.cumsum(self.sizes)[:2])
-        groups = None
-        if self.groups is not None:
-            groups = group_numbers(group_hashes(self.groups, len(self.y)))
-        return split_three_ways(strata_of(self.y, self.classify), random_state, groups)
+        strata = strata_of(self.y, self.classify)
+        return split_three_ways(strata, random_state, self.group_numbers())
 
     def split(self, random_state: int = 0, resample: bool = False) -> tuple[Part, Part, Part]:
         """Training, validation and test rows: the set's own split, or a stratified 50 / 25 / 25.
@@ -95,4 +100,5 @@ class Dataset:
             y=self.y[rows],
             sizes=self.sizes and (len(kept[0]), len(kept[1]), len(kept[2])),
             groups=None if self.groups is None else np.asarray(self.groups)[rows],
+            sampled_from=self.sampled_from or len(self.y),
         )

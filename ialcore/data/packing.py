@@ -171,7 +171,8 @@ class Packed:
             views.append(Data(inputs, self.targets, self.view(role == TRAIN), validation))
         return tuple(views)
 
-    def view(self, chosen: Mask) -> Rows:
+    def view(self, chosen: np.ndarray) -> Rows:
+        """From a mask, or a factor of each row's weight."""
         weights = chosen if self.weights is None else chosen * self.weights
         by_part = [weights[part.first :][part.rows] for part in self.parts]
         return Rows(self.layout.weights(by_part))

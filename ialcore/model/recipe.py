@@ -1,8 +1,10 @@
 """A recipe: every setting of a fit that is not the data's or the caller's. A model keeps it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from math import log
-from typing import Literal, NamedTuple
+from itertools import product
+from math import log, prod
+from typing import Any, Literal, NamedTuple
 
 from ialcore._utils.messages import unknown
 from ialcore.core import TILE_ROWS, Adam, Chain, Data, Growth, Muon, Watch
@@ -10,8 +12,10 @@ from ialcore.core.settings import require_counts
 from ialcore.data.groups import Group
 from ialcore.data.schema import Schema
 from ialcore.model.deep import Deep
+from ialcore.model.variations import spelled_out, with_changes
 
 LEAST_EPOCHS = 3  # of a stage
+MAX_GRID = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Pace:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Settings of a fit; the defaults are the thesis recipe. Vary one with `dataclasses.replace`.
+    """Settings of a fit; the defaults are the thesis recipe. `varied` and `grid` give others.
 
     `scaling`: "range" brings inputs to 0..1; "standard" standardises and softly clips them.
     `outputs`: "logistic" units with squared error, or "natural" ones (softmax with cross-entropy,
@@ -89,6 +93,23 @@ class Recipe:
         if self.outputs not in ("logistic", "natural"):
             raise unknown("kind of outputs", self.outputs, ["logistic", "natural"])
 
+    def varied(self, changes: Mapping[str, Any]) -> "Recipe":
+        """With other values for some settings, as in {"chain.candidates": 4}; its name says so."""
+        name = f"{self.name} with {spelled_out(changes)}" if changes else self.name
+        return with_changes(self, {"name": name, **changes})
+
+    def grid(self, values: Mapping[str, Iterable[Any]]) -> "dict[str, Recipe]":
+        """Every combination, by name, of values such as {"chain.candidates": [2, 4]}."""
+        axes = {}
+        for name, each in values.items():
+            axes[name] = list(each) if isinstance(each, Iterable) else []
+            if isinstance(each, str) or not axes[name]:
+                raise ValueError(f"a grid needs a list of values for {name}, got {each!r}")
+        if (size := prod(map(len, axes.values()))) > MAX_GRID:
+            raise ValueError(f"this grid has {size:,} recipes; the limit is {MAX_GRID:,}")
+        points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
+        return {recipe.name: recipe for recipe in map(self.varied, points)}
+
     def chain_for(self, data: Data) -> Growth:
         schedule = self.chain.schedule
         if not self.stage_steps or not schedule.batch_rows:
@@ -114,5 +135,8 @@ class StagePlan(NamedTuple):
         plain = len(group.columns) == 1 and schema.two_valued[group.columns[0]]
         return cls(group.name, tuple(group.inputs(schema)), recipe.two_valued_units or not plain)
 
+    def has_units(self, chain: Chain) -> bool:
+        return self.units or chain.reads_all
+
     def extend(self, chain: Chain, watch: Watch) -> Chain:
-        return chain.extend(self.inputs, units=self.units or chain.reads_all, watch=watch)
+        return chain.extend(self.inputs, units=self.has_units(chain), watch=watch)

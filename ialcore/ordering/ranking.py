@@ -9,6 +9,7 @@ import pandas as pd
 
 from ialcore._utils.messages import listed, unknown
 from ialcore.core.columns import permutation
+from ialcore.core.subnetwork import Seed
 from ialcore.core.threads import ThreadPool
 from ialcore.data.groups import ColumnList, Group, position_of
 from ialcore.model.recipe import Recipe
@@ -55,7 +56,7 @@ class SetScore:
             for i, chosen in enumerate(sets):
                 columns = sorted(j for g in chosen.nonzero()[0] for j in sample.groups[g].columns)
                 frame = sample.examples.frame.select(columns)
-                values[i] = self.score(frame.as_given(), sample.examples.y)
+                values[i] = self.score(frame.as_given().copy(), sample.examples.y.copy())
                 if np.isnan(values[i]):
                     raise ValueError(f"the set score gave NaN for columns {columns}")
             return values
@@ -90,8 +91,8 @@ class Ranking:
 Ordering: TypeAlias = str | ColumnList | SetScore | Ranking | Callable[..., "ColumnList | Ranking"]
 
 
-def given_order(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str]) -> list[int]:
-    """The groups' order, from group names or from the names or positions of their columns."""
+def given_start(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str]) -> list[int]:
+    """Some groups in order, from group names or from the names or positions of their columns."""
     positions = {name: j for j, name in enumerate(names)}
     by_name = {group.name: g for g, group in enumerate(groups)}
     owner = {column: g for g, group in enumerate(groups) for column in group.columns}
@@ -109,9 +110,14 @@ def given_order(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str
             raise ValueError(f"the order has {shown!r} twice, or apart from the rest of its group")
         seen.add(item)
         order[group] = None
-    if left_out := [group.name for g, group in enumerate(groups) if g not in order]:
-        raise ValueError(f"the order leaves out {listed(left_out)}")
     return list(order)
+
+
+def given_order(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str]) -> list[int]:
+    order = given_start(wanted, groups, names)
+    if left_out := sorted(set(range(len(groups))).difference(order)):
+        raise ValueError(f"the order leaves out {listed(groups[g].name for g in left_out)}")
+    return order
 
 
 def check_method(name: str) -> None:
@@ -120,7 +126,7 @@ def check_method(name: str) -> None:
 
 
 def rank(
-    method: Ordering, sample: Sample, recipe: Recipe, seed: int, threads: ThreadPool
+    method: Ordering, sample: Sample, recipe: Recipe, seed: Seed, threads: ThreadPool
 ) -> Ranking:
     """Apply a method's name, a SetScore, a rule(X, y) or an explicit order."""
     groups = sample.groups
@@ -143,8 +149,8 @@ def rank(
     elif isinstance(method, SetScore):
         order, values = method.order(sample)
     else:
-        if callable(method):
-            method = method(sample.examples.frame.as_given(), sample.examples.y)
+        if callable(method):  # on copies: it may change what it is given
+            method = method(sample.examples.frame.as_given().copy(), sample.examples.y.copy())
         wanted = method.order if isinstance(method, Ranking) else method
         if not isinstance(wanted, Iterable) or isinstance(wanted, str):
             raise ValueError(f"an order must be a method's name or a list of columns: {wanted!r}")

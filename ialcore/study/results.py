@@ -1,146 +1,224 @@
 """A study's results, as DataFrames."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ialcore._utils.messages import unknown
-from ialcore.ial.ilia import VARIANTS
-from ialcore.study import statistics
-from ialcore.study.splits import OWN_SPLIT
-from ialcore.study.statistics import grouped
-from ialcore.study.store import Store
-from ialcore.study.tasks import next_path
-
-Groups = Sequence[tuple[str, Sequence[int]]]  # names and columns
-
-CHAINS = {name: variant.chain for name, variant in VARIANTS.items()}
-KEY = ["dataset", "split", "seed"]
-EFFORTS = ["seconds", "epochs", "candidates"]
-COSTS = ["units", *(f"{phase}_{what}" for phase in ("direct", "pool") for what in EFFORTS)]
-FIGURES = ["validation_loss", "validation_error", "test_error"]
-RUNS_QUERY = f"""
-SELECT dataset, split, seed, ordering, groups, variant, {", ".join(FIGURES + COSTS)}
-FROM orderings CROSS JOIN runs USING (dataset, split, seed, groups)
-ORDER BY orderings.rowid, variant
-"""
+from ialcore.study import captions
+from ialcore.study.plan.metrics import known_metrics
+from ialcore.study.plan.orderings import BASELINE, stages_of
+from ialcore.study.plan.request import RUN_KEYS, Choice
+from ialcore.study.run.curves import Replay, replayed
+from ialcore.study.run.packing import SplitCache
+from ialcore.study.statistics import comparisons, means, orders, ranks, stages, variance
+from ialcore.study.statistics.repeats import MODEL, grouped, plain
+from ialcore.study.store.reading import Contents
+from ialcore.study.store.records import COSTS, EPOCH, FIGURES
+from ialcore.study.store.runs import NO_ORDER
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+def chosen_runs(contents: Contents, choice: Choice) -> list[int]:
+    """The position of the first run that fits, in each data set that has one."""
+    runs = contents.runs
+    fits = runs["kind"] != BASELINE
+    for key, value in choice.items():
+        if key not in RUN_KEYS:
+            raise unknown("key of a run", key, RUN_KEYS)
+        fits &= runs[key] == value
+    return list(runs.loc[fits, ["dataset"]].drop_duplicates().index)
+
+
+def replay_of(contents: Contents, position: int) -> Replay:
+    run = contents.runs.iloc[position]
+    order = () if run.order == NO_ORDER else contents.orders[run.dataset][run.order].tolist()
+    return Replay(run.dataset, run.recipe, int(run.split), int(run.seed), tuple(order), run.variant)
+
+
 class Results:
-    """`runs` has a row for each data set, split, seed, ordering and variant; its `order` holds
-    column positions from 0, and split -1 is a data set's own. `stages` has a row for each trained
-    prefix, and `tops` for each trained top. `settings` and `datasets` say how to repeat it all.
+    """`runs` has a row for each data set, recipe, split, seed, ordering and variant.
+
+    Its `order` holds column positions from 0, and split -1 is a data set's own. A baseline is
+    listed under its name in `ordering`, with the variant "baseline". `stages` has a row for each
+    trained prefix, `tops` for each trained top, and `failures` for whatever could not be run.
+    `settings`, `recipes` and `datasets` say how to repeat it all.
     """
 
-    runs: pd.DataFrame
-    stages: pd.DataFrame
-    tops: pd.DataFrame
-    settings: dict[str, Any]
-    datasets: dict[str, dict[str, Any]]
+    def __init__(self, contents: Contents, cache: SplitCache | None = None) -> None:
+        self.contents = contents
+        self.cache = cache
+        self.datasets = contents.datasets
+        self.recipes = contents.recipes
+        self.metrics = contents.metrics
+        self.failures = contents.failures
+        self.settings = dict(contents.settings)
+        for name, recipe in self.recipes.items():
+            self.settings.setdefault("recipe", {"name": name, **recipe["settings"]})
 
     def __repr__(self) -> str:
-        return f"<Study of {', '.join(self.datasets)}: {len(self.runs):,} runs>"
+        failed = f", {len(self.failures)} failures" if len(self.failures) else ""
+        return f"<Study of {', '.join(self.datasets)}: {len(self.contents.runs):,} runs{failed}>"
 
-    def summary(self) -> pd.DataFrame:
-        """Mean test error, its deviation, and a 95% interval of the mean.
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        columns = ["dataset", "recipe", "split", "ordering", "order", "variant", "seed"]
+        return self.with_columns(self.contents.runs[columns + FIGURES + self.metrics])
 
-        The interval is over splits if they were resampled, and else only over seeds.
+    @cached_property
+    def stages(self) -> pd.DataFrame:
+        keys = ["dataset", "recipe", "split", "seed", "chain", "path", "stage"]
+        table = self.contents.stages[[*keys, "feature", "gain", *FIGURES, *COSTS]]
+        return plain(table.sort_values([*keys[:-2], "stage", "path"], ignore_index=True))
+
+    @cached_property
+    def tops(self) -> pd.DataFrame:
+        columns = ["dataset", "recipe", "split", "seed", "order", "variant", *COSTS]
+        return self.with_columns(stages.tops(self.contents.runs)[columns].reset_index(drop=True))
+
+    def with_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With each order as its column positions, and not as its number."""
+        cells = np.empty(len(table), object)
+        for name, rows in table.groupby("dataset", observed=True).indices.items():
+            columns = [own for _, own in self.datasets[name]["groups"]]
+            distinct, which = np.unique(table["order"].to_numpy()[rows], return_inverse=True)
+            found = self.contents.orders[name][distinct].tolist()
+            if any(len(own) > 1 for own in columns):
+                found = [[j for group in order for j in columns[group]] for order in found]
+            each = np.fromiter(map(tuple, found), object, len(found))
+            if distinct[0] == NO_ORDER:
+                each[0] = ()
+            cells[rows] = each[which]
+        return plain(table.assign(order=cells))
+
+    def _measure(self, metric: str) -> str:
+        if metric in known_metrics() and metric not in self.metrics:
+            raise ValueError(f"the study has not measured {metric}; pass it in metrics=")
+        if metric not in FIGURES + self.metrics:
+            raise unknown("metric", metric, FIGURES + self.metrics)
+        return metric
+
+    @property
+    def _ratios(self) -> dict[str, float]:
+        return {name: data["test_to_training"] for name, data in self.datasets.items()}
+
+    def summary(self, metric: str = "test_error") -> pd.DataFrame:
+        """Each model's means, with the deviation and a 95% interval of `metric`.
+
+        The interval is over splits if there are several, and else only over seeds.
         """
-        return statistics.summary(self.runs)
+        return means.summary(self.contents.runs, self._ratios, self._measure(metric), self.metrics)
 
     def thesis_table(self) -> pd.DataFrame:
         """For each ordering the ILIA1 and ILIA2 errors and their mean, with deviations."""
-        return statistics.thesis_table(self.runs)
+        return means.thesis_table(self.contents.runs)
 
-    def compare(self, baseline: str | None = None) -> pd.DataFrame:
-        """Paired differences in test error between all rules, or of each from `baseline`.
+    def compare(
+        self, baseline: str | None = None, by: str | None = None, metric: str = "test_error"
+    ) -> pd.DataFrame:
+        """Paired differences between all models that differ in `by`, or of each from `baseline`.
 
-        Intervals are Bonferroni's and p-values Holm's. There are p-values only over resampled
-        splits, with the Nadeau-Bengio correction.
+        `by` is "ordering", "variant" or "recipe"; by default whichever `baseline` names. The
+        conventional network and the study's baselines take part too. Intervals are Bonferroni's
+        and p-values Holm's. There are p-values only over several splits, with the Nadeau-Bengio
+        correction.
         """
-        if baseline is not None and baseline not in set(self.runs["ordering"]):
-            raise unknown("ordering", baseline, self.runs["ordering"].unique())
-        return statistics.comparisons(self.runs, baseline)
+        runs = self.contents.runs
+        guests = runs.loc[runs["kind"] == BASELINE, "ordering"].unique()
+        ways = [checked_by(by)] if by else ["ordering", "variant", "recipe"]
+        if baseline is not None:
+            known = {way: {*runs[way].unique(), *guests} - {"", BASELINE} for way in ways}
+            ways = [way for way in ways if baseline in known[way]]
+            if not ways:
+                raise unknown(" or ".join(known), baseline, sorted(set().union(*known.values())))
+        return comparisons.comparisons(runs, self._ratios, ways[0], baseline, self._measure(metric))
 
-    def ranks(self) -> pd.DataFrame:
-        """Each rule's mean rank by test error across the data sets; 1 is best."""
-        return statistics.ranks(self.runs)
+    def _once_each(self) -> pd.DataFrame:
+        """The runs, without a data set's further kinds of split."""
+        runs = self.contents.runs
+        repeats = [name for name, data in self.datasets.items() if data["is_repeat"]]
+        return runs[~runs["dataset"].isin(repeats)] if repeats else runs
+
+    def ranks(self, by: str = "ordering", metric: str = "test_error") -> pd.DataFrame:
+        """Mean ranks across the data sets, with Friedman's p-value; 1 is best.
+
+        Variants and recipes are ranked together with the baselines.
+        """
+        return ranks.ranks(self._once_each(), checked_by(by), self._measure(metric))
+
+    def post_hoc(self, by: str = "ordering", metric: str = "test_error") -> pd.DataFrame:
+        """For each pair in `ranks`, Nemenyi's p-value, and Wilcoxon's with Holm's correction."""
+        return ranks.post_hoc(self._once_each(), checked_by(by), self._measure(metric))
 
     def percentiles(self) -> pd.DataFrame:
         """The percentage of all, or of the sampled, orderings that each rule beats."""
-        return statistics.percentiles(self.runs)
+        return orders.percentiles(self.contents.runs)
 
     def best(self) -> pd.DataFrame:
         """Each split's best order by validation loss, with its test error and that of all."""
-        return statistics.best(self.runs)
+        return self.with_columns(orders.best(self.contents.runs))
 
     def variance(self) -> pd.DataFrame:
-        """Variance of test error between orderings, beside that between seeds."""
-        return statistics.variance(self.runs)
+        """Variance of test error that is due to the order, the split, both, and the seed."""
+        return variance.variance(self.contents.runs)
 
     def profile(self) -> pd.DataFrame:
         """Seconds, epochs, candidates and units by stage and phase; a shared stage counts once.
 
-        `part` is a kind of chain, or a variant for its top, whose stage follows the last.
+        `part` is a kind of chain, a baseline, or a variant for its top, which comes last.
         """
-        names = {"new": "chain", "all": "cumulative chain"}
-        stages = self.stages.assign(part=self.stages["chain"].map(names).astype(str))
-        last = {name: len(data["groups"]) + 1 for name, data in self.datasets.items()}
-        tops = self.tops.assign(part=self.tops["variant"], stage=self.tops["dataset"].map(last))
-        keys = ["dataset", "part", "stage"]
-        costs = pd.concat([each[keys + COSTS] for each in (stages, tops) if len(each)])
-        parts = grouped(costs, *keys)
-        sums = parts.sum()
-        tables = []
-        for phase in ("direct", "pool"):
-            table = pd.DataFrame({what: sums[f"{phase}_{what}"] for what in EFFORTS})
-            units = sums["units"] * (phase == "pool")
-            tables.append(table.assign(units=units, trained=parts.size(), phase=phase))
-        table = pd.concat(tables).reset_index().sort_values([*keys, "phase"], ignore_index=True)
-        columns = [*keys, "phase", "trained", *EFFORTS, "units"]
-        return table.loc[table["candidates"] > 0, columns].reset_index(drop=True)
+        return stages.profile(self.contents)
 
     def by_stage(self) -> pd.DataFrame:
         """Mean figures of each ordering's chain after each stage."""
-        chains = self.runs.assign(chain=self.runs["variant"].map(CHAINS)).dropna(subset="chain")
-        chains = chains.drop_duplicates([*KEY, "ordering", "chain", "order"])
-        tables = []
-        for (name, ordering, chain), each in grouped(chains, "dataset", "ordering", "chain"):
-            visits = visited(each, self.datasets[name]["groups"])
-            stages = self.stages[(self.stages["dataset"] == name) & (self.stages["chain"] == chain)]
-            means = visits.merge(stages).groupby("stage")[FIGURES].mean().reset_index()
-            tables.append(means.assign(dataset=name, ordering=ordering, chain=chain))
-        columns = ["dataset", "chain", "ordering", "stage", *FIGURES]
-        if not tables:
-            return pd.DataFrame(columns=columns)
-        return pd.concat(tables, ignore_index=True)[columns]
+        return stages.by_stage(self.contents)
 
     def by_position(self) -> pd.DataFrame:
-        """Each feature's effect by position: the mean fall in validation loss at its stage, and
-        the mean test error of the runs that have it there, with splits and variants levelled."""
-        tables = []
-        runs = self.runs[self.runs["variant"] != "batch"]
-        runs = runs.drop_duplicates([*KEY, "variant", "order"])
-        for (name,), each in grouped(runs, "dataset"):
-            groups = self.datasets[name]["groups"]
-            orders = group_orders(each["order"], groups)
-            luck = grouped(each, "split", "variant")["test_error"].transform("mean")
-            errors = np.repeat((each["test_error"] - luck + luck.mean()).to_numpy(), len(groups))
-            cells = (orders * len(groups) + np.arange(len(groups))).ravel()
-            counts = np.bincount(cells)
-            seen = np.flatnonzero(counts)
-            features = [groups[g][0] for g in seen // len(groups)]
-            table = pd.DataFrame({"dataset": name, "feature": features})
-            table["stage"] = seen % len(groups) + 1
-            table["runs"] = counts[seen]
-            table["test_error"] = np.bincount(cells, errors)[seen] / counts[seen]
-            gains = grouped(self.stages[self.stages["dataset"] == name], "feature", "stage")["gain"]
-            tables.append(table.merge(gains.mean().reset_index(), how="left"))
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        """Each feature by its stage: the runs and the distinct orders that have it there.
+
+        `effect` is their mean test error less that of all orders, and has a p-value (Holm's) only
+        over several splits. `gain` is the mean fall in validation loss at that stage.
+        """
+        return stages.by_position(self.contents)
+
+    def curves(self, **choice: Any) -> pd.DataFrame:
+        """Training and validation loss by epoch, through all the stages and rounds of a run.
+
+        Choose it by dataset, recipe, ordering, variant, split and seed; the first run that fits is
+        taken from each data set. Without a choice, it gives the curves that the study has stored.
+        """
+        stored = self.contents.curves
+        found = dict(stored)
+        if choice:
+            positions = chosen_runs(self.contents, choice)
+            if not positions:
+                raise ValueError(f"the study has no run of a network with {choice}")
+            by_run = {replay_of(self.contents, at): each for at, each in stored.items()}
+            found = {at: self._epochs(replay_of(self.contents, at), by_run) for at in positions}
+        tables = [self._curve_table(position, each) for position, each in sorted(found.items())]
+        columns = [*RUN_KEYS, "member", "stage", "feature", *(EPOCH.names or ())[2:]]
+        return stages.one_below_the_other(tables, columns)
+
+    def _epochs(self, run: Replay, stored: Mapping[Replay, np.ndarray]) -> np.ndarray:
+        if run in stored:
+            return stored[run]
+        if self.cache is None:
+            raise ValueError(
+                "the store has no curves of that run, and holds no data to run it again; ask for "
+                "them with run_study(..., curves={...})"
+            )
+        return replayed(self.cache, run)
+
+    def _curve_table(self, position: int, epochs: np.ndarray) -> pd.DataFrame:
+        run = replay_of(self.contents, position)
+        names = [name for name, _ in self.datasets[run.dataset]["groups"]]
+        entering = stages_of(run.order, self.recipes[run.recipe]["at_a_time"])
+        features = [" + ".join(names[group] for group in groups) for groups in entering]
+        keys = self.contents.runs.iloc[position][list(RUN_KEYS)]
+        feature = np.array([*features, "top"])[epochs["stage"] - 1]
+        return pd.DataFrame(epochs).assign(**keys, feature=feature)
 
     def order_names(self, dataset: str, order: Sequence[int]) -> list[str]:
         """The features' or groups' names along an order."""
@@ -148,88 +226,26 @@ class Results:
         leads = {columns[0]: name for name, columns in groups}
         return [leads[column] for column in order if column in leads]
 
-    def conditions(self, dataset: str) -> dict[str, str]:
-        """The recipe, the metric and the split, in words."""
-        data = self.datasets[dataset]
-        runs = self.runs[self.runs["dataset"] == dataset]
-        splits = runs["split"].unique()
-        seeds = runs["seed"].nunique()
-        if len(splits) > 1:
-            split = f"{len(splits)} resampled 50/25/25 splits"
-        elif splits[0] == OWN_SPLIT:
-            split = "its own split of {}/{}/{} rows".format(*data["sizes"])
-        else:
-            split = f"one 50/25/25 split (seed {splits[0]})"
-        classify = data["task"] == "classification"
-        return {
-            "recipe": self.settings["recipe"]["name"],
-            "metric": "percent wrong" if classify else "squared error percentage E",
-            "split": f"{split}, {seeds} seeds" if seeds > 1 else f"{split}, 1 seed",
-        }
+    @cached_property
+    def _designs(self) -> dict[str, pd.DataFrame]:
+        """For each data set, the seeds that each model has on each split."""
+        seeds = grouped(self.contents.runs, "dataset", *MODEL, "kind", "split")["seed"].nunique()
+        return {name: each for (name,), each in grouped(seeds.reset_index(), "dataset")}
 
-    def caption(self, dataset: str) -> str:
-        recipe, metric, split = self.conditions(dataset).values()
-        return f"{dataset}: {recipe} recipe; error as {metric}; {split}"
+    def conditions(self, dataset: str, recipe: str | None = None) -> dict[str, str]:
+        """What was run, in words: the recipe, the metric, the splits, the data and the orders."""
+        if dataset not in self.datasets:
+            raise unknown("data set", dataset, self.datasets)
+        design = self._designs[dataset]
+        if recipe is not None:
+            design = design[design["recipe"].isin([recipe, ""])]
+        return captions.conditions(self.datasets[dataset], self.recipes, design)
+
+    def caption(self, dataset: str, recipe: str | None = None) -> str:
+        return f"{dataset}: {captions.in_one_line(self.conditions(dataset, recipe))}"
 
 
-def group_orders(orders: pd.Series, groups: Groups) -> np.ndarray:
-    """[orders, groups] of group positions, from orders of column positions."""
-    columns = np.array(list(orders))
-    leads = np.full(columns.shape[1], -1)
-    leads[[own[0] for _, own in groups]] = np.arange(len(groups))
-    found = leads[columns]
-    return found[found >= 0].reshape(len(columns), -1)
-
-
-def visited(runs: pd.DataFrame, groups: Groups) -> pd.DataFrame:
-    """The split, seed and path of each stage of each run."""
-    paths = group_orders(runs["order"], groups).astype(np.uint64)
-    for stage in range(paths.shape[1]):
-        paths[:, stage] = next_path(paths[:, stage - 1] if stage else 0, paths[:, stage])
-    repeated = {name: np.repeat(runs[name].to_numpy(), len(groups)) for name in ("split", "seed")}
-    return pd.DataFrame({**repeated, "path": paths.ravel().astype(np.int64)})
-
-
-def read_results(
-    store: Store,
-    keys: Sequence[tuple[str, int, int]] = (),
-    labels: Sequence[str] = (),
-    variants: Sequence[str] = (),
-) -> Results:
-    """The runs that were asked for; without `keys`, all of them."""
-    runs = store.table(RUNS_QUERY)
-    datasets = store.datasets()
-    if keys:
-        runs = pd.DataFrame(keys, columns=KEY).merge(runs)
-        runs = runs[runs["ordering"].isin(labels) & runs["variant"].isin(variants)].copy()
-    if runs.empty:
-        raise ValueError(f"{store.name} holds no finished runs")
-    stored = store.table("SELECT * FROM stages")
-    for name in set(runs.loc[runs["split"] != OWN_SPLIT, "dataset"]):
-        datasets[apart := f"{name} (own split)"] = datasets[name]
-        for table in (runs, stored):
-            table.loc[(table["dataset"] == name) & (table["split"] == OWN_SPLIT), "dataset"] = apart
-    datasets = {name: datasets[name] for name in runs["dataset"].unique()}
-    orders = {}
-    for name, text in runs[["dataset", "groups"]].drop_duplicates().to_numpy().tolist():
-        groups = datasets[name]["groups"]
-        orders[name, text] = tuple([j for g in text.split() for j in groups[int(g)][1]])
-    pairs = zip(runs["dataset"].tolist(), runs["groups"].tolist(), strict=True)
-    runs = runs.assign(order=[orders[pair] for pair in pairs]).reset_index(drop=True)
-
-    stages = []
-    chains = runs.assign(chain=runs["variant"].map(CHAINS))
-    for (name, chain), each in grouped(chains, "dataset", "chain"):
-        groups = datasets[name]["groups"]
-        visits = visited(each.drop_duplicates([*KEY, "groups"]), groups).drop_duplicates()
-        own = stored[(stored["dataset"] == name) & (stored["chain"] == chain)].merge(visits)
-        features = np.array([label for label, _ in groups], object)
-        stages.append(own.assign(group=features[own["group"]]))
-    table = pd.concat(stages or [stored[:0]]).rename(columns={"group": "feature"})
-    table = table.sort_values([*KEY, "chain", "stage", "path"], ignore_index=True)
-    table["gain"] = table["gain"].astype(float)
-
-    tops = runs[runs["direct_candidates"] + runs["pool_candidates"] > 0]
-    tops = tops.drop_duplicates([*KEY, "groups", "variant"])[[*KEY, "order", "variant", *COSTS]]
-    columns = ["dataset", "split", "ordering", "order", "variant", "seed", *FIGURES]
-    return Results(runs[columns], table, tops.reset_index(drop=True), store.settings(), datasets)
+def checked_by(by: str) -> str:
+    if by not in MODEL:
+        raise unknown("kind of comparison", by, MODEL)
+    return by

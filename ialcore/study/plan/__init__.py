@@ -1,0 +1,1 @@
+"""What a study is asked to run, checked before anything runs."""

@@ -1,0 +1,1 @@
+"""Finding the runs that a store lacks, and running them."""

@@ -1,0 +1,1 @@
+"""The SQLite store of a study. See docs/formats.md."""

@@ -3,6 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
+import pandas as pd
+
 from ialcore.cli.options import commas, feature_groups, own_order, read_data
 from ialcore.cli.output import say, show, show_json
 from ialcore.cli.parser import build_parser
@@ -16,8 +18,11 @@ from ialcore.study.plan.recipes import find_setups
 from ialcore.study.plan.request import DEFAULT_ORDERINGS, Request, as_variants
 from ialcore.study.plan.sources import Wanted, shown_name
 from ialcore.study.plan.splits import as_seeds
-from ialcore.study.report.tables import part_of, readable, sheets
+from ialcore.study.report.tables import named_by, part_of, readable, sheets
+from ialcore.study.statistics.comparisons import fixed_by
+from ialcore.study.statistics.repeats import MODEL, grouped
 
+MOST_FAMILIES = 2  # of each table of ranks; the report has all
 WITH_A_PLAN = ("plan", "store", "report", "export", "overwrite", "jobs", "scheduler", "json")
 
 
@@ -81,8 +86,10 @@ def show_tables(study: Study) -> None:
         for sheet in tables:
             if len(part := part_of(sheet.table, name)):
                 show("", sheet.title, readable(study, part))
-    for sheet in sheets(study, ["ranks", "ranks_of_variants", "ranks_of_recipes"]):
-        show("", sheet.title, readable(study, sheet.table))
+    for by in MODEL:
+        for sheet in sheets(study, [named_by("ranks", by)]):
+            families = [family for _, family in grouped(sheet.table, *fixed_by(by))]
+            show("", sheet.title, readable(study, pd.concat(families[:MOST_FAMILIES])))
 
 
 def run(args: Namespace) -> None:

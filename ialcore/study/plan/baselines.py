@@ -1,5 +1,6 @@
 """Scikit-learn estimators that run beside the networks."""
 
+import hashlib
 import json
 import re
 import sys
@@ -74,8 +75,9 @@ def fingerprint(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else joblib.hash(value)
 
 
-def baseline_definition(estimator: Estimator) -> str:
-    return json.dumps({"baseline": joblib.hash(json.dumps(fingerprint(estimator)))})
+def baseline_definition(estimator: Estimator, task: str | None) -> str:
+    digest = hashlib.sha256(json.dumps(fingerprint(estimator)).encode()).hexdigest()
+    return json.dumps({"baseline": digest, "task": task})
 
 
 def described(estimator: Estimator) -> str:

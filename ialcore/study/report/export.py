@@ -58,4 +58,5 @@ def export_all(study: Results, folder: FilePath) -> list[Path]:
         for kind in ("svg", "pdf"):
             written.append(folder / f"{name}.{kind}")
             save_figure(picture.figure, written[-1])
+            picture.figure.set_layout_engine("none")  # it is laid out, which takes half the time
     return written

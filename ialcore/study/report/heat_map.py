@@ -28,10 +28,11 @@ def draw(ax: Axes, cells: np.ndarray, shades: str, low: float, high: float) -> A
 def write(ax: Axes, values: np.ndarray, form: str, is_dark: np.ndarray) -> None:
     if values.shape[1] > MOST_WRITTEN:
         return
+    size = min(8, 54 / values.shape[1])
     for row, stage in np.argwhere(~np.isnan(values)):
         text = re.sub(r"\b0\.", ".", format(values[row, stage], form))
         shade = "w" if is_dark[row, stage] else "0.15"
-        ax.text(stage + 1, row, text, ha="center", va="center", fontsize=6, color=shade)
+        ax.text(stage + 1, row, text, ha="center", va="center", fontsize=size, color=shade)
 
 
 def position_map(table: pd.DataFrame, features: list[str], first_loss: float) -> Figure:

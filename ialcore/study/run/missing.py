@@ -111,7 +111,8 @@ class Entry:
         store = self.store
         label = Label(name, BASELINE, baselines.described(estimator))
         labelled = label.enter(store.db, self.dataset, asked)
-        model, named = store.model(baselines.baseline_definition(estimator), name, asked)
+        definition = baselines.baseline_definition(estimator, self.source.data.task)
+        model, named = store.model(definition, name, asked)
         takes_seed = bool(baselines.seed_names(estimator))
         for split in self.source.scheme.numbers:
             seeds = self.request.seeds

@@ -1,6 +1,7 @@
 """From a store to frames of runs, stages and curves, under their labels."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -100,11 +101,17 @@ class Reader:
             listings = (each for some in selection.listings.values() for each in some)
             by_id = {row[0]: row for row in rows}
             rows = [by_id[each] for each in dict.fromkeys(each.recipe for each in listings)]
-        self.names = distinct_names(row[:3] for row in rows)
         self.asked = {row[0]: row[2] for row in rows}
         self.models = {row[0]: row[3] for row in rows}
         definitions = {row[0]: json.loads(row[4]) for row in rows}
         self.recipes = {each: found for each, found in definitions.items() if BASELINE not in found}
+        # One name may stand for a classifier and a regressor, but not for a recipe as well.
+        self.names = distinct_names(row[:3] for row in rows if row[0] in self.recipes)
+        recipes = [(each, name, sys.maxsize) for each, name in self.names.items()]
+        for task in ("classification", "regression"):
+            own = [row[:3] for row in rows if definitions[row[0]].get("task") == task]
+            self.names |= distinct_names([*recipes, *own])
+        self.names = {row[0]: self.names[row[0]] for row in rows}
 
     def labelled(
         self, dataset: int, runs: pd.DataFrame, listings: Sequence[Listing] | None

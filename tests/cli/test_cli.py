@@ -245,6 +245,10 @@ def test_order_and_study(run, tmp_path):
         run("study c.csv --seeds 1 --splits 2 --orderings sd,random:4 --order 6,5,4,3,2 --json")
     )
     assert [row["ordering"] for row in result["thesis"]] == ["sd", "sampled", "own", "conventional"]
+    line = "study c.csv --seeds 1 --order income,... --at-a-time 2 --metrics roc_auc --json"
+    result = json.loads(run(line))
+    assert result["orders"][0]["commonest_order"].count(" + ") == 2
+    assert 0.5 < result["metrics"][0]["roc_auc"] <= 1
 
 
 @pytest.mark.parametrize(
@@ -267,6 +271,8 @@ def test_order_and_study(run, tmp_path):
         ("fit c.csv -o x --split-by ,", 1, "unknown column"),
         ("add m c.csv -o x", 1, "no new columns"),
         ("evaluate m c.csv --plot x.gif", 1, "picture format"),
+        ("study", 1, "name a data set"),
+        ("study --plan p.toml --seeds 2", 1, "--seeds cannot go with --plan"),
         ("study wine --orderings all", 1, "too large"),
         ("study c.csv --store c.csv", 1, "is an input"),
     ],

@@ -1,39 +1,24 @@
-"""Studies: their runs, their store, and a cluster."""
+"""What a study runs: orders, recipes, splits and curves."""
 
 import os
-import shutil
-import sqlite3
-import subprocess
-import sys
+import pickle
 from dataclasses import replace
-from pathlib import Path
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, mean_absolute_error
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
 
 import ialcore
-from ialcore import Dataset, run_study
+from ialcore import THESIS, Dataset, Prefix, run_study
 from ialcore.ial.ilia import VARIANTS
-
-
-@pytest.fixture
-def data(numbers):
-    return Dataset(numbers[0][:200, :4], numbers[1][:200])
-
-
-@pytest.fixture
-def trained(monkeypatch):
-    """The prefixes that were trained, with their seeds."""
-    prefixes, extend = [], ialcore.core.Chain.extend
-
-    def counted(chain, columns, **options):
-        prefixes.append((chain.seed, *chain.columns, *columns))
-        return extend(chain, columns, **options)
-
-    monkeypatch.setattr(ialcore.core.Chain, "extend", counted)
-    return prefixes
+from ialcore.study.plan.orderings import Pool
 
 
 @pytest.mark.parametrize(
@@ -41,16 +26,16 @@ def trained(monkeypatch):
 )
 @pytest.mark.parametrize("classify", [True, False])
 def test_a_run_equals_a_lone_fit(customers, recipe, classify, monkeypatch):
-    monkeypatch.setattr("ialcore.study.tasks.TASK_CELLS", 1)  # every branch becomes a task
+    monkeypatch.setattr("ialcore.study.run.tasks.TASK_CELLS", 1)  # every branch becomes a task
     table = pd.concat([customers] * 2)
     data = Dataset(
         table[["city", "visits", "rate", "joined"]], table["churn" if classify else "income"]
     )
     groups = {"use": ["rate", "visits"]}
-    study = run_study(
-        data, ["sd", "random", 3], list(VARIANTS), [5], recipe, splits=[2], feature_groups=groups
-    )
-    (X, y), (X_val, y_val), (X_test, y_test) = data.split(2)
+    metric = "log_loss" if classify else "mean_absolute_error"
+    options = {"splits": [0], "feature_groups": groups, "metrics": metric}
+    study = run_study(data, ["sd", "random", 3], list(VARIANTS), [5], recipe, **options)
+    (X, y), (X_val, y_val), (X_test, y_test) = data.split(0)
     assert len(study.runs) == 5 * 5 + 1
     for run in study.runs.itertuples():
         order = run.ordering if run.ordering in ("sd", "random") else list(run.order)
@@ -62,11 +47,15 @@ def test_a_run_equals_a_lone_fit(customers, recipe, classify, monkeypatch):
         misses = predicted != y_test if classify else ((predicted - y_test) / np.ptp(y)) ** 2
         assert run.validation_loss == model.validation_loss_
         assert run.test_error == pytest.approx(100 * misses.mean(), rel=1e-4)
+        if classify:
+            assert run.log_loss == pytest.approx(log_loss(y_test, model.predict_proba(X_test)))
+        else:
+            assert run.mean_absolute_error == pytest.approx(mean_absolute_error(y_test, predicted))
 
 
 @pytest.mark.parametrize("cells", [1, 10**9])
 def test_each_prefix_is_trained_once(data, trained, monkeypatch, cells):
-    monkeypatch.setattr("ialcore.study.tasks.TASK_CELLS", cells)
+    monkeypatch.setattr("ialcore.study.run.tasks.TASK_CELLS", cells)
     study = run_study(data, ["all", "sd"], ["ilia1", "ilia2", "ilia5"], seeds=1)
     assert len(trained) == len(set(trained)) == len(study.stages) == 4 + 12 + 24 + 24
     assert len(study.runs) == 25 * 3
@@ -102,99 +91,226 @@ def test_test_rows_influence_nothing(data):
     assert all(np.array_equal(*pair) for pair in zip(seen, expected, strict=True))
 
 
-def test_a_store_adds_only_the_missing_runs(data, trained, tmp_path):
-    store = tmp_path / "s.db"
-    run_study(data, ["original", 3], seeds=1, store=store)
-    trained.clear()
-    run_study(data, ["original", 2], seeds=1, store=store)
-    assert not trained
-    more = run_study(data, ["original", 3], seeds=2, store=store)
-    assert {prefix[0] for prefix in trained} == {(1, 0)}
-    assert_frame_equal(more.runs, run_study(data, ["original", 3], seeds=2).runs)
-    assert_frame_equal(more.runs, ialcore.open_study(store).runs)
+def lone_loss(data, recipe="thesis", variant="ilia2", seed=0, **options):
+    (X, y), (X_val, y_val), _ = data.split()
+    model = ialcore.IALClassifier(variant, recipe, random_state=seed, **options)
+    return model.fit(X, y, X_val=X_val, y_val=y_val).validation_loss_
 
 
-def test_an_own_split_is_never_pooled_with_resampled_ones(data, tmp_path):
-    for splits in (None, 2):
-        run_study(
-            replace(data, sizes=(100, 50, 50)),
-            "sd",
-            "ilia1",
-            1,
-            store=tmp_path / "s",
-            splits=splits,
-        )
-    study = ialcore.open_study(tmp_path / "s")
-    assert dict(study.summary()[["dataset", "runs"]].to_numpy()) == {
-        "data (own split)": 1,
-        "data": 2,
+def test_each_recipe_of_a_grid_equals_its_lone_fit(data, trained):
+    grid = THESIS.grid({"chain.candidates": [2, 8], "chain.rule.l2": [0, 1]})
+    assert grid["thesis with chain.candidates=2, chain.rule.l2=1"].chain == replace(
+        THESIS.chain, candidates=2, rule=ialcore.core.Rprop(l2=1.0)
+    )
+    recipes = {"thesis": THESIS, **grid}
+    study = run_study(data, "original", "ilia2", 1, recipes)
+    assert len(trained) == 4 * 4  # one of the grid is the thesis recipe
+    assert dict(zip(study.runs["recipe"], study.runs["validation_loss"], strict=True)) == {
+        name: lone_loss(data, recipe, order="original") for name, recipe in recipes.items()
     }
-    assert len(study.stages) == 12
 
 
-def test_an_edited_rule_never_resumes_stale_runs(data, tmp_path):
-    run_study(data, {"mine": lambda X, y: [0, 1, 2, 3]}, "ilia1", 2, store=tmp_path / "s.db")
-    edited = {"mine": lambda X, y: [3, 2, 1, 0]}
-    again = run_study(data, edited, "ilia1", 1, store=tmp_path / "s.db")
-    assert_frame_equal(again.runs, run_study(data, edited, "ilia1", 1).runs)
-    assert_frame_equal(again.runs, ialcore.open_study(tmp_path / "s.db").runs)
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"chain.candidate": [2]}, "did you mean 'chain.candidates'"),
+        ({"chain.candidates": 2}, "list of values for chain.candidates"),
+        ({"chain.candidates": [0]}, "chain.candidates must be a whole number"),
+        ({"chain.spread": ["wide"]}, "chain.spread must be of type float"),
+        ({"deep.layers": [1]}, "deep is None"),
+        ({"members": range(1, 200), "folds": range(200, 400)}, "the limit is"),
+    ],
+)
+def test_bad_grids_are_refused(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        THESIS.grid(values)
 
 
-def test_other_data_or_settings_are_never_mixed_in(data, tmp_path, python):
+def test_settings_that_limit_one_another_move_together():
+    assert THESIS.varied({"members": np.int64(5), "folds": 5}).members == 5
+
+
+def test_orders_that_fix_only_their_beginning(data, trained):
+    orderings = [[3, ...], Prefix(["x3"], "sd"), Prefix([1], "all"), "sd"]
+    study = run_study(data, orderings, "ilia1", 1)
+    orders = study.runs.groupby("ordering")["order"].agg(list)
+    assert orders["3, then original"] == [(3, 0, 1, 2)]
+    assert orders["x3, then sd"] == [(2, *(j for j in orders["sd"][0] if j != 2))]
+    assert orders["1, then all"] == [(1, *rest) for rest in permutations([0, 2, 3])]
+    assert len(trained) == len(set(trained))
+    assert study.percentiles().empty  # those six are no fair sample of all orders
+    assert "not computed from training rows: 3, then original" in study.caption("data")
+
+
+@pytest.mark.parametrize("cells", [1, 10**9])
+def test_features_that_enter_together_equal_a_fit_with_groups(numbers, monkeypatch, cells):
+    monkeypatch.setattr("ialcore.study.run.tasks.TASK_CELLS", cells)
+    data = Dataset(numbers[0][:200, :5], numbers[1][:200])
+    study = run_study(data, "all", ["ilia2", "ilia3"], 1, at_a_time=2)
+    assert len(study.runs) == 2 * 30
+    for run in study.runs[::7].itertuples():
+        groups = [run.order[:2], run.order[2:4]]
+        options = {"feature_groups": groups, "order": list(run.order)}
+        assert run.validation_loss == lone_loss(data, variant=run.variant, **options)
+    assert study.stages.query("chain == 'new'").groupby("stage").size().tolist() == [10, 30, 30]
+    assert (
+        study.stages["feature"].str.count(" [+] ").tolist() == (study.stages["stage"] < 3).tolist()
+    )
+    assert study.by_position().query("feature == 'x1'")["orders"].tolist() == [12, 12, 6]
+    assert "thesis, 2 at a time" in study.caption("data")
+
+
+@given(st.integers(1, 6), st.integers(0, 6), st.integers(1, 4), st.none() | st.integers(1, 30))
+def test_a_pool_holds_distinct_ways_to_fill_the_stages(n, n_fixed, step, size):
+    start = tuple(range(n))[::-1][:n_fixed]
+
+    def stages(order):
+        return tuple(frozenset(order[i : i + step]) for i in range(0, n, step))
+
+    every = {stages(order) for order in permutations(range(n)) if order[: len(start)] == start}
+    found = [stages(order) for order in Pool(size).orders(n, start, step)]
+    assert len(found) == len(set(found)) == min(len(every), size or len(every))
+    assert len(found) == Pool(size).n_orders(n, len(start), step)
+    assert set(found) <= every
+
+
+def test_random_is_another_order_on_each_split(numbers):
+    runs = run_study(numbers[:2], "random", "ilia1", 2, splits=3).runs
+    assert runs["order"].nunique() == 6
+
+
+def test_a_rule_gets_copies(data):
+    def vandal(X, y):
+        X[...], y[...] = 0, 0
+        return range(4)
+
+    def score(X, y):
+        vandal(X, y)
+        return 0
+
+    def last(orderings):
+        return run_study(data, orderings, "ilia1", 1).runs.iloc[-1]
+
+    assert last([vandal, ialcore.SetScore(score), "contribution"]).equals(last(["contribution"]))
+    X, y = data.X.copy(), data.y.copy()
+    ialcore.order_features(X, y, vandal)
+    assert np.array_equal(X, data.X)
+    assert np.array_equal(y, data.y)
+
+
+def test_a_rule_is_never_taken_for_the_built_in_one_of_its_name(data, tmp_path):
+    def sd(X, y):
+        return [3, 2, 1, 0]
+
+    assert list(run_study(data, [sd, "sd"], "ilia1", 1).runs["ordering"]) == ["own sd", "sd"]
+    for orderings in ({"sd": sd, "random forest": sd}, ["sd"]):
+        run_study(data, orderings, "ilia1", 1, store=tmp_path / "s.db")
+    labels = ialcore.open_study(tmp_path / "s.db").datasets["data"]["orderings"]
+    kinds = {name: label["kind"] for name, label in labels.items()}
+    assert kinds == {"sd (earlier)": "function", "random forest": "function", "sd": "method"}
+
+
+def rows_seen(data, **options):
+    """The rows that a rule is given on each split. The first column numbers them."""
+    seen = []
+    X = np.column_stack([np.arange(len(data.y)), data.X])
+
+    def rule(X, y):
+        seen.append(X[:, 0].astype(int))
+        return range(X.shape[1])
+
+    return run_study({"numbered": (X, data.y)}, rule, "ilia1", 1, **options), seen
+
+
+def test_a_splitter_s_training_rows_are_shared_with_validation(data):
+    splitter = StratifiedKFold(4)
+    study, seen = rows_seen(data, splits=splitter)
+    for rows, (train, _) in zip(seen, splitter.split(data.X, data.y), strict=True):
+        assert set(rows) < set(train)
+        assert len(rows) == 100
+    assert study.datasets["numbered"]["test_to_training"] == pytest.approx(1 / 3)
+    assert "4 splits of StratifiedKFold(n_splits=4" in study.caption("numbered")
+    listed, _ = rows_seen(data, splits=splitter.split(data.X, data.y))
+    assert_frame_equal(listed.runs, study.runs)
+
+
+@pytest.mark.parametrize("splits", [GroupKFold(3), 3])
+def test_row_groups_are_never_parted(data, splits):
+    groups = np.arange(200) // 5
+    study, seen = rows_seen(data, splits=splits, groups=groups)
+    assert all(set(np.bincount(groups[rows])) == {0, 5} for rows in seen)
+    assert "whole row groups" in study.caption("numbered")
+
+
+@pytest.mark.parametrize("splitter", [KFold(3, shuffle=True), ShuffleSplit(2)])
+def test_a_splitter_without_a_seed_still_resumes(data, splitter, trained, tmp_path):
+    for _ in range(2):
+        run_study(data, "sd", "ilia1", 1, store=tmp_path / "s.db", splits=splitter)
+    assert len(trained) == 4 * splitter.get_n_splits()
+    assert splitter.random_state is None
+
+
+@pytest.mark.parametrize("recipe", ["thesis", "modern"])
+def test_a_class_that_only_the_test_rows_have_counts_as_wrong(data, recipe):
+    rows = np.arange(200)
+    y = np.where(rows >= 190, 2, data.y)
+    options = {"splits": [(rows[:150], rows[150:])], "metrics": "accuracy", "recipe": recipe}
+    runs = run_study((data.X, y), "sd", ["ilia1", "ilia2", "ilia5"], 1, **options).runs
+    assert runs["test_error"].min() >= 20
+    assert runs["test_error"].tolist() == pytest.approx(100 * (1 - runs["accuracy"]))
+
+
+@pytest.mark.parametrize(("recipe", "variant"), [("thesis", "ilia2"), ("modern", "ilia5")])
+def test_curves_end_where_the_run_did(data, recipe, variant, tmp_path):
+    choice = {"ordering": "sd", "variant": variant, "seed": 1}
     store = tmp_path / "s.db"
-    code = "import ialcore; ialcore.run_study('iris', 'sd', seeds=1, store='s.db')"
-    python(code, IALCORE_CPU="baseline")
-    pinned = run_study(["iris", data], "sd", seeds=1, store=store)
-    assert pinned.settings["level"] == "baseline"
-    for changes, cause in (
-        ({"recipe": "modern"}, "the thesis recipe"),
-        ({"recipe": replace(ialcore.THESIS, stage_rows=9)}, "recipe.stage_rows"),
-        ({"data": replace(data, X=data.X + 1e-9)}, "other data"),
-        ({"feature_groups": [[0, 1]]}, "feature groups"),
-    ):
-        with pytest.raises(ValueError, match=cause):
-            run_study(**{"data": data, "seeds": 1, "store": store, **changes})
-    (tmp_path / "notes.txt").write_text("precious " * 200)
-    with pytest.raises(ValueError, match="not a sound study store"):
-        run_study(data, store=tmp_path / "notes.txt")
-    with sqlite3.connect(store) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(ValueError, match="newer"):
-        ialcore.open_study(store)
+    study = run_study(data, ["ad", "sd"], [variant, "batch"], 2, recipe, store=store, curves=choice)
+    curves = study.curves()
+    assert_frame_equal(curves, pickle.loads(pickle.dumps(study)).curves(**choice))
+    assert_frame_equal(curves, ialcore.open_study(store).curves(seed=1, ordering="sd"))
+    run = study.runs.query("ordering == 'sd' and seed == 1").iloc[0]
+    assert list(curves["feature"].unique()) == [*study.order_names("data", run.order), "top"]
+    for _, training in curves.groupby(["member", "stage", "round"]):
+        assert training["epoch"].tolist() == list(range(len(training)))
+    if recipe == "thesis":
+        ends = curves[curves["best"] & curves["kept"]].groupby("stage")["validation_loss"].last()
+        lone = run_study(data, "sd", variant, [1])
+        expected = [*lone.stages["validation_loss"], run.validation_loss]
+        assert ends.tolist() == pytest.approx(expected, rel=1e-5)
+    assert set(study.curves(variant="batch")["feature"]) == {"top"}
+    with pytest.raises(ValueError, match="no curves of that run"):
+        ialcore.open_study(store).curves(variant="batch")
 
 
-def test_store_format_1_still_opens(tmp_path):
-    shutil.copy(Path(__file__).parents[1] / "stored" / "study-1.db", tmp_path / "s.db")
-    study = ialcore.open_study(tmp_path / "s.db")
-    assert (len(study.runs), len(study.stages), study.by_stage()["stage"].max()) == (10, 16, 4)
-    assert study.order_names("iris", study.runs["order"][0])[0] == "sepal length (cm)"
-
-
-def test_store_format_1_takes_more_runs(tmp_path):
-    shutil.copy(Path(__file__).parents[1] / "stored" / "study-1.db", tmp_path / "s.db")
-    with sqlite3.connect(tmp_path / "s.db") as db:  # so that it runs on any processor
-        db.execute("""UPDATE settings SET value = '"baseline"' WHERE name = 'level'""")
-    run_study("iris", ["fisher"], "ilia1", seeds=[7], store=tmp_path / "s.db")
-    assert len(ialcore.open_study(tmp_path / "s.db").runs) == 11
-
-
-def test_a_killed_study_resumes_to_the_same_results(tmp_path):
-    request = {"data": "iris", "orderings": "all", "seeds": 4}
-    code = f"""
-import os, ialcore
-ialcore.run_study(**{request}, store="s.db", progress=lambda done, _: done > 60 and os.kill(os.getpid(), 9))"""
-    assert subprocess.run([sys.executable, "-P", "-c", code], cwd=tmp_path).returncode == -9
-    totals = []
-    resumed = run_study(**request, store=tmp_path / "s.db", progress=lambda _, n: totals.append(n))
-    assert 0 < totals[0] < len(resumed.runs) - 60
-    whole = run_study(**request)
-    assert_frame_equal(resumed.runs, whole.runs)
-    assert_frame_equal(resumed.by_stage(), whole.by_stage())
+def test_a_data_set_that_fails_is_recorded_and_the_rest_goes_on(data, tmp_path):
+    sets = {"gone": "no-such.csv", "tiny": (data.X[:2], [0, 1]), "short": (data.X, [0, 1])}
+    sets |= {
+        "many": Dataset(np.arange(9000.0)[:, None], np.arange(9000) // 4, task="classification")
+    }
+    with pytest.warns(UserWarning, match="failed"):
+        study = run_study({**sets, "good": data}, "original", "ilia1", 2, store=tmp_path / "s.db")
+    reasons = dict(study.failures[["dataset", "reason"]].to_numpy())
+    causes = {"gone": "no file", "tiny": "too few", "short": "y has shape", "many": "the limit"}
+    assert reasons.keys() == causes.keys()
+    assert all(causes[name] in reason for name, reason in reasons.items())
+    assert list(study.datasets) == ["good"]
+    assert_frame_equal(ialcore.open_study(tmp_path / "s.db").failures, study.failures)
+    run_study({"gone": data}, "original", "ilia1", 1, store=tmp_path / "s.db")
+    assert "gone" not in set(ialcore.open_study(tmp_path / "s.db").failures["dataset"])
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
-    request = {"data": "iris", "orderings": "all", "seeds": 12}
+    request = {"data": "iris", "orderings": "all", "seeds": 4}
+    request |= {
+        "recipe": ["thesis", THESIS.varied({"chain.candidates": 2})],
+        "splits": KFold(3, shuffle=True),
+    }
+    request |= {
+        "baselines": {"linear": LogisticRegression(max_iter=999)},
+        "metrics": "log_loss",
+        "curves": True,
+    }
     with (
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -209,7 +325,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results():
 
         study = run_study(**request, scheduler=cluster.scheduler_address, progress=kill_one)
     assert not victims
-    assert_frame_equal(study.runs, run_study(**request).runs)
+    local = run_study(**request)
+    assert_frame_equal(study.runs, local.runs)
+    assert_frame_equal(study.curves(), local.curves())
 
 
 @pytest.mark.parametrize(
@@ -221,6 +339,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results():
         ({"orderings": ["fischer"]}, "did you mean 'fisher'"),
         ({"orderings": [2, 0, 1]}, "list of its own"),
         ({"variants": ["ilia9"]}, "unknown variant"),
+        ({"variants": []}, "at least one variant or baseline"),
+        ({"orderings": [Prefix(["stem"])]}, "unknown column 'stem'"),
+        ({"at_a_time": 0}, "at_a_time"),
+        (
+            {"recipe": [THESIS.varied({"name": "a"}), replace(THESIS, name="a", folds=4)]},
+            "two recipes",
+        ),
+        ({"metrics": ["auc_roc"]}, "unknown metric"),
+        ({"metrics": ["r2"]}, "r2 is for regression"),
+        ({"baselines": {"sd": LogisticRegression()}}, "names an ordering"),
+        ({"baselines": {"a": LogisticRegression}}, "not a scikit-learn estimator"),
+        ({"curves": {"ordering": "fisher"}}, "ordering 'fisher', which the study lacks"),
+        ({"splits": [([0, 1, 2], [2, 3])]}, "tests on rows that it trains on"),
+        ({"splits": KFold(4), "groups": np.arange(150) % 10}, "GroupKFold"),
+        ({"splits": "ten"}, "splits must be"),
+        ({"data": "irs"}, "did you mean 'iris'"),
         ({"seeds": 0}, "at least 1"),
         ({"data": ["iris", "iris"]}, "two data sets"),
     ],

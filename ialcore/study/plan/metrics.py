@@ -23,7 +23,7 @@ class Answers(NamedTuple):
     predicted: np.ndarray  # [runs, ...] likewise
     classes: np.ndarray | None = None
     probabilities: np.ndarray | None = None  # [runs, rows, classes]
-    decisions: np.ndarray | None = None  # [runs, rows] of a baseline that has them, for two classes
+    decisions: np.ndarray | None = None  # of a baseline: likewise, or [runs, rows] of two classes
 
     def of_each_class(self) -> np.ndarray:
         if self.probabilities is None:
@@ -90,7 +90,7 @@ def area_under_roc(answers: Answers) -> np.ndarray:
     present = np.unique(answers.y)
     if len(present) < 2:
         raise ValueError("the test rows are all of one class")
-    if answers.decisions is not None:
+    if answers.decisions is not None and answers.decisions.ndim == 2:
         return area(answers.decisions, answers.y == 1)
     scores = answers.of_each_class()
     positives = [1] if scores.shape[2] == 2 else present

@@ -50,7 +50,7 @@ def answers_of(
             known = positions_in(classes, model.classes_)
             shares = spread_over(model.predict_proba(X), known, len(classes))
             answers = answers._replace(probabilities=shares[None])
-        if hasattr(model, "decision_function") and len(classes) == 2:
+        if hasattr(model, "decision_function") and len(model.classes_) == len(classes):
             answers = answers._replace(decisions=model.decision_function(X)[None])
     return answers
 

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
+from ialcore.study.plan.orderings import Pool
 from ialcore.study.statistics.repeats import SAME, grouped, holm, mean_of
 
 
@@ -29,23 +30,34 @@ def mean_where_known(values: np.ndarray, axis: int = 0) -> np.ndarray:
     return np.asarray(np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan))
 
 
-def effect_p_values(
-    effects: np.ndarray, counts: np.ndarray, by_order: pd.Series, ratio: float
-) -> np.ndarray:
-    """From the effects [splits, features, stages], and the distinct orders in each cell.
+def sampling_variance(cells: Cells, by_order: pd.Series, n_possible: int) -> np.ndarray:
+    """Of each cell's effect, had other orders been run; nothing if all possible ones were."""
+    n = len(by_order)
+    which, excess = by_order.index.to_numpy(), (by_order - by_order.mean()).to_numpy()
+    counts = cells.sums(which)
+    counts[(counts == 0) | (counts == n)] = np.nan
+    if n == n_possible:
+        return 0 * counts
+    explained = cells.sums(which, excess) ** 2 * (1 / counts + 1 / (n - counts))
+    residual = (np.square(excess).sum() - explained) / (n - 2 if n > 2 else np.nan)
+    return np.asarray(residual * (1 / counts - 1 / n) * (1 - n / n_possible))
 
-    An effect must stand out from the luck of the split, and from that of which few orders
-    happened to have the feature there.
+
+def effect_p_values(
+    effects: np.ndarray, of_orders: np.ndarray, n_orders: int, ratio: float
+) -> np.ndarray:
+    """From the effects [splits, features, stages], and their variance by the choice of orders.
+
+    An effect must stand out from the luck of the split, and from that of which orders were run.
     """
     n_splits = (~np.isnan(effects)).sum(axis=0)
     effect = mean_where_known(effects)
-    n_splits = np.where((n_splits > 1) & (counts < len(by_order)), n_splits, np.nan)
+    n_splits = np.where(n_splits > 1, n_splits, np.nan)
     between = np.nansum(np.square(effects - effect), axis=0) / (n_splits - 1)
     of_splits = between * (1 / n_splits + ratio)
-    of_orders = by_order.var() * (1 / np.maximum(counts, 1) - 1 / len(by_order))
     variance = of_splits + of_orders
     variance[~(variance > SAME**2)] = np.nan
-    parts = of_splits**2 / (n_splits - 1) + of_orders**2 / max(len(by_order) - 1, 1)
+    parts = of_splits**2 / (n_splits - 1) + of_orders**2 / max(n_orders - 2, 1)
     freedom = variance**2 / np.where(parts > 0, parts, np.nan)  # Welch and Satterthwaite's
     p_values = 2 * stats.t.sf(np.abs(effect) / np.sqrt(variance), freedom)
     return holm(p_values.ravel()).reshape(effect.shape)
@@ -68,6 +80,9 @@ def position_effects(
         effects.append(cells.sums(which, each["excess"]) / np.where(counts > 0, counts, np.nan))
     by_order = grouped(levelled, "order")["excess"].mean()
     counts = cells.sums(by_order.index.to_numpy())
+    of_orders = sampling_variance(
+        cells, by_order, Pool(None).n_orders(orders.shape[1], 0, at_a_time)
+    )
     effect = mean_where_known(np.array(effects))
     overall = grouped(means, "split")["test_error"].mean().mean()
     return {
@@ -75,7 +90,7 @@ def position_effects(
         "orders": counts.astype(int),
         "test_error": overall + effect,
         "effect": effect,
-        "p_value": effect_p_values(np.array(effects), counts, by_order, ratio),
+        "p_value": effect_p_values(np.array(effects), of_orders, len(by_order), ratio),
     }
 
 

@@ -1,6 +1,7 @@
 """Tables of the stages: their figures along each ordering, their positions and their cost."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -23,28 +24,37 @@ def one_below_the_other(tables: list[pd.DataFrame], columns: list[str]) -> pd.Da
     )
 
 
-def by_recipe(
-    contents: Contents, columns: list[str]
-) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
-    """Each data set and recipe, with its chains' runs and these columns of its stages."""
-    stages = contents.stages
-    rows = grouped(stages, "dataset", "recipe").indices
-    for key, runs in grouped(with_orders(contents.runs), "dataset", "recipe"):
-        yield *key, runs, stages[columns].take(rows[key])
+def blocks(table: pd.DataFrame, *keys: str) -> Iterator[tuple[tuple, pd.DataFrame]]:
+    """As grouping does, but without copies, since each group's rows lie together."""
+    changes = np.zeros(len(table) + 1, bool)
+    for name in keys:
+        changes |= np.diff(table[name].cat.codes.to_numpy(), prepend=-1, append=-1) != 0
+    for start, end in pairwise(np.flatnonzero(changes)):
+        yield tuple(table[name].iloc[start] for name in keys), table.iloc[start:end]
+
+
+def by_recipe(contents: Contents) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
+    """Each data set and recipe, with its chains' runs and its stages."""
+    runs = dict(blocks(contents.runs, "dataset", "recipe"))
+    for (name, recipe), stages in blocks(contents.stages, "dataset", "recipe"):
+        yield name, recipe, with_orders(runs[name, recipe]), stages
 
 
 def by_stage(contents: Contents) -> pd.DataFrame:
     tables = []
-    for name, recipe, runs, stages in by_recipe(contents, ["chain", "trial", "path", *FIGURES]):
+    for name, recipe, runs, stages in by_recipe(contents):
         at_a_time = contents.recipes[recipe]["at_a_time"]
-        for (chain,), own in grouped(stages, "chain"):
-            keys = pd.Index(path_keys(own["trial"], own["path"]))
-            figures = own[FIGURES].to_numpy()
-            chains = runs[with_chain(runs, chain)].drop_duplicates(["ordering", "trial", "order"])
-            found = visits(chains, contents.orders[name], at_a_time, keys)
+        for (chain,), own in blocks(stages, "chain"):
+            keys = pd.Index(path_keys(own["trial"], own["path"].to_numpy()))
+            chains = runs.loc[
+                with_chain(runs, chain), ["ordering", "split", "seed", "trial", "order"]
+            ]
+            chains = chains.drop_duplicates(["ordering", "trial", "order"])
             repeats = grouped(chains, "ordering", "split", "seed")
             repeat, sizes = repeats.ngroup().to_numpy(), repeats.size()
-            sums = [np.bincount(repeat, each) for at in found.T for each in figures[at].T]
+            found = visits(chains, contents.orders[name], at_a_time, keys)
+            figures = [own[figure].to_numpy() for figure in FIGURES]
+            sums = [np.bincount(repeat, each[rows]) for rows in found for each in figures]
             means = pd.DataFrame(np.column_stack(sums), sizes.index).div(sizes, axis=0)
             means = mean_of(means.reset_index(), ["ordering"], list(means))
             for ordering, row in means.iterrows():
@@ -58,8 +68,7 @@ def by_stage(contents: Contents) -> pd.DataFrame:
 
 def by_position(contents: Contents) -> pd.DataFrame:
     tables = []
-    columns = ["feature", "stage", "split", "seed", "gain"]
-    for name, recipe, runs, stages in by_recipe(contents, columns):
+    for name, recipe, runs, stages in by_recipe(contents):
         data = contents.datasets[name]
         features = [feature for feature, _ in data["groups"]]
         at_a_time = contents.recipes[recipe]["at_a_time"]

@@ -17,7 +17,7 @@ def is_count(name: str) -> bool:
 
 STAGE = np.dtype(
     [("path", "<i8"), ("stage", "<i4"), ("gain", "<f8")]
-    + [(name, "<i8" if is_count(name) else "<f8") for name in FIGURES + COSTS]
+    + [(name, "<i4" if is_count(name) else "<f8") for name in FIGURES + COSTS]
 )
 EPOCH = np.dtype(
     [(name, "<i4") for name in ("member", "stage", "round", "epoch")]

@@ -90,7 +90,7 @@ def finished_runs(
     found = keys.get_indexer(wanted)
     runs = runs[found >= 0].reset_index(drop=True)
     for name, values in zip([*FIGURES, *COSTS, *metrics], measures.T, strict=True):
-        runs[name] = values[found[found >= 0]].astype(np.int64 if is_count(name) else float)
+        runs[name] = values[found[found >= 0]].astype(np.int32 if is_count(name) else float)
     orders = order_matrix(list(numbers)[1:], n_groups)
     orders = np.insert(orders, NO_ORDER, 0, axis=0)
     return runs, orders, len(np.unique(wanted[found < 0]))

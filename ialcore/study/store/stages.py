@@ -1,5 +1,6 @@
 """Reading stages, and finding the ones that a run went through."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,12 @@ def path_keys(trial: Any, path: Any) -> NDArray[np.int64]:
 
 def visits(
     runs: pd.DataFrame, orders: NDArray[np.int32], at_a_time: int, keys: pd.Index
-) -> NDArray[np.intp]:
-    """[runs, stages] of positions among the `keys` of one kind of chain's stages."""
+) -> Iterator[NDArray[np.intp]]:
+    """For each stage, the runs' positions among the `keys` of one kind of chain's stages."""
     distinct, which = np.unique(runs["order"], return_inverse=True)
     paths = stage_paths(orders[distinct], at_a_time)
     trials = runs["trial"].to_numpy()
-    return np.column_stack([keys.get_indexer(path_keys(trials, each[which])) for each in paths.T])
+    return (keys.get_indexer(path_keys(trials, each[which])) for each in paths.T)
 
 
 def stored_stages(store: Store, dataset: int, model: int, chain: str) -> pd.DataFrame:
@@ -55,15 +56,15 @@ def visited_stages(
     """Those that the runs went through, with the features that each took in."""
     runs = runs.drop_duplicates(["trial", "order"])
     found = visits(runs, orders, step, stored.index)
-    if (found < 0).any():
-        raise ValueError("the store has runs without their stages, so it is damaged")
     features: dict[str, int] = {}
     feature = np.full(len(stored), -1, np.int32)
-    for stage, places in enumerate(stages_of(range(len(names)), step)):
+    for rows, places in zip(found, stages_of(range(len(names)), step), strict=True):
+        if (rows < 0).any():
+            raise ValueError("the store has runs without their stages, so it is damaged")
         entering = pd.DataFrame(orders[runs["order"], places[0] : places[-1] + 1])
         which = entering.groupby(list(entering), sort=False).ngroup().to_numpy()
         distinct = entering.to_numpy()[np.unique(which, return_index=True)[1]]
         texts = [" + ".join(names[group] for group in groups) for groups in distinct]
-        feature[found[:, stage]] = np.array(numbered(texts, features))[which]
+        feature[rows] = np.array(numbered(texts, features))[which]
     stored = stored.assign(feature=pd.Categorical.from_codes(feature, list(features)))
     return stored if feature.min() >= 0 else stored[feature >= 0]

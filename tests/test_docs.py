@@ -21,6 +21,9 @@ def test_page(page, tmp_path, monkeypatch):
     text, scope = page.read_text("utf-8"), {}
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(compile(block, page.name, "exec"), scope)
+    for plan in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
+        Path("plan.toml").write_text(plan.split("[output]")[0])
+        assert ialcore.run_plan("plan.toml").failures.empty
     for line in re.findall(r"^\$ ialcore (.*)", text, re.MULTILINE):
         assert main(shlex.split(line)) == 0
     for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):

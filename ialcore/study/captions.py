@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from ialcore.ordering.ranking import METHODS, REVERSED
+from ialcore.study.plan.orderings import Rule
 from ialcore.study.plan.splits import OWN_SPLIT
 from ialcore.study.statistics.repeats import MODEL, grouped
 
@@ -56,13 +58,21 @@ def is_given(label: Mapping[str, str]) -> bool:
     return label["origin"].startswith(("given:", "a given order"))
 
 
+def is_namesake(name: str, label: Mapping[str, str]) -> bool:
+    """Whether it has a built-in method's name, but is something else."""
+    return name.removesuffix(REVERSED) in METHODS and label["origin"] != Rule((), name).described(
+        []
+    )
+
+
 def conditions(
     data: Mapping[str, Any], recipes: Mapping[str, Mapping[str, Any]], design: pd.DataFrame
 ) -> dict[str, str]:
     """`design` has the number of seeds of each model on each split."""
     names = [name for name in design["recipe"].unique() if name]
-    labels = design["ordering"].unique()
-    given = [name for name in labels if is_given(data["orderings"][name])]
+    labels = {name: data["orderings"][name] for name in design["ordering"].unique()}
+    given = [name for name, label in labels.items() if is_given(label)]
+    namesakes = [name for name, label in labels.items() if is_namesake(name, label)]
     classify = data["task"] == "classification"
     return {
         "recipe": " | ".join(recipe_words(name, recipes[name]["description"]) for name in names),
@@ -70,6 +80,7 @@ def conditions(
         "split": split_words(data, design),
         "data": data_words(data),
         "given_orders": ", ".join(given),
+        "namesakes": "; ".join(f"{name} is {labels[name]['origin']}" for name in namesakes),
         "missing": f"{data['missing']:,}" if data["missing"] else "",
     }
 
@@ -84,6 +95,7 @@ def in_one_line(conditions: Mapping[str, str]) -> str:
     parts += [f"error as {conditions['metric']}", conditions["split"], conditions["data"]]
     if conditions["given_orders"]:
         parts.append(f"given, and not computed from training rows: {conditions['given_orders']}")
+    parts.append(conditions["namesakes"])
     if conditions["missing"]:
-        parts.append(f"{conditions['missing']} runs that were asked for are missing")
+        parts.append(f"runs that were asked for and are missing: {conditions['missing']}")
     return "; ".join(filter(None, parts))

@@ -8,7 +8,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer_names
-from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -131,3 +131,38 @@ def test_a_baseline_that_fails_or_kills_its_process_takes_no_other_along(data):
     assert "n_neighbors" in reasons["baseline broken"]
     assert "is a regressor" in reasons["baseline ridge"]
     assert "no probabilities" in reasons["metric log_loss of baseline svm"]
+
+
+COLUMN = 0
+
+
+def picked(X):
+    return X[:, [COLUMN]]
+
+
+def test_a_global_value_that_a_step_reads_is_part_of_the_baseline(data, tmp_path, monkeypatch):
+    baselines = {"b": make_pipeline(FunctionTransformer(picked), LogisticRegression())}
+    first = alone(data, baselines, store=tmp_path / "s.db").runs
+    monkeypatch.setitem(globals(), "COLUMN", 3)
+    second = alone(data, baselines, store=tmp_path / "s.db").runs
+    assert second.equals(alone(data, baselines).runs)
+    assert not second.equals(first)
+
+
+def test_an_inner_splitter_gets_the_seed(data):
+    search = GridSearchCV(
+        KNeighborsClassifier(), {"n_neighbors": range(1, 20, 2)}, cv=KFold(2, shuffle=True)
+    )
+    first, second = (alone(data, [search], 4).runs for _ in range(2))
+    assert first.equals(second)
+    assert first["test_error"].nunique() > 1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_failure_does_not_outlive_its_fix(data, tmp_path):
+    options = {"store": tmp_path / "s.db", "metrics": "log_loss"}
+    for _ in range(2):
+        assert len(alone(data, {"a": SVC(), "b": SVC(C=-1)}, **options).failures) == 2
+    alone(data, {"a": DummyClassifier(), "b": LogisticRegression()}, **options)
+    assert open_study(tmp_path / "s.db").failures.empty
+    assert "missing" not in open_study(tmp_path / "s.db").caption("data")

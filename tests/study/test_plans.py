@@ -92,6 +92,16 @@ def test_a_prepared_baseline_takes_any_table(customers, tmp_path):
     [
         ("seed = 3", "unknown key 'seed'; did you mean 'seeds'"),
         ('seeds = "many"', "seeds: Expected"),
+        ('orderings = ["sd", 10]', "orderings[2]: Expected"),
+        ('orderings = [{ name = "mine", then = "random:3" }]', "take no name"),
+        ('orderings = [{ order = ["stem"] }]', "orderings: 'own' fails on iris: unknown column"),
+        ('splits = "GroupKFold"', "splits: GroupKFold cannot split iris: it needs row groups"),
+        ('[baselines.a]\nclassifier = "Ridge"', "baselines.a.classifier: it is a regressor"),
+        ('[output]\nstore = "x"\nexport = "x"', "cannot export"),
+        (
+            "[[data]]\nsource = 'iris'\nfeature_groups.a = ['stem']",
+            "data[1].feature_groups: unknown",
+        ),
         ("seeds = 0", "seeds must be"),
         ("at_a_time = 0", "at_a_time must be"),
         ('orderings = ["sd", "fischer"]', "orderings[2]: unknown ordering 'fischer'"),
@@ -108,7 +118,7 @@ def test_a_prepared_baseline_takes_any_table(customers, tmp_path):
             "recipes.a.grid: unknown setting 'chain.candidate'",
         ),
         ('[recipes.a]\nsettings.members = "two"', "recipes.a.settings: members must be"),
-        ("[recipes.a]\nbase = 1", "recipes.a.base: Expected `str`"),
+        ("[recipes.a]\nbase = 1", "recipes.a.base: Expected `str"),
         ("[baselines.a]\nprepare = true", "baselines.a: it needs a classifier"),
         ('[baselines.a]\nclassifier = "RandomForest"', "baselines.a.classifier: unknown estimator"),
         (
@@ -135,3 +145,14 @@ def test_errors_name_the_key(text, cause, tmp_path, capsys):
 def test_the_published_plan_is_sound():
     request, _ = read_plan(Path(__file__).parents[2] / "docs" / "study" / "plan.toml")
     assert len(request.variants) == 6
+
+
+def test_a_built_in_recipe_s_name_means_that_recipe_and_classes_nest(tmp_path):
+    text = """data = "iris"
+    [recipes.modern]
+    [baselines.bag]
+    classifier = { class = "BaggingClassifier", estimator = { class = "SVC", C = 3 } }"""
+    (tmp_path / "p.toml").write_text(text)
+    request, _ = read_plan(tmp_path / "p.toml")
+    assert request.setups["modern"].recipe == ialcore.MODERN
+    assert request.baselines["bag"][0].estimator.C == 3

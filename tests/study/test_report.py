@@ -28,6 +28,7 @@ from ialcore.study.report.diagrams import cliques
             {"recipe": {"thesis": THESIS.varied({"chain.rounds": 0})}},
             "(thesis with chain.rounds=0)",
         ),
+        ({"orderings": {"sd": "ad"}}, "sd is ad, on training rows"),
         ({"feature_groups": [[0, 1]]}, "3 feature groups of 4 columns"),
         ({"orderings": [[3, 2, 1, 0], "sd"]}, "given, and not computed from training rows: own"),
     ],

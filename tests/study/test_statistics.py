@@ -236,3 +236,16 @@ def test_false_alarms_are_rare_where_nothing_differs():
         )
         alarms.append([np.min(p_values) < 0.05 for p_values in tests])
     assert np.max(np.sum(alarms, axis=0)) <= stats.binom.isf(0.01, 60, 0.05)
+
+
+def test_a_few_orders_on_a_further_split_leave_the_analysis_of_the_many():
+    runs = made_up(noise(20, 4, 2) + noise(20, 1, 1, seed=1), ["all"] * 20)
+    uneven = variance.variance(runs.query("split < 3 or order < 2"))
+    pd.testing.assert_frame_equal(uneven, variance.variance(runs.query("split < 3")))
+
+
+def test_a_summary_counts_only_the_runs_that_have_its_metric():
+    runs = made_up(noise(1, 5, 1), "a").eval("accuracy = test_error")
+    runs.loc[runs["split"] > 1, "accuracy"] = np.nan
+    assert means.summary(runs, RATIOS, "accuracy", ["accuracy"])["n_splits"][0] == 2
+    assert means.summary(runs, RATIOS, "test_error", ["accuracy"])["accuracy"].isna().all()

@@ -165,7 +165,9 @@ def test_a_killed_study_resumes_to_the_same_results(tmp_path):
 import os, ialcore
 ialcore.run_study(**{request}, store="s.db", progress=lambda done, _: done > 60 and os.kill(os.getpid(), 9))"""
     assert subprocess.run([sys.executable, "-P", "-c", code], cwd=tmp_path).returncode == -9
-    assert "runs that were asked for are missing" in open_study(tmp_path / "s.db").caption("iris")
+    assert "runs that were asked for and are missing" in open_study(tmp_path / "s.db").caption(
+        "iris"
+    )
     totals = []
     resumed = run_study(**request, store=tmp_path / "s.db", progress=lambda _, n: totals.append(n))
     assert 0 < totals[0] < len(resumed.runs) - 60

@@ -299,6 +299,15 @@ def test_a_data_set_that_fails_is_recorded_and_the_rest_goes_on(data, tmp_path):
     assert "gone" not in set(ialcore.open_study(tmp_path / "s.db").failures["dataset"])
 
 
+def test_a_rule_that_fails_on_one_data_set_takes_nothing_along(data):
+    def fussy(X, y):
+        return [0, 1, 2, 3]
+
+    with pytest.warns(UserWarning, match="ordering fussy failed on wine: the order leaves out"):
+        study = run_study(["wine", data], ["sd", fussy], ["ilia1", "batch"], 1)
+    assert study.runs["ordering"].tolist() == ["sd", "conventional", "sd", "fussy", "conventional"]
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
     request = {"data": "iris", "orderings": "all", "seeds": 4}
@@ -353,6 +362,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results():
         ({"curves": {"ordering": "fisher"}}, "ordering 'fisher', which the study lacks"),
         ({"splits": [([0, 1, 2], [2, 3])]}, "tests on rows that it trains on"),
         ({"splits": KFold(4), "groups": np.arange(150) % 10}, "GroupKFold"),
+        ({"splits": KFold}, "not its class"),
+        ({"groups": "sepal"}, "a value for each row"),
+        ({"orderings": []}, "at least one"),
+        (
+            {"data": Dataset(np.eye(12), [0, 1] * 6, sizes=(4, 4, 4), groups=[1, 2, 3] * 4)},
+            "own split has rows of one group",
+        ),
         ({"splits": "ten"}, "splits must be"),
         ({"data": "irs"}, "did you mean 'iris'"),
         ({"seeds": 0}, "at least 1"),

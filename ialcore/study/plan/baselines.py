@@ -5,11 +5,15 @@ import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from types import CodeType, FunctionType
+from functools import partial
+from pickle import PicklingError
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeAlias
 
 import joblib
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+
+from ialcore.study.plan.splits import is_splitter, repeatable
 
 Estimator: TypeAlias = Any
 Baselines: TypeAlias = Mapping[str, Estimator | Sequence[Estimator]] | Sequence[Estimator] | None
@@ -45,34 +49,64 @@ def for_task(estimators: Sequence[Estimator], classify: bool) -> Estimator:
     raise ValueError(f"it is a {kind}, but the task is {task}")
 
 
-def seed_names(estimator: Estimator) -> list[str]:
-    return [name for name in estimator.get_params() if name.split("__")[-1] == "random_state"]
+def seed_settings(estimator: Estimator, seed: int) -> dict[str, Any]:
+    """For each `random_state` in it, also that of an inner splitter which has none."""
+    settings: dict[str, Any] = {}
+    for name, value in estimator.get_params().items():
+        if name.split("__")[-1] == "random_state":
+            settings[name] = seed % 2**32
+        elif is_splitter(value) and (fixed := repeatable(value, seed % 2**32)) is not value:
+            settings[name] = fixed
+    return settings
 
 
 def seeded(estimator: Estimator, seed: int) -> Estimator:
-    return clone(estimator).set_params(**dict.fromkeys(seed_names(estimator), seed % 2**32))
+    return clone(estimator).set_params(**seed_settings(estimator, seed))
 
 
-def fingerprint(value: Any) -> Any:
-    """What decides an estimator's results, in a form that is the same in every process."""
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        module = type(value).__module__
-        version = getattr(sys.modules.get(module.split(".")[0]), "__version__", None)
-        settings = {k: v for k, v in value.get_params(deep=False).items() if k not in NO_EFFECT}
-        return [module, type(value).__qualname__, version, fingerprint(settings)]
-    if isinstance(value, Mapping):
-        return sorted([[str(name), fingerprint(each)] for name, each in value.items()], key=str)
-    if isinstance(value, list | tuple):
-        return [fingerprint(each) for each in value]
-    if isinstance(value, FunctionType):
-        captured = [cell.cell_contents for cell in value.__closure__ or ()]
-        plain = [each for each in captured if not isinstance(each, FunctionType)]
-        return fingerprint([value.__code__, value.__defaults__, plain])
-    if isinstance(value, CodeType):
-        return [value.co_code.hex(), fingerprint([value.co_consts, value.co_names])]
+def library_version(owner: type | FunctionType) -> str | None:
+    return getattr(sys.modules.get(str(owner.__module__).split(".")[0]), "__version__", None)
+
+
+def names_in(code: CodeType) -> set[str]:
+    inner = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def fingerprint(value: Any, within: tuple[FunctionType, ...] = ()) -> Any:
+    """What decides an estimator's results, in a form that is the same in every process.
+
+    A library's code goes by its version. The caller's own may be edited, so it is read.
+    """
+    inner = partial(fingerprint, within=within)
+    if isinstance(value, type | FunctionType) and (version := library_version(value)):
+        return [value.__module__, value.__qualname__, str(version)]
     if isinstance(value, type):
-        return [value.__module__, value.__qualname__]
-    return value if isinstance(value, str | int | float | None) else joblib.hash(value)
+        own = (kind for kind in value.__mro__ if not library_version(kind))
+        members = (each for kind in own for each in vars(kind).values())
+        methods = [each.__code__ for each in members if isinstance(each, FunctionType)]
+        return [value.__qualname__, inner(methods)]
+    if isinstance(value, FunctionType):
+        if value in within:
+            return value.__qualname__
+        captured = [cell.cell_contents for cell in value.__closure__ or ()]
+        used = {name: value.__globals__.get(name) for name in names_in(value.__code__)}
+        return fingerprint([value.__code__, value.__defaults__, captured, used], (*within, value))
+    if isinstance(value, CodeType):
+        return [value.co_code.hex(), inner([value.co_consts, value.co_names])]
+    if hasattr(value, "get_params"):
+        settings = {k: v for k, v in value.get_params(deep=False).items() if k not in NO_EFFECT}
+        return inner([type(value), settings])
+    if isinstance(value, Mapping):
+        return sorted([[str(name), inner(each)] for name, each in value.items()], key=str)
+    if isinstance(value, list | tuple):
+        return [inner(each) for each in value]
+    if isinstance(value, ModuleType):
+        return value.__name__
+    try:
+        return value if isinstance(value, str | int | float | None) else joblib.hash(value)
+    except (PicklingError, TypeError):  # a lock or an open file, which decides no result
+        return type(value).__qualname__
 
 
 def baseline_definition(estimator: Estimator, task: str | None) -> str:

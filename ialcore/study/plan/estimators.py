@@ -41,6 +41,9 @@ def splitter_of(entry: str | Mapping[str, Any]) -> Any:
 def estimator_of(entry: str | Mapping[str, Any]) -> Estimator:
     """Nothing but an estimator's class is called, so a plan cannot name a program to run."""
     name, parameters = class_and_parameters(entry)
+    for parameter, value in parameters.items():
+        if parameter == "estimator" or (isinstance(value, Mapping) and "class" in value):
+            parameters[parameter] = (splitter_of if parameter == "cv" else estimator_of)(value)
     if "." not in name:
         known = dict(all_estimators())
         if name not in known:

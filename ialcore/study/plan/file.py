@@ -1,5 +1,6 @@
 """A plan file: a whole study, stated in TOML. See docs/plans.md."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,15 +12,16 @@ import msgspec
 from ialcore._utils.files import FilePath
 from ialcore._utils.messages import unknown
 from ialcore.data.dataset import Dataset
-from ialcore.ial.recipes import find_recipe
+from ialcore.data.groups import find_groups
+from ialcore.ial.recipes import RECIPES, find_recipe
 from ialcore.io.loading import load_dataset
 from ialcore.model.recipe import Recipe
 from ialcore.model.variations import flattened
 from ialcore.study.plan import request
-from ialcore.study.plan.baselines import Estimator
+from ialcore.study.plan.baselines import Estimator, for_task
 from ialcore.study.plan.estimators import estimator_of, prepared, splitter_of
 from ialcore.study.plan.metrics import find_metrics
-from ialcore.study.plan.orderings import Prefix, as_rule, default_label, labelled
+from ialcore.study.plan.orderings import POOL, Prefix, as_rule, default_label, labelled
 from ialcore.study.plan.output import Output
 from ialcore.study.plan.recipes import find_setups
 from ialcore.study.plan.sources import Wanted
@@ -85,7 +87,7 @@ class Ordering(msgspec.Struct):
 
 
 class Recipes(msgspec.Struct):
-    base: str = "thesis"
+    base: str | None = None
     settings: Table = {}
     grid: Table = {}
 
@@ -106,7 +108,7 @@ class Files(msgspec.Struct):
 def key(name: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, OSError) as error:
+    except (ValueError, TypeError, AttributeError, OSError) as error:
         raise ValueError(f"{name}: {error}") from None
 
 
@@ -120,6 +122,7 @@ def section(table: object, kind: type[Section], name: str = "") -> Section:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
+        place = re.sub(r"\[(\d+)\]", lambda index: f"[{int(index[1]) + 1}]", place)
         where = prefix + place.rstrip("`") if place else name or "the plan"
         raise ValueError(f"{where}: {problem.replace('Object missing', 'missing')}") from None
 
@@ -137,7 +140,10 @@ def data_of(plan: Plan, folder: Path) -> tuple[list[Wanted], list[str]]:
     def wanted(name: str, data: Data, source: str) -> Wanted:
         def load() -> Dataset:
             with key(name):
-                return data.load(source)
+                dataset = data.load(source)
+            with key(f"{name}.feature_groups"):
+                find_groups(data.feature_groups, dataset.feature_names)
+            return dataset
 
         return Wanted(data.name, data.name or Path(source).stem, load, data.feature_groups)
 
@@ -161,6 +167,10 @@ def orderings_of(plan: Plan) -> dict[str, Any]:
                 raise ValueError("give either order, or else start, then or both")
             item = Prefix(own.start, own.then or "original") if own.order is None else own.order
             label = own.name or default_label(as_rule(item))
+            if own.name and as_rule(item).kind == POOL:
+                raise ValueError(
+                    "all or random orders are listed as all or sampled, and take no name"
+                )
             if orderings.setdefault(label, item) != item:
                 raise ValueError(f"another ordering is called {label!r}; give this one a name")
             labelled(orderings)
@@ -177,7 +187,7 @@ def recipes_of(plan: Plan) -> dict[str, Recipe]:
     for label, entry in plan.recipes.items():
         own = section(entry, Recipes, name := f"recipes.{label}")
         with key(f"{name}.base"):
-            recipe = find_recipe(own.base)
+            recipe = find_recipe(own.base or (label if label in RECIPES else "thesis"))
         with key(f"{name}.settings"):
             recipe = recipe.varied({**flattened(own.settings), "name": label})
         with key(f"{name}.grid"):
@@ -194,7 +204,7 @@ def baselines_of(plan: Plan) -> dict[str, list[Estimator]]:
         for kind, given in (("classifier", own.classifier), ("regressor", own.regressor)):
             if given is not None:
                 with key(f"{name}.{kind}"):
-                    estimator = estimator_of(given)
+                    estimator = for_task([estimator_of(given)], kind == "classifier")
                     estimator = prepared(estimator) if own.prepare else estimator
                 baselines.setdefault(label, []).append(estimator)
     return baselines

@@ -186,6 +186,4 @@ def labelled(orderings: Orderings) -> dict[str, Rule]:
         elif label in RESERVED:
             raise ValueError(f"the label {label!r} is reserved")
         rules[label] = rule
-    if not rules:
-        raise ValueError("a study needs at least one ordering")
     return rules

@@ -32,5 +32,6 @@ class Output(NamedTuple):
         files = [Path(each).expanduser() for each in self.inputs]
         if any(file.is_file() and file.resolve().parent == folder for file in files):
             raise ValueError("the export needs a folder of its own, so that it replaces no input")
-        if folder.is_file():
+        others = [Path(each).expanduser().resolve() for each in (self.store, self.report) if each]
+        if folder.is_file() or folder in others:
             raise ValueError(f"cannot export to {self.export}: it is a file")

@@ -33,7 +33,7 @@ Choices: TypeAlias = bool | Choice | Sequence[Choice]
 
 
 def as_variants(variants: str | Iterable[str]) -> list[str]:
-    names = list(dict.fromkeys([variants] if isinstance(variants, str) else variants))
+    names = list(dict.fromkeys([variants] if isinstance(variants, str) else variants or ()))
     for name in names:
         find_variant(name)
     return names
@@ -64,6 +64,8 @@ class Request:
     def __post_init__(self) -> None:
         if not self.variants and not self.baselines:
             raise ValueError("a study needs at least one variant or baseline")
+        if not self.rules and any(VARIANTS[name].chain for name in self.variants):
+            raise ValueError("orderings: the ILIA variants need at least one")
         for name in self.baselines.keys() & {
             *self.rules,
             *RESERVED,

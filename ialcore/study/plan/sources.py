@@ -76,6 +76,8 @@ def wanted_data(data: DataSources, feature_groups: FeatureGroups, groups: Any) -
     if not all(isinstance(each, Dataset | str | Path) or is_pair(each) for _, each in named):
         raise ValueError("data must be a Dataset, a name, a path or the tuple (X, y)")
     shown = [name or shown_name(each) for name, each in named]
+    if isinstance(groups, str):
+        raise ValueError(f"groups needs a value for each row, as in X[{groups!r}], and not a name")
     if not isinstance(groups, Mapping):
         if groups is not None and len(named) > 1:
             raise ValueError("with several data sets, groups must be a dict by their names")

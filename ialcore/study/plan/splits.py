@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
@@ -65,18 +65,24 @@ def as_seeds(name: str, seeds: int | Iterable[int]) -> Sequence[int]:
 
 
 def is_splitter(splits: Splits) -> bool:
-    return hasattr(splits, "split") and not isinstance(splits, str)
+    return hasattr(splits, "split") and not isinstance(splits, str | bytes | type)
+
+
+def repeatable(splitter: Splits, seed: int) -> Splits:
+    """A copy with that seed, if it would shuffle without one."""
+    if getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", seed) is None:
+        splitter = copy(splitter)
+        splitter.random_state = seed
+    return splitter
 
 
 def checked_splits(splits: Splits, seed: int) -> Splits:
     """None, seeds, a list of pairs, or a splitter that gives the same splits each time."""
     as_seeds("split_seed", [seed])
     if is_splitter(splits):
-        shuffles = getattr(splits, "shuffle", True)
-        if shuffles and getattr(splits, "random_state", seed) is None:
-            splits = copy(splits)
-            splits.random_state = seed
-        return splits
+        return repeatable(splits, seed)
+    if isinstance(splits, type):
+        raise ValueError(f"splits needs a splitter, as in {splits.__name__}(), and not its class")
     if isinstance(splits, Iterable) and not isinstance(splits, str | range):
         splits = list(splits)
         if splits and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in splits):
@@ -84,12 +90,29 @@ def checked_splits(splits: Splits, seed: int) -> Splits:
     return None if splits is None else as_seeds("splits", splits)
 
 
+def pairs_of(splitter: Splits, data: Dataset) -> Iterator[tuple[Any, Any]]:
+    try:
+        groups = None if data.groups is None else np.asarray(data.groups)
+        yield from splitter.split(data.X, data.y, groups)
+    except ValueError as error:
+        lacks_groups = groups is None and "groups" in str(error)
+        cause = "it needs row groups, from groups= or split_by" if lacks_groups else error
+        raise ValueError(
+            f"splits: {type(splitter).__name__} cannot split {data.name}: {cause}"
+        ) from None
+
+
 def find_scheme(data: Dataset, splits: Splits, seed: int) -> Scheme:
-    if splits is None:
-        return Scheme(OWN, [OWN_SPLIT]) if data.sizes else Scheme(RESAMPLED, [seed])
     groups = data.group_numbers()
+    if splits is None and not data.sizes:
+        return Scheme(RESAMPLED, [seed])
+    if splits is None:
+        scheme = Scheme(OWN, [OWN_SPLIT])
+        check_fold(f"{data.name}'s own split", *scheme.two_ways(data, OWN_SPLIT), groups)
+        return scheme
+    pairs: Iterable
     if is_splitter(splits):
-        pairs = splits.split(data.X, data.y, None if groups is None else np.asarray(data.groups))
+        pairs = pairs_of(splits, data)
         name = re.sub(r"\s+", " ", repr(splits))
         name = name if len(name) < 120 and " at 0x" not in name else type(splits).__name__
     elif isinstance(splits[0], int):
@@ -118,6 +141,6 @@ def check_fold(which: str, train: Indices, test: Indices, groups: Indices | None
         raise ValueError(f"{which} tests on rows that it trains on")
     if groups is not None and np.isin(groups[test], groups[train]).any():
         raise ValueError(
-            f"{which} has rows of one group on both sides; use a splitter that keeps groups "
-            "together, such as GroupKFold"
+            f"{which} has rows of one group on both sides; use resampled splits, or a splitter "
+            "that keeps groups together, such as GroupKFold"
         )

@@ -27,8 +27,8 @@ def of_recipe(summary: pd.DataFrame, variance: pd.DataFrame, kinds: pd.Series) -
         shares = variance.set_index("variant")["order_share"].fillna(0)
         each = ", ".join(f"{share:.0%} for {variant}" for variant, share in shares.items())
         cause = "The order explains"
-        if variance["n_splits"].max() == 1:
-            cause = "The order, together with its luck on this one split, explains"
+        if variance["n_splits"].min() == 1:
+            cause = "The order, together with its luck on a single split, explains"
         said.append(f"{cause} this much of the variance between runs: {each}.")
     elif rules["ordering"].nunique() > 1 or (kinds == POOL).any():
         said.append("No two orders were both repeated, so their effect cannot be told from noise.")

@@ -12,6 +12,10 @@ from ialcore.study.results import Results
 
 MOST_ROWS = 30  # of a table that floats; a longer one breaks across pages
 LONG_TEXT = 32  # a column with more characters wraps
+SIGNS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≠≈∞√∑"  # that pdflatex does not take as they are
+SIGN_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho
+    sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega leq geq
+    neq approx infty surd sum"""
 LATEX = str.maketrans(
     {
         **{sign: "\\" + sign for sign in "&%$#_{}"},
@@ -26,6 +30,7 @@ LATEX = str.maketrans(
         "±": r"$\pm$",
         "→": r"$\to$",
         "…": r"\dots{}",
+        **{sign: f"$\\{name}$" for sign, name in zip(SIGNS, SIGN_NAMES.split(), strict=True)},
     }
 )
 

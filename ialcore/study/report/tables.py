@@ -157,7 +157,11 @@ SHEETS: dict[str, tuple[str, str, Callable[[Results], pd.DataFrame]]] = {
         "ILIA1 and ILIA2. The conventional network (batch) takes all features at once.",
         Results.thesis_table,
     ),
-    "metrics": ("Further metrics", "Means on the test rows.", metric_means),
+    "metrics": (
+        "Further metrics",
+        "Means on the test rows; empty where some of the runs lack one.",
+        metric_means,
+    ),
     "variance": (
         "Does the order matter?",
         "The variance of test error between single runs, by its causes. The order's share is the "

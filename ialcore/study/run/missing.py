@@ -30,16 +30,26 @@ class Entry:
         self.listings: list[Listing] = []
         self.tasks: list[Task] = []
         self.fits: list[Fit] = []
-        self.unsuited: dict[str, ValueError] = {}  # baselines
+        self.unsuited: dict[str, Exception] = {}  # baselines
+        self.redefined: list[str] = []  # baselines whose name stood for another estimator
         self.kinds: dict[str | None, list[str]] = {}  # variants, by their kind of chain
         for variant in request.variants:
             self.kinds.setdefault(VARIANTS[variant].chain, []).append(variant)
-        self.rules = request.rules if any(self.kinds) else {}
-        if self.kinds:
-            orders.announce()
-        every = self.source.scheme.numbers, self.rules, request.setups.values(), request.seeds
-        for split, label, setup, seed in product(*every):
-            orders.of(label, split, seed, setup)
+        self.rules = dict(request.rules) if any(self.kinds) else {}
+        self.broken: dict[str, Exception] = {}  # rules
+        for split in self.source.scheme.numbers if self.kinds else ():
+            self.order(split)
+
+    def order(self, split: int) -> None:
+        """A rule that fails on one split is left out on all."""
+        self.orders.prepare(split)
+        for label in list(self.rules):
+            try:
+                for setup, seed in product(self.request.setups.values(), self.request.seeds):
+                    self.orders.of(label, split, seed, setup)
+            except Exception as error:
+                self.broken[label] = error
+                del self.rules[label]
 
     def order_on(self, label: str, split: int) -> str:
         return order_text(self.orders.single(label, split))
@@ -50,7 +60,7 @@ class Entry:
         self.dataset = store.dataset(self.source, self.digest)
         self.labels = {CONVENTIONAL: conventional_label().enter(store.db, self.dataset, asked)}
         for name, rule in self.rules.items():
-            first = [self.source.groups[group].name for group in self.orders.starts[name]]
+            first = [self.source.groups[group].name for group in self.orders.start(name)]
             label = Label(name, rule.kind, rule.described(first))
             order_on = partial(self.order_on, name)
             if rule.kind in (FUNCTION, GIVEN):
@@ -70,10 +80,11 @@ class Entry:
         for name, estimators in self.request.baselines.items():
             try:
                 estimator = baselines.for_task(estimators, self.source.data.classify)
-            except ValueError as error:
+                definition = baselines.baseline_definition(estimator, self.source.data.task)
+            except Exception as error:
                 self.unsuited[name] = error
             else:
-                self.add_baseline(name, estimator, asked, planned)
+                self.add_baseline(name, estimator, definition, asked, planned)
         return self.dataset
 
     def listed(self, named: int, trial: int, orders: dict[str, list[Order]]) -> Sequence[Listing]:
@@ -98,7 +109,7 @@ class Entry:
         for kind, variants in self.kinds.items():
             own = distinct if kind else [()]
             wanted = np.ones((len(own), len(variants)), bool)
-            if done:
+            if done and own:
                 wanted[:] = [[(self.text(o), name) not in done for name in variants] for o in own]
             if (is_left := wanted.any(axis=1)).any():
                 left = np.array(own, np.int32)[is_left]
@@ -106,14 +117,20 @@ class Entry:
                 self.tasks.append(task)
 
     def add_baseline(
-        self, name: str, estimator: baselines.Estimator, asked: int, planned: set[int]
+        self,
+        name: str,
+        estimator: baselines.Estimator,
+        definition: str,
+        asked: int,
+        planned: set[int],
     ) -> None:
         store = self.store
         label = Label(name, BASELINE, baselines.described(estimator))
         labelled = label.enter(store.db, self.dataset, asked)
-        definition = baselines.baseline_definition(estimator, self.source.data.task)
+        if store.last_definition(self.dataset, name) != definition:
+            self.redefined.append(f"baseline {name}")
         model, named = store.model(definition, name, asked)
-        takes_seed = bool(baselines.seed_names(estimator))
+        takes_seed = bool(baselines.seed_settings(estimator, 0))
         for split in self.source.scheme.numbers:
             seeds = self.request.seeds
             trials = {seed: store.trial(self.dataset, model, split, seed) for seed in seeds}

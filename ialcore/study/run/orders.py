@@ -23,16 +23,19 @@ class Orders:
 
     def __init__(self, source: Source, rules: dict[str, Rule], threads: ThreadPool) -> None:
         self.source, self.rules, self.threads = source, rules, threads
-        self.starts = {label: source.start_of(rule.start) for label, rule in rules.items()}
         self.positions = {group: g for g, group in enumerate(source.groups)}
         self.sample = lru_cache(maxsize=1)(self._sample)
         self.known: dict[tuple, Order] = {}
         self.pools: dict[tuple[str, int], list[Order]] = {}
 
-    def announce(self) -> None:
-        """Warn of the columns that are set aside on the first split."""
-        columns = self.sample(self.source.scheme.numbers[0]).columns
-        announce(columns.header, columns.kinds)
+    def prepare(self, split: int) -> None:
+        """Raises if the data is at fault, and warns of columns that the first split sets aside."""
+        columns = self.sample(split).columns
+        if split == self.source.scheme.numbers[0]:
+            announce(columns.header, columns.kinds)
+
+    def start(self, label: str) -> Order:
+        return self.source.start_of(self.rules[label].start)
 
     def _sample(self, split: int) -> Sample:
         train = self.source.parts(split)[0]
@@ -48,7 +51,7 @@ class Orders:
             sample = self.sample(split)
             ranking = rank(rule.then, sample, recipe, random_key(split, seed), self.threads)
             ranked = (self.positions[group] for group in ranking.groups)
-            self.known[key] = tuple(dict.fromkeys([*self.starts[label], *ranked]))
+            self.known[key] = tuple(dict.fromkeys([*self.start(label), *ranked]))
         return self.known[key]
 
     def of(self, label: str, split: int, seed: int, setup: Setup) -> list[Order]:
@@ -57,5 +60,5 @@ class Orders:
             return [canonical(self.single(label, split, seed, setup.recipe), setup.at_a_time)]
         key = label, setup.at_a_time
         if key not in self.pools:
-            self.pools[key] = then.orders(len(self.positions), self.starts[label], setup.at_a_time)
+            self.pools[key] = then.orders(len(self.positions), self.start(label), setup.at_a_time)
         return self.pools[key]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import product
 
 from ialcore._utils.messages import warn
 from ialcore._utils.progress import Report
@@ -70,17 +71,10 @@ class Session:
             level = store.admit(hashes, metrics, self.workers.level)
             asked = store.next_request()
         entries = {}
-        with ThreadPool(n_jobs) as threads:
-            for name, digest in hashes.items():
-                try:
-                    orders = Orders(sources[name], request.rules, threads)
-                    entry = Entry(request, orders, store, digest)
-                except Exception as error:
-                    self.fail(name, WHOLE, error)
-                    continue
-                with store.transaction():
-                    entries[entry.enter(asked)] = entry
-                    self.start_afresh(entry)
+        for entry in self.ordered(sources, hashes, n_jobs):
+            with store.transaction():
+                entries[entry.enter(asked)] = entry
+                self.start_afresh(entry)
 
         cache = SplitCache(sources, request.setups, level)
         tasks = [task for entry in entries.values() for task in entry.tasks]
@@ -95,16 +89,47 @@ class Session:
         parts = {(name, part) for name in [*sources, *errors] for part in self.parts(metrics)}
         return Selection(listings, metrics, parts, request.plan), cache
 
+    def ordered(
+        self, sources: dict[str, Source], hashes: dict[str, str], n_jobs: int | None
+    ) -> list[Entry]:
+        """A rule that fails on every data set is a mistake in the request, so it is raised."""
+        entries = []
+        with ThreadPool(n_jobs) as threads:
+            for name, digest in hashes.items():
+                try:
+                    orders = Orders(sources[name], self.request.rules, threads)
+                    entries.append(Entry(self.request, orders, self.store, digest))
+                except Exception as error:
+                    self.fail(name, WHOLE, error)
+        for label, cause in entries[0].broken.items() if entries else ():
+            if all(label in entry.broken for entry in entries):
+                if type(cause) is not ValueError:
+                    raise cause
+                raise ValueError(
+                    f"orderings: {label!r} fails on {entries[0].name}: {cause}"
+                ) from cause
+        return entries
+
     def parts(self, metrics: Iterable[str] = ()) -> list[str]:
         """Of each data set, those that may fail."""
         models = [f"recipe {name}" for name in self.request.setups]
         models += [f"baseline {name}" for name in self.request.baselines]
-        return [WHOLE, *models, *(metric_part(name, of) for name in metrics for of in models)]
+        rules = [f"ordering {label}" for label in self.request.rules]
+        return [
+            WHOLE,
+            *rules,
+            *models,
+            *(metric_part(name, of) for name in metrics for of in models),
+        ]
 
     def start_afresh(self, entry: Entry) -> None:
         """What failed before is tried again."""
         for part in self.parts():
             self.store.forget_failure(entry.name, part)
+        for part, metric in product(entry.redefined, self.store.metrics()):
+            self.store.forget_failure(entry.name, metric_part(metric, part))
+        for label, error in entry.broken.items():
+            self.fail(entry.name, f"ordering {label}", error)
         for name, error in entry.unsuited.items():
             self.fail(entry.name, f"baseline {name}", error)
         if self.request.plan:

@@ -24,11 +24,16 @@ THESIS_COLUMNS = ["ilia1", "ilia2", "mean", "ilia3", "ilia4", "ilia5", "batch", 
 def summary(
     runs: pd.DataFrame, ratios: Mapping[str, float], measure: str, metrics: Sequence[str]
 ) -> pd.DataFrame:
-    """`ratios` are each data set's test rows over the rows that shape a model."""
+    """Of the runs that have the measure; another metric that some of them lack is left empty.
+
+    `ratios` are each data set's test rows over the rows that shape a model.
+    """
+    runs = runs if runs[measure].notna().all() else runs[runs[measure].notna()]
     others = [name for name in dict.fromkeys(["test_error", *metrics]) if name != measure]
     means = mean_of(runs, KEYS, list(dict.fromkeys(["validation_loss", measure, *others])))
     models = grouped(runs, *KEYS)
     table = pd.DataFrame({"runs": models.size(), "n_splits": models["split"].nunique()}).join(means)
+    table[others] = table[others].where(models[others].count().eq(table["runs"], axis=0))
     table["deviation"] = deviation_of(runs, KEYS, measure).reindex(table.index)
     estimates = {}
     for key, each in grouped(by_repeat(runs, measure), *KEYS):
@@ -37,7 +42,9 @@ def summary(
             estimates[key] = Estimate.of(by_split, ratios[key[0]])
         else:
             estimates[key] = Estimate.of(each["value"].to_numpy(), None)
-    found = np.array([estimates.get(key, [np.nan] * 4) for key in table.index], float)
+    found = np.array([estimates.get(key, [np.nan] * 4) for key in table.index], float).reshape(
+        -1, 4
+    )
     half = margin(found[:, 1], found[:, 2])
     table = table.assign(low=table[measure] - half, high=table[measure] + half)
     last = [name for name in others if name != "validation_loss"]

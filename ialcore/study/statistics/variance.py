@@ -41,8 +41,15 @@ def within_split(runs: pd.DataFrame) -> tuple[float, float]:
     return orders.mean().var() - seeds * (1 / sizes).mean(), seeds
 
 
-def across_splits(runs: pd.DataFrame) -> np.ndarray:
-    """[orderings, splits] of mean errors, for those that all splits have.
+def largest_complete(table: pd.DataFrame) -> pd.DataFrame:
+    """Of the parts without gaps that some row's columns give, the one that says most."""
+    known = table.notna()
+    parts = (table.loc[:, columns].dropna() for _, columns in known.drop_duplicates().iterrows())
+    return max(parts, key=lambda part: (len(part) - 1) * (part.shape[1] - 1), default=table)
+
+
+def across_splits(runs: pd.DataFrame) -> pd.DataFrame:
+    """[orderings, splits] of mean errors.
 
     A rule is one ordering although its order may change, and rules that always agree are one.
     """
@@ -57,20 +64,28 @@ def across_splits(runs: pd.DataFrame) -> np.ndarray:
         for part, name in ((rules, "ordering"), (many, "order"))
         if len(part)
     ]
-    return pd.concat(parts).dropna().to_numpy() if parts else np.empty((0, 0))
+    return largest_complete(pd.concat(parts)) if parts else pd.DataFrame()
 
 
 def components(runs: pd.DataFrame) -> list[float] | None:
-    """As in COMPONENTS; NaN for one that these runs cannot show."""
-    by_split = [within_split(each) for _, each in grouped(runs, "split")]
-    orders, seeds = pd.DataFrame(by_split).mean()
-    if len(by_split) == 1:
-        return None if np.isnan(orders) else [orders, np.nan, np.nan, seeds]
+    """The orders and the splits that are analysed, then COMPONENTS; NaN for one that none shows.
+
+    Where no two orders share two splits, one split is analysed: that with the most runs.
+    """
     table = across_splits(runs)
     if min(table.shape) < 2:
-        return None
-    lasting, splits, residual = two_way(table)
-    return [lasting, splits, residual if np.isnan(orders) else orders - max(lasting, 0), seeds]
+        runs = runs[runs["split"] == runs["split"].value_counts().idxmax()]
+        orders, seeds = within_split(runs)
+        return (
+            None
+            if np.isnan(orders)
+            else [runs["order"].nunique(), 1, orders, np.nan, np.nan, seeds]
+        )
+    by_split = [within_split(each) for (split,), each in grouped(runs, "split") if split in table]
+    orders, seeds = pd.DataFrame(by_split).mean()
+    lasting, splits, residual = two_way(table.to_numpy())
+    luck = residual if np.isnan(orders) else orders - max(lasting, 0)
+    return [*table.shape, lasting, splits, luck, seeds]
 
 
 def variance(runs: pd.DataFrame) -> pd.DataFrame:
@@ -78,9 +93,8 @@ def variance(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for key, each in grouped(with_orders(runs), *KEYS):
         pool = each[each["kind"] == POOL]
-        each = pool if len(pool) else each
-        if found := components(each):
-            rows.append((*key, each["order"].nunique(), each["split"].nunique(), *found))
+        if found := components(pool if pool["order"].nunique() > 1 else each):
+            rows.append((*key, *found))
     table = table_of(rows, " ".join([*KEYS, "orders", "n_splits", *COMPONENTS]))
     table[COMPONENTS] = table[COMPONENTS].astype(float).clip(lower=0)
     total = table[COMPONENTS].sum(axis=1)

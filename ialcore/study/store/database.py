@@ -128,6 +128,14 @@ class Store:
         self.db.execute("UPDATE recipes SET asked = ? WHERE id = ?", [asked, named])
         return model, named
 
+    def last_definition(self, dataset: int, name: str) -> str | None:
+        """Of the model that last ran on a data set under this name."""
+        query = """SELECT definition FROM recipes JOIN models ON recipes.model = models.id
+            WHERE name = ? AND models.id IN (SELECT model FROM trials WHERE dataset = ?)
+            ORDER BY asked DESC"""
+        found: str | None = self.value(query, name, dataset)
+        return found
+
     def trial(self, dataset: int, model: int, split: int, seed: int) -> int:
         return row_id(self.db, "trials", dataset=dataset, model=model, split=split, seed=seed)
 

@@ -88,9 +88,11 @@ def finished_runs(
     keys, measures = stored_figures(store, dataset, numbers, metrics)
     wanted = run_keys(runs["trial"], runs["order"], runs["variant"], len(numbers))
     found = keys.get_indexer(wanted)
+    # A model without any run is in no table, so nothing is missing from its means.
+    is_missing = (found < 0) & runs["recipe"].isin(runs["recipe"][found >= 0].unique())
     runs = runs[found >= 0].reset_index(drop=True)
     for name, values in zip([*FIGURES, *COSTS, *metrics], measures.T, strict=True):
         runs[name] = values[found[found >= 0]].astype(np.int32 if is_count(name) else float)
     orders = order_matrix(list(numbers)[1:], n_groups)
     orders = np.insert(orders, NO_ORDER, 0, axis=0)
-    return runs, orders, len(np.unique(wanted[found < 0]))
+    return runs, orders, len(np.unique(wanted[is_missing]))

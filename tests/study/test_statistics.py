@@ -249,3 +249,13 @@ def test_a_summary_counts_only_the_runs_that_have_its_metric():
     runs.loc[runs["split"] > 1, "accuracy"] = np.nan
     assert means.summary(runs, RATIOS, "accuracy", ["accuracy"])["n_splits"][0] == 2
     assert means.summary(runs, RATIOS, "test_error", ["accuracy"])["accuracy"].isna().all()
+
+
+def test_the_rules_orders_do_not_lend_their_effect_to_every_feature():
+    pool = made_up(noise(24, 5, 1), ["all"] * 24)
+    rules = made_up(noise(1, 5, 1) - 9, ["sd"]).assign(order=24)
+    every = np.vstack([ORDERS, ORDERS[:1]])
+    found = positions.position_effects(pd.concat([rules, pool], ignore_index=True), every, 1, 1 / 3)
+    assert_allclose(found["effect"], positions.position_effects(pool, every, 1, 1 / 3)["effect"])
+    only_rules = made_up(noise(3, 5, 1), "abc")
+    assert np.isnan(positions.position_effects(only_rules, every, 1, 1 / 3)["p_value"]).all()

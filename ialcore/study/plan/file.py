@@ -246,6 +246,6 @@ def read_plan(path: FilePath) -> tuple[request.Request, Output]:
         data, inputs = data_of(plan, file.parent)
         names = msgspec.structs.astuple(section(plan.output, Files, "output"))
         store, report, export = (
-            each and str(file.parent / Path(each).expanduser()) for each in names
+            each and str((file.parent / Path(each).expanduser()).resolve()) for each in names
         )
         return request_of(plan, data, text), Output(store, report, export, [str(file), *inputs])

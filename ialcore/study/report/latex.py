@@ -83,7 +83,7 @@ def latex_document(tables: Iterable[str]) -> str:
         r"\documentclass{article}",
         r"\usepackage[a4paper,landscape,margin=15mm]{geometry}",
         r"\usepackage{longtable}",
-        r"\setlength{\LTcapwidth}{\linewidth}",
+        r"\setlength{\LTcapwidth}{\textwidth}",
         r"\setlength{\tabcolsep}{4pt}",
         r"\begin{document}",
         *(rf"\input{{{name}}}\clearpage" for name in tables),

@@ -101,10 +101,10 @@ def recipe_pictures(
     note = "The chain alone, before any top, after each stage."
     yield Picture("stages", "Error by stage", note, stage_errors(stages, rules))
     note = "An effect on test error is coloured only if it stands out from noise (5%, Holm). "
-    if runs["split"].nunique() == 1:
-        note = "On one split no effect on test error can be told from luck, so none is coloured. "
+    if positions["p_value"].isna().all():
+        note = "Telling an effect from luck takes several splits and random orders, so none is coloured. "
     note += (
-        "Grey cells never occurred, and a first stage has no loss to fall from. At most "
+        "Rules' orders count only if there are no others. Grey cells never occurred, and a first stage has no loss to fall from. At most "
         f"{MOST_FEATURES} features are shown."
     )
     figure = position_map(positions, features, stages["validation_loss"].max())

@@ -26,7 +26,9 @@ def number(value: object) -> str:
         if pd.isna(value):
             return ""
         value = round(value, 12) + 0.0
-        return f"{value:.3g}" if 0 < abs(value) < 1 else f"{value:.2f}"
+        if 0 < abs(value) < 0.001:
+            return f"{value:.1e}"
+        return f"{value:.3f}" if 0 < abs(value) < 1 else f"{value:.2f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 

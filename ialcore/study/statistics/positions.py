@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from ialcore.study.plan.orderings import Pool
+from ialcore.study.plan.orderings import POOL, RANDOM, Pool
 from ialcore.study.statistics.repeats import SAME, grouped, holm, mean_of
 
 
@@ -66,8 +66,14 @@ def effect_p_values(
 def position_effects(
     runs: pd.DataFrame, orders: NDArray[np.int32], at_a_time: int, ratio: float
 ) -> dict[str, np.ndarray]:
-    """Of one data set and recipe: [features, stages] of each figure."""
-    runs = runs.drop_duplicates(["trial", "variant", "order"])
+    """Of one data set and recipe: [features, stages] of each figure.
+
+    Rules pick orders that are alike, so one feature's effect would pass for that of all the others
+    in their places. They count only if there are no other orders, and then nothing is tested.
+    """
+    is_drawn = runs["kind"].isin([POOL, RANDOM])
+    is_fair = runs.loc[is_drawn, "order"].nunique() > 1
+    runs = (runs[is_drawn] if is_fair else runs).drop_duplicates(["trial", "variant", "order"])
     means = grouped(runs, "split", "variant", "order")["test_error"].mean().reset_index()
     luck = grouped(means, "split", "variant")["test_error"].transform("mean")
     means["excess"] = means["test_error"] - luck
@@ -85,12 +91,13 @@ def position_effects(
     )
     effect = mean_where_known(np.array(effects))
     overall = grouped(means, "split")["test_error"].mean().mean()
+    p_values = effect_p_values(np.array(effects), of_orders, len(by_order), ratio)
     return {
         "runs": cells.sums(runs["order"].to_numpy()).astype(int),
         "orders": counts.astype(int),
         "test_error": overall + effect,
         "effect": effect,
-        "p_value": effect_p_values(np.array(effects), of_orders, len(by_order), ratio),
+        "p_value": p_values if is_fair else np.full(effect.shape, np.nan),
     }
 
 

@@ -102,10 +102,11 @@ def recipe_pictures(
     yield Picture("stages", "Error by stage", note, stage_errors(stages, rules))
     note = "An effect on test error is coloured only if it stands out from noise (5%, Holm). "
     if positions["p_value"].isna().all():
-        note = "Telling an effect from luck takes several splits and random orders, so none is coloured. "
+        note = "Telling an effect from luck takes random orders on several splits, so none is "
+        note += "coloured. "
     note += (
-        "Rules' orders count only if there are no others. Grey cells never occurred, and a first stage has no loss to fall from. At most "
-        f"{MOST_FEATURES} features are shown."
+        "Rules' orders count only if there are no others. Grey cells never occurred, and a first "
+        f"stage has no loss to fall from. At most {MOST_FEATURES} features are shown."
     )
     figure = position_map(positions, features, stages["validation_loss"].max())
     yield Picture("positions", "Each feature's effect by position", note, figure)

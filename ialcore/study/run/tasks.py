@@ -20,7 +20,7 @@ from ialcore.study.run.packing import SplitCache
 from ialcore.study.run.records import Done
 from ialcore.study.store.records import COSTS, FIGURES, STAGE, order_text, stage_paths
 
-TASK_CELLS = 3_000_000  # stages times rows times outputs: a few tenths of a second
+TASK_CELLS = 1_000_000  # stages times rows times outputs: a tenth or two of a second
 TEST_ERROR = FIGURES.index("test_error")
 
 

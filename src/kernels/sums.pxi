@@ -89,7 +89,12 @@ cdef inline void sum_any(
     if s.count == 2 and rows == TILE:
         pair[0], pair[1] = s.terms[0], s.terms[1]
         own.terms, own.count = pair, 2
-        sum_all(out, &own, base, COLUMN, transposed)
+        if own.units == 1:  # straight there, past what the other sizes would set up
+            sum_units(out, &own, base, 0, COLUMN, transposed, 1)
+        elif own.units == 2:
+            sum_units(out, &own, base, 0, COLUMN, transposed, 2)
+        else:
+            sum_all(out, &own, base, COLUMN, transposed)
     else:
         sum_all(out, s, base, rows // LANES, transposed)
 
@@ -199,7 +204,17 @@ cdef void gradient_by_rows(
 ) noexcept nogil:
     """partial[candidates][terms][units][LANES] += x * delta. For narrow nodes; see fold."""
     cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
-    if rows == TILE:  # a known length is unrolled, so one candidate's sums overlap the next's
+    cdef Term[2] pair
+    if rows == TILE and s.count == 2:  # as in sum_any
+        pair[0], pair[1] = s.terms[0], s.terms[1]
+        own.terms, own.count = pair, 2
+        if own.units == 1:
+            by_rows_block(<vec*>partial, &own, <const vec*>deltas, 0, 0, COLUMN, 2, 1)
+        elif own.units == 2:
+            by_rows_block(<vec*>partial, &own, <const vec*>deltas, 0, 0, COLUMN, 2, 2)
+        else:
+            by_rows_terms(<vec*>partial, &own, <const vec*>deltas, 0, COLUMN, 2)
+    elif rows == TILE:  # a known length is unrolled, so one candidate's sums overlap the next's
         by_rows_all(<vec*>partial, &own, <const vec*>deltas, COLUMN)
     else:
         by_rows_all(<vec*>partial, &own, <const vec*>deltas, rows // LANES)

@@ -14,6 +14,7 @@ cdef struct Tile:
     const float* base       # or NULL
     int rows
     int active              # candidates still in the bank
+    bint learns             # a backward pass follows
     bint raw                # output nodes leave their net input as it is
     double* losses          # [active], or NULL
     float* scratch

@@ -229,7 +229,7 @@ cdef class BP_Output_Node(BP_Node):
         answers.targets = tile.targets + <Py_ssize_t>slot.output * TILE
         answers.weights, answers.quantiles = tile.weights, self.loss_function.levels
         answers.kind, answers.units = self.kind, self.width
-        answers.candidates, answers.rows = tile.active, tile.rows
+        answers.candidates, answers.rows, answers.learns = tile.active, tile.rows, tile.learns
         self.loss_function.kernel(tile.kernels)(&answers)
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:

@@ -18,6 +18,7 @@ cdef struct Answers:
     double* losses          # [candidates] to add to, or NULL
     Activation kind
     int units, candidates, rows
+    bint learns             # else the deltas may be left out
 
 ctypedef void (*LossKernel)(const Answers*) noexcept nogil
 

@@ -1,6 +1,7 @@
 # Losses. Part of kernels.pyx.
 # Forward and backward are one pass: each turns one candidate's net inputs net[units][TILE] into
-# deltas, and returns the loss summed over vectors. Unless `measured`, that sum may be left out.
+# deltas, and returns the loss summed over vectors. Unless `measured`, that sum may be left out,
+# and so may the deltas unless it `learns`.
 
 cdef enum Formula:
     SQUARES, BINARY_ENTROPY, SOFTMAX_ENTROPY, HALF_DEVIANCE, PINBALL
@@ -8,7 +9,7 @@ cdef enum Formula:
 
 cdef inline vec squares(
     Activation kind, vec* net, const vec* targets, const vec* weights, int units, int vectors,
-    bint measured,
+    bint measured, bint learns,
 ) noexcept nogil:
     cdef vec[COLUMN] values
     cdef vec miss, total = splat(0)
@@ -19,7 +20,8 @@ cdef inline vec squares(
             miss = values[v] - targets[u * COLUMN + v]
             if measured:
                 total = miss * weights[v] * miss + total
-            net[u * COLUMN + v] = unit_backward(kind, miss * weights[v], values[v])
+            if learns:
+                net[u * COLUMN + v] = unit_backward(kind, miss * weights[v], values[v])
     return total
 
 
@@ -97,6 +99,7 @@ cdef inline vec tilted_misses(
 
 cdef inline void each_candidate(
     Formula formula, Activation kind, const Answers* a, int vectors, bint measured,
+    bint learns,
 ) noexcept nogil:
     cdef vec* net = <vec*>a.values
     cdef const vec* t = <const vec*>a.targets
@@ -105,7 +108,7 @@ cdef inline void each_candidate(
     cdef vec total
     for c in range(a.candidates):
         if formula == SQUARES:
-            total = squares(kind, net, t, w, units, vectors, measured)
+            total = squares(kind, net, t, w, units, vectors, measured, learns)
         elif formula == BINARY_ENTROPY:
             total = binary_entropy(net, t, w, units, vectors, measured)
         elif formula == SOFTMAX_ENTROPY:
@@ -121,28 +124,32 @@ cdef inline void each_candidate(
 
 cdef void squared_error(const Answers* a) noexcept nogil:
     cdef bint measured = a.losses != NULL
-    if a.kind == LOGISTIC and a.rows == TILE and measured:
-        each_candidate(SQUARES, LOGISTIC, a, COLUMN, True)
+    if a.kind == LOGISTIC and not a.learns and a.rows == TILE:
+        each_candidate(SQUARES, LOGISTIC, a, COLUMN, True, False)
+    elif a.kind == LOGISTIC and not a.learns:
+        each_candidate(SQUARES, LOGISTIC, a, a.rows // LANES, True, False)
+    elif a.kind == LOGISTIC and a.rows == TILE and measured:
+        each_candidate(SQUARES, LOGISTIC, a, COLUMN, True, True)
     elif a.kind == LOGISTIC and a.rows == TILE:
-        each_candidate(SQUARES, LOGISTIC, a, COLUMN, False)
+        each_candidate(SQUARES, LOGISTIC, a, COLUMN, False, True)
     elif a.kind == LOGISTIC:
-        each_candidate(SQUARES, LOGISTIC, a, a.rows // LANES, measured)
+        each_candidate(SQUARES, LOGISTIC, a, a.rows // LANES, measured, True)
     elif a.kind == LINEAR:
-        each_candidate(SQUARES, LINEAR, a, a.rows // LANES, measured)
+        each_candidate(SQUARES, LINEAR, a, a.rows // LANES, measured, True)
     else:
-        each_candidate(SQUARES, a.kind, a, a.rows // LANES, measured)
+        each_candidate(SQUARES, a.kind, a, a.rows // LANES, measured, True)
 
 
 cdef void cross_entropy(const Answers* a) noexcept nogil:
     if a.kind == SOFTMAX:
-        each_candidate(SOFTMAX_ENTROPY, SOFTMAX, a, a.rows // LANES, a.losses != NULL)
+        each_candidate(SOFTMAX_ENTROPY, SOFTMAX, a, a.rows // LANES, a.losses != NULL, True)
     else:
-        each_candidate(BINARY_ENTROPY, LOGISTIC, a, a.rows // LANES, a.losses != NULL)
+        each_candidate(BINARY_ENTROPY, LOGISTIC, a, a.rows // LANES, a.losses != NULL, True)
 
 
 cdef void poisson_deviance(const Answers* a) noexcept nogil:
-    each_candidate(HALF_DEVIANCE, EXP, a, a.rows // LANES, a.losses != NULL)
+    each_candidate(HALF_DEVIANCE, EXP, a, a.rows // LANES, a.losses != NULL, True)
 
 
 cdef void pinball(const Answers* a) noexcept nogil:
-    each_candidate(PINBALL, LINEAR, a, a.rows // LANES, a.losses != NULL)
+    each_candidate(PINBALL, LINEAR, a, a.rows // LANES, a.losses != NULL, True)

@@ -78,7 +78,7 @@ cdef class Assessor:
                 for u in range(outputs):
                     answers = Answers(
                         values + u * TILE, wanted + u * TILE, weights, NULL, self.errors + u,
-                        self.kind, 1, 1, part.rows,
+                        self.kind, 1, 1, part.rows, False,
                     )
                     squares(&answers)
                 if kernel == squares:
@@ -93,7 +93,7 @@ cdef class Assessor:
                 self.errors[0] += wrong(values, wanted, weights, outputs, part.rows)
             answers = Answers(
                 values, wanted, weights, self.function.levels, &loss, self.kind, outputs, 1,
-                part.rows,
+                part.rows, False,
             )
             kernel(&answers)
         for u in range(outputs if kernel == squares else 0):

@@ -256,7 +256,7 @@ cdef class Trainer:
         """The active candidates' losses, into `losses`."""
         cdef Py_ssize_t i
         memset(self.losses, 0, self.tiles.tile.active * sizeof(double))
-        self.tiles.tile.losses = self.losses
+        self.tiles.tile.losses, self.tiles.tile.learns = self.losses, False
         for i in range(rows.n_tiles):
             self.forward(self.tiles, rows, &rows.parts[i], 0)
         for i in range(self.tiles.tile.active):
@@ -271,6 +271,7 @@ cdef class Trainer:
         if self.tiles.n_tables:
             size = (<Table>self.tiles.table[0]).n_columns * TILE * sizeof(float)
         self.tiles.tile.losses = self.losses if measured else NULL
+        self.tiles.tile.learns = True
         for i in range(first, last):
             self.forward(self.tiles, self.data.train, &parts[self.order[i]], 0)
             if size:

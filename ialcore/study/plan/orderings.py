@@ -77,8 +77,8 @@ class Pool(NamedTuple):
         rest = [group for group in range(n_groups) if group not in start]
         shape = n_groups, len(start), at_a_time
         if self.n_orders(*shape) == Pool(None).n_orders(*shape):
-            ends = arrangements(rest, open_places(*shape))
-            return [canonical(start + end, at_a_time) for end in ends]
+            ends = list(arrangements(rest, open_places(*shape)))
+            return [canonical(start + end, at_a_time) for end in ends] if start else ends
         found: dict[Order, None] = {}
         for draw in count():
             if len(found) == self.size:

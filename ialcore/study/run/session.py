@@ -1,7 +1,7 @@
 """Carrying out a request: what fails is recorded with its reason, and the rest goes on."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from concurrent.futures import Future
 from itertools import product
 
 from ialcore._utils.messages import warn
@@ -19,6 +19,8 @@ from ialcore.study.run.workers import Workers, as_finished
 from ialcore.study.store.database import Store
 from ialcore.study.store.identity import data_hash
 from ialcore.study.store.reading import Selection
+
+TASKS_FOR_A_WORKER = 8  # at least, of the work that is left
 
 
 def loaded(request: Request) -> tuple[dict[str, Source], dict[str, Exception]]:
@@ -46,7 +48,7 @@ class Session:
     def __init__(self, request: Request, store: Store, workers: Workers, report: Report) -> None:
         self.request, self.store, self.workers, self.report = request, store, workers, report
         self.errors: dict[tuple[str, str], Exception] = {}
-        self.n_done = self.n_wanted = 0
+        self.n_done = self.n_wanted = self.n_fits = 0
 
     def fail(self, dataset: str, part: str, error: Exception) -> None:
         if (dataset, part) not in self.errors:
@@ -80,7 +82,8 @@ class Session:
         tasks = [task for entry in entries.values() for task in entry.tasks]
         fits = [fit for entry in entries.values() for fit in entry.fits]
         self.n_wanted = sum(int(task.wanted.sum()) for task in tasks)
-        self.n_wanted += sum(len(fit.trials) for fit in fits)
+        self.n_fits = sum(len(fit.trials) for fit in fits)
+        self.n_wanted += self.n_fits
         self.report(0, self.n_wanted)
         self.train(cache, tasks)
         self.fit(cache, fits)
@@ -151,7 +154,12 @@ class Session:
     def train(self, cache: SplitCache, tasks: Sequence[Task]) -> None:
         """Children go before new trees, so that few are waiting at a time."""
         waiting = list(tasks)[::-1]
-        submit = partial(self.workers.submit, cache)
+
+        def submit(task: Task) -> Future:
+            left = self.n_wanted - self.n_fits - self.n_done
+            fair = left // (TASKS_FOR_A_WORKER * self.workers.capacity)
+            return self.workers.submit(cache, task._replace(fair_runs=fair))
+
         for done in as_finished(self.workers.capacity, submit, waiting):
             waiting += done.children
             self.record(done)

@@ -21,6 +21,7 @@ from ialcore.study.run.records import Done
 from ialcore.study.store.records import COSTS, FIGURES, STAGE, order_text, stage_paths
 
 TASK_CELLS = 1_000_000  # stages times rows times outputs: a tenth or two of a second
+MOST_GROWTH = 8  # of that, while so much work is left that large tasks keep no worker waiting
 TEST_ERROR = FIGURES.index("test_error")
 
 
@@ -38,6 +39,7 @@ class Task(NamedTuple):
     wanted: NDArray[np.bool_]  # [orders, variants]
     trained: tuple[tuple[Stage, ...], ...] = ()  # by member
     loss: float = np.nan  # after them
+    fair_runs: int = 0  # that one task may take of those that are left
 
     @property
     def part(self) -> str:
@@ -91,6 +93,8 @@ class Walk:
         targets = self.chains[0].data.targets
         whole = self.split.packed.targets
         budget = TASK_CELLS // (whole.n_rows * whole.n_columns * len(self.chains))
+        fair = self.task.fair_runs // len(self.task.variants) * self.steps.shape[1]
+        budget = min(max(budget, fair), MOST_GROWTH * budget)
         if len(self.steps) > 1 and self.steps.size > budget:
             self.hand_on(budget)
         else:

@@ -1,6 +1,6 @@
 """A study's statistics on made-up runs, beside SciPy, statsmodels and published values."""
 
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
@@ -133,8 +133,10 @@ def test_ranks_and_post_hoc_tests():
 
 def test_wilcoxon_s_test_is_exact_with_ties_and_zeros():
     gaps = np.array([1, 1, -1, 2, 2, 3, 0, 4, -0.5])
-    exact = stats.wilcoxon(gaps[gaps != 0], method=stats.PermutationMethod())
-    assert ranks.signed_rank_p(gaps) == pytest.approx(exact.pvalue)
+    sizes = stats.rankdata(np.abs(gaps[gaps != 0]))
+    sums = np.array(list(product([-1, 1], repeat=len(sizes)))) @ sizes
+    as_extreme = np.abs(sums) >= abs(np.sign(gaps[gaps != 0]) @ sizes)
+    assert ranks.signed_rank_p(gaps) == pytest.approx(as_extreme.mean())
 
 
 def test_contenders_are_ranked_on_the_splits_that_all_have():

@@ -20,9 +20,8 @@ def with_conditions(study: Results, table: pd.DataFrame) -> pd.DataFrame:
         settings = {name: recipe["description"] for name, recipe in study.recipes.items()}
         table = table.assign(settings=table["recipe"].astype("category").map(settings))
         conditions = conditions.drop(columns="recipe")
-    conditions = conditions.rename(columns={"split": "splits"}).loc[
-        :, (conditions != "").any().array
-    ]
+    conditions = conditions.rename(columns={"split": "splits"})
+    conditions = conditions.loc[:, (conditions != "").any()]
     if "dataset" not in table:
         return table.assign(**{name: "; ".join(each.unique()) for name, each in conditions.items()})
     return table.join(conditions.astype("category"), on="dataset", rsuffix="_of_study")

@@ -10,7 +10,6 @@ from ialcore.cli.output import say, show, show_json
 from ialcore.cli.parser import build_parser
 from ialcore.data.dataset import Dataset
 from ialcore.study.api import Study, run_request
-from ialcore.study.plan.file import read_plan
 from ialcore.study.plan.metrics import find_metrics
 from ialcore.study.plan.orderings import labelled
 from ialcore.study.plan.output import Output
@@ -27,6 +26,8 @@ WITH_A_PLAN = ("plan", "store", "report", "export", "overwrite", "jobs", "schedu
 
 
 def planned(args: Namespace) -> tuple[Request, Output]:
+    from ialcore.study.plan.file import read_plan  # it loads much of scikit-learn
+
     usual = vars(build_parser().parse_args(["study"]))
     for name, value in vars(args).items():
         if name not in WITH_A_PLAN and value != usual[name]:

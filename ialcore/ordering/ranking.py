@@ -120,8 +120,12 @@ def given_order(wanted: ColumnList, groups: Sequence[Group], names: Sequence[str
     return order
 
 
+def is_method(name: str) -> bool:
+    return name.removesuffix(REVERSED) in METHODS
+
+
 def check_method(name: str) -> None:
-    if name.removesuffix(REVERSED) not in METHODS:
+    if not is_method(name):
         raise unknown("ordering", name, METHODS)
 
 

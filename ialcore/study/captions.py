@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ialcore.ordering.ranking import METHODS, REVERSED
+from ialcore.ordering.ranking import is_method
 from ialcore.study.plan.orderings import Rule
 from ialcore.study.plan.splits import OWN_SPLIT
 from ialcore.study.statistics.repeats import MODEL, grouped
@@ -60,9 +60,7 @@ def is_given(label: Mapping[str, str]) -> bool:
 
 def is_namesake(name: str, label: Mapping[str, str]) -> bool:
     """Whether it has a built-in method's name, but is something else."""
-    return name.removesuffix(REVERSED) in METHODS and label["origin"] != Rule((), name).described(
-        []
-    )
+    return is_method(name) and label["origin"] != Rule((), name).described([])
 
 
 def conditions(

@@ -21,7 +21,7 @@ from ialcore.study.plan import request
 from ialcore.study.plan.baselines import Estimator, for_task
 from ialcore.study.plan.estimators import estimator_of, prepared, splitter_of
 from ialcore.study.plan.metrics import find_metrics
-from ialcore.study.plan.orderings import POOL, Prefix, as_rule, default_label, labelled
+from ialcore.study.plan.orderings import POOL, Prefix, Rule, as_rule, default_label, labelled
 from ialcore.study.plan.output import Output
 from ialcore.study.plan.recipes import find_setups
 from ialcore.study.plan.sources import Wanted
@@ -158,8 +158,9 @@ def data_of(plan: Plan, folder: Path) -> tuple[list[Wanted], list[str]]:
     return found, files
 
 
-def orderings_of(plan: Plan) -> dict[str, Any]:
+def rules_of(plan: Plan) -> dict[str, Rule]:
     orderings: dict[str, Any] = {}
+    rules: dict[str, Rule] = {}
     for name, entry in entries(plan.orderings, "orderings"):
         own = Ordering(then=entry) if isinstance(entry, str) else section(entry, Ordering, name)
         with key(name):
@@ -173,8 +174,8 @@ def orderings_of(plan: Plan) -> dict[str, Any]:
                 )
             if orderings.setdefault(label, item) != item:
                 raise ValueError(f"another ordering is called {label!r}; give this one a name")
-            labelled(orderings)
-    return orderings
+            rules = labelled(orderings)  # here, so that a clash names its entry
+    return rules
 
 
 def recipes_of(plan: Plan) -> dict[str, Recipe]:
@@ -219,12 +220,9 @@ def request_of(plan: Plan, data: list[Wanted], text: str) -> request.Request:
         splits = checked_splits(splitter_of(splits) if is_named else splits, plan.split_seed)
     with key("metrics"):
         metrics = find_metrics(plan.metrics)
-    orderings = orderings_of(plan)
-    with key("orderings"):
-        rules = labelled(orderings)
     return request.Request(
         data=data,
-        rules=rules,
+        rules=rules_of(plan),
         variants=variants,
         seeds=as_seeds("seeds", plan.seeds),
         setups=find_setups(recipes_of(plan), plan.at_a_time),

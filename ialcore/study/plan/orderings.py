@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ialcore.core.columns import permutation
 from ialcore.data.groups import ColumnList
-from ialcore.ordering.ranking import METHODS, REVERSED, Ordering, Ranking, SetScore, check_method
+from ialcore.ordering.ranking import REVERSED, Ordering, Ranking, SetScore, check_method, is_method
 
 ALL, SAMPLED, CONVENTIONAL = "all", "sampled", "conventional"
 RESERVED = (ALL, SAMPLED, CONVENTIONAL)
@@ -160,7 +160,7 @@ def default_label(rule: Rule) -> str:
         name = then
     elif (name := own_name(then)).startswith("<"):
         name = "own"
-    elif name in RESERVED or name.removesuffix(REVERSED) in METHODS:
+    elif name in RESERVED or is_method(name):
         name = f"own {name}"
     return f"{', '.join(map(str, rule.start))}, then {name}" if rule.start else name
 

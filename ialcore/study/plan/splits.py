@@ -119,19 +119,19 @@ def find_scheme(data: Dataset, splits: Splits, seed: int) -> Scheme:
         return Scheme(RESAMPLED, splits)
     else:
         pairs, name = splits, "a given list"
-    folds: list[tuple[Indices, Indices]] = []
+    folds: dict[int, tuple[Indices, Indices]] = {}
     digest = hashlib.sha256()
     held = 0
-    for pair in pairs:
+    for split, pair in enumerate(pairs):
         train, test = (np.arange(len(data.y))[rows] for rows in pair)
-        check_fold(f"split {len(folds)} of {name}", train, test, groups)
+        check_fold(f"split {split} of {name}", train, test, groups)
         if (held := held + len(train) + len(test)) > MAX_SPLIT_ROWS:
             raise ValueError(f"the splits of {name} hold over {MAX_SPLIT_ROWS:,} rows in all")
         digest.update(np.concatenate([train, [-1], test, [-1]]).astype("<i8").tobytes())
-        folds.append((train, test))
+        folds[split] = train, test
     if not folds:
         raise ValueError(f"{name} gives no splits")
-    return Scheme(digest.hexdigest(), range(len(folds)), name, dict(enumerate(folds)))
+    return Scheme(digest.hexdigest(), range(len(folds)), name, folds)
 
 
 def check_fold(which: str, train: Indices, test: Indices, groups: Indices | None) -> None:

@@ -6,10 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ialcore.study.plan.orderings import BASELINE, CONVENTIONAL, POOL
-from ialcore.study.report.tables import named_by
+from ialcore.study.report.tables import MOST_RECIPES, named_by
 from ialcore.study.statistics.repeats import CONFIDENCE, grouped
-
-MOST_RECIPES = 3  # that get sentences of their own
 
 
 def of_recipe(summary: pd.DataFrame, variance: pd.DataFrame, kinds: pd.Series) -> list[str]:

@@ -14,13 +14,12 @@ from ialcore.study.plan.request import RUN_KEYS
 from ialcore.study.report.diagrams import critical_differences, training_curves
 from ialcore.study.report.figures import distribution, model_intervals, stage_errors, time_profile
 from ialcore.study.report.heat_map import MOST_FEATURES, position_map
-from ialcore.study.report.tables import across, named_by
+from ialcore.study.report.tables import MOST_RECIPES, across, named_by
 from ialcore.study.results import Results
 from ialcore.study.statistics.comparisons import fixed_by
 from ialcore.study.statistics.repeats import grouped
 
 ACROSS = ""  # in place of a data set's name
-MOST_RECIPES = 3  # that get figures of their own
 MOST_DIAGRAMS = 5  # for each kind of comparison
 
 

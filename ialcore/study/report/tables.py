@@ -12,6 +12,7 @@ from ialcore.study.results import Results
 from ialcore.study.statistics.repeats import MODEL, grouped, table_of
 
 MOST_NAMES = 12
+MOST_RECIPES = 3  # that get figures and sentences of their own
 
 
 class Sheet(NamedTuple):

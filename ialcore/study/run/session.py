@@ -1,6 +1,6 @@
 """Carrying out a request: what fails is recorded with its reason, and the rest goes on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import product
 
@@ -167,21 +167,21 @@ class Session:
     def fit(self, cache: SplitCache, fits: Sequence[Fit]) -> None:
         """Baseline by baseline, so that one which kills its process takes no other along."""
         for name in self.request.baselines:
-            left = [fit for fit in fits if fit.name == name]
-            results = self.workers.fit(cache, left) if left else iter(())
-            finished = set()
-            while True:
-                try:
-                    done = next(results)
-                except StopIteration:
-                    break
-                except Exception as error:
-                    for fit in left:
-                        if fit.trials[0] not in finished:
-                            self.fail(fit.dataset, fit.part, error)
-                    break
+            if own := [fit for fit in fits if fit.name == name]:
+                for done in self.fitted(cache, own):
+                    self.record(done)
+
+    def fitted(self, cache: SplitCache, fits: Sequence[Fit]) -> Iterator[Done]:
+        """If the workers themselves fail, so does each fit that they have not finished."""
+        finished = set()
+        try:
+            for done in self.workers.fit(cache, fits):
                 finished |= {row[0] for row in done.runs}
-                self.record(done)
+                yield done
+        except Exception as error:
+            for fit in fits:
+                if fit.trials[0] not in finished:
+                    self.fail(fit.dataset, fit.part, error)
 
 
 def warn_of(failures: Iterable[Failure]) -> None:

@@ -25,9 +25,9 @@ class Cells:
         return sums
 
 
-def mean_where_known(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    counts = (~np.isnan(values)).sum(axis=axis)
-    return np.asarray(np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan))
+def mean_where_known(values: np.ndarray) -> np.ndarray:
+    counts = (~np.isnan(values)).sum(axis=0)
+    return np.asarray(np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan))
 
 
 def sampling_variance(cells: Cells, by_order: pd.Series, n_possible: int) -> np.ndarray:
@@ -86,18 +86,19 @@ def position_effects(
         effects.append(cells.sums(which, each["excess"]) / np.where(counts > 0, counts, np.nan))
     by_order = grouped(levelled, "order")["excess"].mean()
     counts = cells.sums(by_order.index.to_numpy())
-    of_orders = sampling_variance(
-        cells, by_order, Pool(None).n_orders(orders.shape[1], 0, at_a_time)
-    )
     effect = mean_where_known(np.array(effects))
     overall = grouped(means, "split")["test_error"].mean().mean()
-    p_values = effect_p_values(np.array(effects), of_orders, len(by_order), ratio)
+    p_values = np.full(effect.shape, np.nan)
+    if is_fair:
+        n_possible = Pool(None).n_orders(orders.shape[1], 0, at_a_time)
+        of_orders = sampling_variance(cells, by_order, n_possible)
+        p_values = effect_p_values(np.array(effects), of_orders, len(by_order), ratio)
     return {
         "runs": cells.sums(runs["order"].to_numpy()).astype(int),
         "orders": counts.astype(int),
         "test_error": overall + effect,
         "effect": effect,
-        "p_value": p_values if is_fair else np.full(effect.shape, np.nan),
+        "p_value": p_values,
     }
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from ialcore.model.recipe import Recipe
-from ialcore.ordering.ranking import METHODS, REVERSED
+from ialcore.ordering.ranking import is_method
 from ialcore.study.plan.orderings import (
     ALL,
     CONVENTIONAL,
@@ -109,7 +109,7 @@ def old_label(name: str, proof: dict[str, str]) -> Label:
         return conventional_label()
     if name == UNLABELLED and not proof:
         return Label(name, SEVERAL, "orders whose label was lost")
-    if name not in (ALL, SAMPLED) and name.removesuffix(REVERSED) not in METHODS:
+    if name not in (ALL, SAMPLED) and not is_method(name):
         return Label(name, UNKNOWN, "a given order, or the caller's function", proof)
     rule = Rule((), {ALL: Pool(None), SAMPLED: Pool(1)}.get(name, name))
     if rule.kind == RANDOM and max(map(int, proof)) > 0:

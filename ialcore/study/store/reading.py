@@ -217,8 +217,9 @@ def read_contents(store: Store, selection: Selection | None = None) -> Contents 
         datasets[name] = data | {"orderings": labels, "missing": missing}
         for table in reader.stages(dataset, runs, own, features):
             all_stages.append(table.assign(dataset=constant(name, len(table))))
-        first = sum(map(len, all_runs))
-        curves |= {first + at: each for at, each in reader.curves(dataset, runs, own).items()}
+        if selection is None:  # a request chooses its own
+            first = sum(map(len, all_runs))
+            curves |= {first + at: each for at, each in reader.curves(dataset, runs, own).items()}
         runs = runs.assign(dataset=constant(name, len(runs)))
         all_runs.append(runs[RUN_NAMES + FIGURES + reader.metrics + COSTS])
     if not all_runs:

@@ -79,11 +79,12 @@ class Twin:
                 moves[i] = momentum * moves[i] - rate * g / len(X)
                 self.weights[i] += moves[i]
 
-    def adam(self, batches, rate, decay, l1=0.0, l2=0.0, n_rows=None):
+    def adam(self, batches, rate, decay, l1=0.0, l2=0.0, n_rows=None, shares=None):
+        """`shares` has each batch's share of the rate."""
         means, squares = ([np.zeros_like(w) for w in self.weights] for _ in range(2))
         for t, (X, Y) in enumerate(batches, 1):
-            done, share = (t - 1) / len(batches), len(X) / (n_rows or len(X))
-            now = rate * min(0.02 + 20 * done, 1 - done)
+            share = len(X) / (n_rows or len(X))
+            now = rate if shares is None else rate * shares[t - 1]
             pull = now * min(0.4, l1 * np.sqrt(share))
             for i, g in enumerate(self.gradients(X, Y, l2 * share)):
                 means[i], squares[i] = 0.85 * means[i] + 0.15 * g, 0.97 * squares[i] + 0.03 * g * g

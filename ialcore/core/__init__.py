@@ -33,6 +33,7 @@ from ialcore.core.nodes import (
     Rprop_Middle_Node,
     Rprop_Output_Node,
 )
+from ialcore.core.rates import RateSchedule
 from ialcore.core.settings import (
     Adam,
     Effort,
@@ -77,6 +78,7 @@ __all__ = [
     "Network",
     "Objective",
     "Outcome",
+    "RateSchedule",
     "Report",
     "Rows",
     "Rprop",

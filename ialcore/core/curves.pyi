@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Final, final
+from typing import Any, Final, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,5 +24,5 @@ class Curve_Link(Adam_Link):
         weights: ArrayLike | None = None,
         *,
         shapes: ArrayLike,
-        **settings: float,
+        **settings: Any,
     ) -> None: ...

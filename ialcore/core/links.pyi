@@ -1,11 +1,12 @@
 from collections.abc import Sequence
-from typing import Final, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
 from ialcore.core.nodes import Base_Node
+from ialcore.core.rates import RateSchedule
 
 _Source: TypeAlias = Base_Node | Sequence[Base_Node]
 
@@ -37,8 +38,11 @@ class BP_Link(Base_Link):
         rate: float = 0.1,
         momentum: float = 0.0,
         l2: float = 0.0,
+        rate_schedule: RateSchedule | None = None,
     ) -> None: ...
     l2: Final[float]
+    rate_schedule: Final[RateSchedule]
+    epochs: Final[int]
 
 class Epoch_BP_Link(BP_Link): ...
 
@@ -72,7 +76,11 @@ class Adam_Link(Epoch_BP_Link):
         l1: float = 0.0,
         l2: float = 0.0,
         averaged: float = 0.0,
+        momentum: float = 0.85,
+        square_momentum: float = 0.97,
+        rate_schedule: RateSchedule | None = None,
     ) -> None: ...
+    square_momentum: Final[float]
     decay: Final[float]
     l1: Final[float]
     averaged: Final[float]
@@ -86,9 +94,9 @@ class Muon_Link(Adam_Link):
         weights: ArrayLike | None = None,
         *,
         rate: float = 0.03,
-        **settings: float,
+        **settings: Any,
     ) -> None: ...
 
 def connect(
-    source: _Source, target: Base_Node, weights: ArrayLike | None = None, **settings: float
+    source: _Source, target: Base_Node, weights: ArrayLike | None = None, **settings: Any
 ) -> Base_Link: ...

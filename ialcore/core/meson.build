@@ -3,9 +3,10 @@ src = '../../src'
 
 # Cython looks for declarations by module name, so they are copied into that shape.
 declarations = []
-foreach path : ['api', 'data/table', 'graph/links', 'graph/network', 'graph/nodes',
-                'graph/workspace', 'kernels/common', 'kernels/random', 'train/losses',
-                'train/measures', 'train/pool', 'train/training', 'train/watch']
+foreach path : ['api', 'data/arrays', 'data/table', 'graph/links', 'graph/network', 'graph/nodes',
+                'graph/rates', 'graph/workspace', 'kernels/common', 'kernels/random',
+                'train/batches', 'train/checks', 'train/losses', 'train/measures', 'train/passes',
+                'train/pool', 'train/stream', 'train/training', 'train/watch']
   declarations += fs.copyfile(src / path + '.pxd', fs.name(path) + '.pxd')
 endforeach
 
@@ -41,10 +42,11 @@ if host_machine.cpu_family() == 'x86_64'
     'kernels_avx512': ['kernels/kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
   }
 endif
-foreach path : ['api', 'data/columns', 'data/statistics', 'data/table', 'graph/curves',
-                'graph/links', 'graph/network', 'graph/nodes', 'graph/workspace', 'kernels/cpu',
-                'train/losses', 'train/measures', 'train/pool', 'train/training', 'train/tree',
-                'train/watch']
+foreach path : ['api', 'data/arrays', 'data/columns', 'data/statistics', 'data/table',
+                'graph/curves', 'graph/links', 'graph/network', 'graph/nodes', 'graph/rates',
+                'graph/workspace', 'kernels/cpu', 'train/batches', 'train/checks', 'train/losses',
+                'train/measures', 'train/passes', 'train/pool', 'train/stream', 'train/training',
+                'train/tree', 'train/watch']
   modules += {fs.name(path): [path, []]}
 endforeach
 

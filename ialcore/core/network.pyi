@@ -17,8 +17,10 @@ class Network:
     nodes: Final[tuple[Base_Node, ...]]
     outputs: Final[tuple[Base_Node, ...]]
     links: Final[tuple[Base_Link, ...]]
+    n_inputs: Final[int]
     n_outputs: Final[int]
     candidates: Final[int]
+    def copy(self) -> Network: ...
     def randomise(self, seed: int | tuple[int, ...] = 0, spread: float = 0.25) -> Self: ...
     def run(
         self,

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
 from ialcore.core.links import Base_Link
+from ialcore.core.settings import OwnLoss
 
 ACTIVATIONS: tuple[str, ...]
 MAX_UNITS: int
@@ -49,13 +50,13 @@ class BP_Output_Node(BP_Node):
         self,
         width: int = 1,
         activation: str = "logistic",
-        loss: str = "squared",
+        loss: str | OwnLoss = "squared",
         *,
         quantiles: Sequence[float] = (),
         candidates: int = 1,
         name: object = None,
     ) -> None: ...
-    loss: Final[str]
+    loss: Final[str | OwnLoss]
 
 class Rprop_Output_Node(BP_Output_Node): ...
 

@@ -1,16 +1,22 @@
 """The settings that the engine reads, and the records that it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, isnan
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ialcore.core.links import Adam_Link, BP_Link, Muon_Link, Rprop_Link
 from ialcore.core.nodes import Base_Node, BP_Middle_Node
+from ialcore.core.rates import RateSchedule
+
+# From a batch's outputs and targets to its losses and their gradient; see BP_Output_Node.
+OwnLoss: TypeAlias = Callable[[NDArray[Any], NDArray[Any]], tuple[ArrayLike, ArrayLike]]
+
+WARM_UP_PARTS = 20
 
 
 def require_counts(settings: object, **least: int) -> None:
@@ -41,6 +47,9 @@ class Schedule:
 
     def __post_init__(self) -> None:
         require_counts(self, max_epochs=0, min_epochs=0, strip=1, patience=0, batch_rows=0)
+        for name in ("generalisation_loss", "progress"):
+            if isnan(getattr(self, name)):
+                raise ValueError(f"{name} must be a number, not NaN")
 
     @classmethod
     def patient(
@@ -59,36 +68,66 @@ class Rprop:
     most_step: float = 50.0
     l2: float = 0.0
 
-    def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
+    def link(self, sources: Sequence[Base_Node], target: Base_Node, epochs: int = 0) -> BP_Link:
         return Rprop_Link(sources, target, **vars(self))
+
+
+def rates_over(epochs: int, shape: str) -> RateSchedule:
+    """For a whole training. A rate that falls is first warmed up, for a twentieth of the epochs."""
+    if shape == "constant" or not epochs:
+        return RateSchedule()
+    floor = 0.01 if shape == "exponential" else 0.0
+    return RateSchedule(shape, epochs, warm_up=epochs / WARM_UP_PARTS, floor=floor)
 
 
 @dataclass(frozen=True)
 class Adam:
-    """Settings of an Adam_Link; links into the outputs learn at `output_share` of the rate."""
+    """Settings of an Adam_Link; links into the outputs learn at `output_share` of the rate.
+
+    `rate_schedule` is the shape of a RateSchedule that spans each training's most epochs.
+    """
 
     rate: float = 0.01
     decay: float = 0.0
     l1: float = 0.0
     output_share: float = 0.5
+    rate_schedule: str = "linear"
 
-    def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
-        share = 1.0 if isinstance(target, BP_Middle_Node) else self.output_share
-        return Adam_Link(sources, target, rate=self.rate * share, decay=self.decay, l1=self.l1)
+    def __post_init__(self) -> None:
+        rates_over(1, self.rate_schedule)
+
+    def link(self, sources: Sequence[Base_Node], target: Base_Node, epochs: int = 0) -> BP_Link:
+        rate = self.rate * (1.0 if isinstance(target, BP_Middle_Node) else self.output_share)
+        rates = rates_over(epochs, self.rate_schedule)
+        return Adam_Link(
+            sources, target, rate=rate, decay=self.decay, l1=self.l1, rate_schedule=rates
+        )
 
 
 @dataclass(frozen=True)
 class Muon:
-    """Settings of a Muon_Link; links into the outputs learn by Adam, at `output_rate`."""
+    """Settings of a Muon_Link; links into the outputs learn by Adam, at `output_rate`.
+
+    `rate_schedule` is as Adam's.
+    """
 
     rate: float = 0.05
     decay: float = 0.0
     l1: float = 0.0
     output_rate: float = 0.005
     averaged: float = 0.0
+    rate_schedule: str = "linear"
 
-    def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
-        shared = {"decay": self.decay, "averaged": self.averaged}
+    def __post_init__(self) -> None:
+        rates_over(1, self.rate_schedule)
+
+    def link(self, sources: Sequence[Base_Node], target: Base_Node, epochs: int = 0) -> BP_Link:
+        rates = rates_over(epochs, self.rate_schedule)
+        shared: dict[str, Any] = {
+            "decay": self.decay,
+            "averaged": self.averaged,
+            "rate_schedule": rates,
+        }
         if isinstance(target, BP_Middle_Node):
             return Muon_Link(sources, target, rate=self.rate, l1=self.l1, **shared)
         return Adam_Link(sources, target, rate=self.output_rate, **shared)
@@ -127,10 +166,14 @@ class Growth:
         if not 0 <= self.least_gain < 1:
             raise ValueError(f"least_gain must be at least 0 and under 1, got {self.least_gain}")
 
+    def link(self, sources: Sequence[Base_Node], target: Base_Node) -> BP_Link:
+        """One that learns by the rule, for as long as the schedule allows."""
+        return self.rule.link(sources, target, self.schedule.max_epochs)
+
 
 @dataclass(frozen=True)
 class Objective:
-    """The outputs' activation and loss.
+    """The outputs' activation and loss, which is a name or a function, as for BP_Output_Node.
 
     For regression, `error_scale` holds a factor for each output that brings its target to a range
     of 1, where E is defined. It is None for classification. The loss "quantile" needs one of
@@ -138,7 +181,7 @@ class Objective:
     """
 
     activation: str = "logistic"
-    loss: str = "squared"
+    loss: str | OwnLoss = "squared"
     error_scale: tuple[float, ...] | None = None
     quantiles: tuple[float, ...] = ()
     multilabel: bool = False

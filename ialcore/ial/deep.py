@@ -25,6 +25,7 @@ from ialcore.core import (
     Trainer,
     Watch,
 )
+from ialcore.core.settings import rates_over
 from ialcore.core.subnetwork import Seed, Weights
 from ialcore.data.losses import Loss
 from ialcore.ial.curves import broad_shapes, first_heights, stage_curves
@@ -52,6 +53,9 @@ def curve_link(
         decay=CURVE_DECAY,
         l1=deep.curve_l1,
         averaged=getattr(growth.rule, "averaged", 0.0),
+        rate_schedule=rates_over(
+            growth.schedule.max_epochs, getattr(growth.rule, "rate_schedule", "linear")
+        ),
     )
 
 
@@ -128,7 +132,7 @@ class TopPlan(NamedTuple):
             sources.append(self.curves(stages, random))
         for _ in range(self.deep.layers):
             units = BP_Middle_Node(growth.units, growth.activation)
-            weights = growth.rule.link([*sources, bias], units).weights
+            weights = growth.link([*sources, bias], units).weights
             spread = (
                 growth.spread * (3 / (len(weights) - 1)) ** 0.5
                 if growth.by_fan_in
@@ -139,7 +143,7 @@ class TopPlan(NamedTuple):
         loss = self.loss
         width = data.targets.n_columns
         output = BP_Output_Node(width, loss.activation, loss.name, quantiles=loss.quantiles)
-        growth.rule.link([*sources, bias], output).weights[-1] = first_bias(data, loss)
+        growth.link([*sources, bias], output).weights[-1] = first_bias(data, loss)
         return Network(output)
 
     def train(

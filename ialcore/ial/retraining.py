@@ -61,6 +61,9 @@ class Settings(NamedTuple):
     growth: Growth
     deep: Deep = Deep()
 
+    def by(self, schedule: Schedule) -> "Settings":
+        return self._replace(growth=replace(self.growth, schedule=schedule))
+
     def at_rate(self, share: float) -> "Settings":
         rule = self.growth.rule
         if isinstance(rule, Rprop):
@@ -103,7 +106,7 @@ class Learning(Wiring):
 
     def link(self, block: Block, sources: list[Base_Node], node: Feed_Forward_Node) -> None:
         assert block.weights is not None
-        _, old, new, _ = self.phase
+        old, new = self.phase.old.by(self.phase.schedule), self.phase.new.by(self.phase.schedule)
         if block.name in self.frozen:
             super().link(block, sources, node)
         elif block.knots is not None:
@@ -111,11 +114,11 @@ class Learning(Wiring):
             self.links[block.name] = [curve_link(sources[0], node, block.weights, deep, growth)]
         else:
             n_fresh = len(list(takewhile(self.fresh.__contains__, reversed(block.reads))))
-            first = old.growth.rule.link(sources[: len(sources) - n_fresh], node)
+            first = old.growth.link(sources[: len(sources) - n_fresh], node)
             first.weights = block.weights[: len(first.weights)]
             self.links[block.name] = [first]
             if n_fresh:
-                second = new.growth.rule.link(sources[-n_fresh:], node)
+                second = new.growth.link(sources[-n_fresh:], node)
                 second.weights = block.weights[len(first.weights) :]
                 self.links[block.name].append(second)
 

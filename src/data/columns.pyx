@@ -5,6 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport INFINITY, NAN, fabs, fabsf, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from ialcore.core.arrays cimport Column, checked_positions, column_of, gather, readable
 from ialcore.core.common cimport TILE, Kernels, padded, prefetch
 from ialcore.core.random cimport derive, key_of, shuffle
 from ialcore.core.table cimport Table
@@ -15,28 +16,8 @@ cnp.import_array()
 
 include "codes.pxi"
 
-cdef enum Storage:
-    FLOAT64, FLOAT32, INT64, INT32, BYTE
-
-cdef dict STORAGE = {
-    np.dtype(np.float64): FLOAT64, np.dtype(np.float32): FLOAT32, np.dtype(np.int64): INT64,
-    np.dtype(np.int32): INT32, np.dtype(np.uint8): BYTE, np.dtype(np.bool_): BYTE,
-}
-
-cdef struct Column:
-    const char* start
-    Py_ssize_t stride
-    Storage storage
-
 cdef struct Summary:
     double count, least, most, mean, deviation
-
-ctypedef fused stored:
-    double
-    float
-    int64_t
-    int32_t
-    uint8_t
 
 cdef double STEPS = 32  # that a row's hash tells apart within one unit of an input
 
@@ -46,27 +27,6 @@ class InfiniteValue(ValueError):
 
     def __str__(self):
         return self.args[0]
-
-
-cdef inline void copy_rows(
-    double* out, const stored* start, Py_ssize_t stride, const Py_ssize_t* rows, int n,
-) noexcept nogil:
-    cdef int i
-    for i in range(n):
-        out[i] = (<const stored*>(<const char*>start + rows[i] * stride))[0]
-
-
-cdef inline void gather(double* out, const Column* c, const Py_ssize_t* rows, int n) noexcept nogil:
-    if c.storage == FLOAT64:
-        copy_rows(out, <const double*>c.start, c.stride, rows, n)
-    elif c.storage == FLOAT32:
-        copy_rows(out, <const float*>c.start, c.stride, rows, n)
-    elif c.storage == INT64:
-        copy_rows(out, <const int64_t*>c.start, c.stride, rows, n)
-    elif c.storage == INT32:
-        copy_rows(out, <const int32_t*>c.start, c.stride, rows, n)
-    else:
-        copy_rows(out, <const uint8_t*>c.start, c.stride, rows, n)
 
 
 cdef inline bint add_to_summary(Summary* s, double* x, int n, bint checked) noexcept nogil:
@@ -147,14 +107,6 @@ cdef bint is_plain(cnp.ndarray array, int dtype):
     return cnp.PyArray_TYPE(array) == dtype and cnp.PyArray_ISCARRAY_RO(array)
 
 
-cdef cnp.ndarray readable(array):
-    if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf":
-        raise TypeError("columns must be NumPy arrays of numbers")
-    if array.dtype in STORAGE and cnp.PyArray_ISALIGNED(array):
-        return array
-    return array.astype(np.float32 if array.dtype.itemsize <= 2 else np.float64)
-
-
 @cython.final
 cdef class Columns:
     """A matrix, or a list of equally long vectors, of any layout. NaN marks a missing value."""
@@ -184,7 +136,7 @@ cdef class Columns:
                 self.columns[j].start += array.strides[1]
             else:
                 array = self.arrays[j]
-                self.columns[j] = Column(array.data, array.strides[0], STORAGE[array.dtype])
+                self.columns[j] = column_of(array)
         self.by_row = matrix and abs(array.strides[1]) < abs(array.strides[0])
         if self.by_row and 0 < array.strides[1] <= 8:
             self.row_lines = min(64, (self.n_columns * array.strides[1] + 63) // 64 + 1)
@@ -195,13 +147,7 @@ cdef class Columns:
     cdef cnp.ndarray checked(self, rows):
         if rows is None:
             return cnp.PyArray_Arange(0, self.n_rows, 1, cnp.NPY_INTP)
-        cdef cnp.ndarray result = np.ascontiguousarray(rows, np.intp).ravel()
-        cdef const Py_ssize_t* row = <const Py_ssize_t*>result.data
-        cdef Py_ssize_t i
-        for i in range(result.shape[0]):
-            if not 0 <= row[i] < self.n_rows:
-                raise IndexError(f"there is no row {row[i]}")
-        return result
+        return checked_positions(rows, self.n_rows)
 
     cdef inline void fetch(
         self, const Py_ssize_t* rows, Py_ssize_t left, Py_ssize_t turn, Py_ssize_t turns,
@@ -213,9 +159,14 @@ cdef class Columns:
             for line in range(self.row_lines):
                 prefetch(self.columns[0].start + rows[i] * self.columns[0].stride + 64 * line, 0, 2)
 
-    def summarise(self):
-        """Count, least, most, mean and population deviation of each column's known values."""
-        cdef cnp.ndarray chosen = self.checked(None), result = np.empty((self.n_columns, 5))
+    def summarise(self, cnp.ndarray earlier=None):
+        """Count, least, most, mean and population deviation of each column's known values.
+
+        With the summary of `earlier` rows, it is that of them all.
+        """
+        cdef cnp.ndarray chosen = self.checked(None), result = np.zeros((self.n_columns, 5))
+        if earlier is not None:
+            cnp.PyArray_CopyInto(result, earlier.T)
         cdef Summary* summaries = <Summary*>result.data
         cdef const Py_ssize_t* row = <const Py_ssize_t*>chosen.data
         cdef Py_ssize_t j, block, total = chosen.shape[0]
@@ -223,12 +174,14 @@ cdef class Columns:
         cdef int i, n, known
         with nogil:
             for j in range(self.n_columns):
-                summaries[j] = Summary(0, INFINITY, -INFINITY, 0, 0)
+                summaries[j].deviation *= summaries[j].deviation * summaries[j].count
+                if not summaries[j].count:
+                    summaries[j] = Summary(0, INFINITY, -INFINITY, 0, 0)
             for block in range((total + TILE - 1) // TILE):
                 n = min(total - block * TILE, <Py_ssize_t>TILE)
                 for j in range(self.n_columns):
                     self.fetch(row + block * TILE, total - block * TILE, j, self.n_columns)
-                    gather(x, &self.columns[j], row + block * TILE, n)
+                    gather(&x[0], &self.columns[j], row + block * TILE, n)
                     if not add_to_summary(&summaries[j], x, n, False):
                         known = 0
                         for i in range(n):
@@ -266,7 +219,7 @@ cdef class Columns:
                 for j in range(n_codes):
                     if code[j].scale == 0 or (j and code[j].column == code[j - 1].column):
                         continue
-                    gather(x, &self.columns[code[j].column], rows, n)
+                    gather(&x[0], &self.columns[code[j].column], rows, n)
                     add_to_hashes(<uint64_t*>result.data + first, x, &code[j], n)
                     for i in range(n if scrambled else 0):
                         rows[i] = derive(first + i, j) % <size_t>self.n_rows
@@ -351,7 +304,7 @@ cdef class Columns:
                     last += 1
                 for tile in range(outer, outer + span):
                     n, some = min(total - tile * TILE, <Py_ssize_t>TILE), rows + tile * TILE
-                    gather(x, &self.columns[codes[first].column], some, n)
+                    gather(&x[0], &self.columns[codes[first].column], some, n)
                     for j in range(first, last):
                         self.fetch(some, total - tile * TILE, j, n_codes)
                         out = table.tile(first_tile + tile) + j * TILE

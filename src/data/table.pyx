@@ -4,14 +4,16 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.time cimport perf_counter
-from libc.math cimport isfinite
+from libc.float cimport FLT_MAX
+from libc.math cimport fabsf
 from libc.string cimport memset
 
+from ialcore.core.arrays cimport Choice, Column, Matrix, describe_matrix, gather
 from ialcore.core.common cimport BRIEF, TILE, Kernels, padded
 
 import numpy as np
 
-from ialcore.core.cpu import load_level
+from ialcore.core.cpu import load_level, nearest_level
 
 cnp.import_array()
 
@@ -60,7 +62,7 @@ cdef class Table:
 
     def __reduce__(self):
         matrix = self.unpack()
-        return pack, (matrix if self.places is None else matrix[:, self.places], self.level)
+        return unpickled, (matrix if self.places is None else matrix[:, self.places], self.level)
 
     def redirected(self, places):
         """The same tiles, in which an input node that asks for column j reads column places[j]."""
@@ -88,37 +90,115 @@ cdef class Table:
         """The matrix, or the rows at the given positions, as a new NumPy array."""
         if rows is not None:
             return self.tiles[rows // TILE, :, rows % TILE]
-        return self.tiles.transpose(0, 2, 1).copy().reshape(-1, self.n_columns)[:self.n_rows]
+        cdef cnp.npy_intp[2] shape = [self.n_rows, self.n_columns]
+        cdef cnp.ndarray matrix = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)
+        if self.size() < BRIEF:
+            self.unload(<float*>matrix.data, self.n_rows)
+        else:
+            with nogil:
+                self.unload(<float*>matrix.data, self.n_rows)
+        return matrix
+
+    cdef void unload(self, float* out, Py_ssize_t n_rows) noexcept nogil:
+        """The first rows, into out[n_rows][n_columns]."""
+        cdef Py_ssize_t tile, row, j, n_columns = self.n_columns
+        cdef const float* values
+        for tile in range((n_rows + TILE - 1) // TILE):
+            values = self.tile(tile)
+            for j in range(n_columns):
+                for row in range(min(n_rows - tile * TILE, <Py_ssize_t>TILE)):
+                    out[(tile * TILE + row) * n_columns + j] = values[j * TILE + row]
+
+    cdef int load(
+        self, const Matrix* matrix, Choice choice, const char* name, Rows train, Rows validation,
+    ) except -1 nogil:
+        """Copy rows of a matrix to its first rows, and pad them with zeros. They must fit.
+
+        Given `train`, a value may be NaN where neither that nor `validation` gives it any weight.
+        """
+        cdef Py_ssize_t tile, j, first
+        cdef const Py_ssize_t* positions = NULL
+        cdef Column column
+        cdef float* out
+        cdef int i, n, unusual
+        for tile in range((choice.n_rows + TILE - 1) // TILE):
+            first = tile * TILE
+            n = min(choice.n_rows - first, <Py_ssize_t>TILE)
+            column = matrix.first
+            if choice.positions == NULL:
+                column.start += (choice.first + first) * column.stride
+            else:
+                positions = choice.positions + first
+            for j in range(self.n_columns):
+                out = self.tile(tile) + j * TILE
+                gather(out, &column, positions, n)
+                for i in range(n, padded(n)):
+                    out[i] = 0
+                unusual = 0
+                for i in range(padded(n)):  # without a branch, so that it becomes vector code
+                    unusual |= not fabsf(out[i]) <= FLT_MAX
+                for i in range(n if unusual else 0):
+                    if out[i] != out[i] and is_missing(train, validation, tile, j, i):
+                        out[i] = 0
+                    elif not fabsf(out[i]) <= FLT_MAX:
+                        refuse_value(
+                            matrix, positions[i] if positions else choice.first + first + i, j, name
+                        )
+                column.start += matrix.column_stride
+        return 0
+
+
+cdef bint is_missing(
+    Rows train, Rows validation, Py_ssize_t tile, Py_ssize_t column, int row,
+) noexcept nogil:
+    if train is None or train.weights.tile(tile)[column * train.step + row] > 0:
+        return False
+    return validation is None or validation.weights.tile(tile)[column * validation.step + row] == 0
+
+
+cdef int refuse_value(
+    const Matrix* matrix, Py_ssize_t row, Py_ssize_t column, const char* name,
+) except -1 with gil:
+    cdef Column cells = matrix.first
+    cdef double value
+    cells.start += column * matrix.column_stride
+    gather(&value, &cells, &row, 1)
+    advice = ", except for a NaN that has the weight 0" if name == b"the targets" else ""
+    raise ValueError(
+        f"in {name.decode()}, row {row}, column {column} holds {value}; all values must be finite "
+        f"as float32{advice}"
+    )
+
+
+cdef Table packed(given, level, const char* name, Rows train=None, Rows validation=None):
+    cdef Matrix matrix
+    _array = describe_matrix(&matrix, given)
+    cdef Table table = Table(matrix.n_rows, matrix.n_columns, level)
+    cdef Choice whole = Choice(NULL, 0, matrix.n_rows)
+    for rows in (train, validation):
+        if rows is not None:
+            (<Rows>rows).check_for("the view of rows", table)
+    if table.size() < BRIEF:
+        table.load(&matrix, whole, name, train, validation)
+    else:
+        with nogil:
+            table.load(&matrix, whole, name, train, validation)
+    return table
 
 
 def pack(matrix, level=None):
     """Copy a matrix of finite numbers into a Table. A vector is one column."""
-    matrix = np.asarray(matrix)
-    if matrix.ndim not in (1, 2) or matrix.dtype.kind not in "biuf":
-        raise ValueError(
-            f"expected a matrix of numbers, got shape {matrix.shape} and type {matrix.dtype}"
-        )
-    if matrix.ndim == 1:
-        matrix = matrix[:, None]
-    cdef Table table = Table(matrix.shape[0], matrix.shape[1], level)
-    whole, rest = divmod(table.n_rows, TILE)
-    by_row = table.tiles.transpose(0, 2, 1)
-    with np.errstate(over="ignore"):
-        by_row[:whole] = matrix[:whole * TILE].reshape(whole, TILE, table.n_columns)
-        by_row[whole:, :rest] = matrix[whole * TILE:]
-    if not (isfinite(table.tiles.min()) and isfinite(table.tiles.max())):
-        row, column = np.argwhere(~np.isfinite(table.unpack()))[0]
-        raise ValueError(
-            f"row {row}, column {column} holds {matrix[row, column]}: "
-            "NaN and values that are infinite in float32 cannot be packed"
-        )
-    return table
+    return packed(matrix, level, "the matrix")
+
+
+def unpickled(matrix, level):
+    return pack(matrix, nearest_level(level))
 
 
 cdef tuple as_tables(inputs):
     """One Table, one matrix or a tuple of Tables, as Tables with the same rows."""
     if not (type(inputs) is tuple and inputs and all([isinstance(t, Table) for t in inputs])):
-        return (inputs if isinstance(inputs, Table) else pack(inputs),)
+        return (inputs if isinstance(inputs, Table) else packed(inputs, None, "the inputs"),)
     for table in inputs:
         check_rows("a further input table", table, inputs[0])
     return inputs
@@ -131,34 +211,75 @@ cdef check_rows(str what, Table table, Table inputs):
 
 @cython.final
 cdef class Rows:
-    """A view of packed rows: one weight for each row, 0 for those left out."""
+    """A view of packed rows: one weight for each row, 0 for those left out.
+
+    A matrix gives a weight for each row and output. A row then weighs as much as their mean.
+    """
 
     def __cinit__(self, weights):
-        if isinstance(weights, np.ndarray) and weights.dtype.kind in "iu" and (weights > 1).any():
+        is_vector = isinstance(weights, np.ndarray) and weights.ndim == 1
+        if is_vector and weights.dtype.kind in "iu" and (weights > 1).any():
             raise ValueError("rows are given by a mask or by float weights, not by their positions")
-        self.weights = weights if isinstance(weights, Table) else pack(weights)
-        if self.weights.n_columns != 1:
-            raise ValueError("row weights must be one number for each row")
+        is_packed = isinstance(weights, Table)
+        self.weights = weights if is_packed else packed(weights, None, "the weights")
+        self.step = TILE if self.weights.n_columns > 1 else 0
         self.parts = <Part*>PyMem_Malloc(self.weights.n_tiles * sizeof(Part))
         if self.parts == NULL:
             raise MemoryError()
+        self.survey(self.weights.n_rows)
+        if self.n_tiles == 0:
+            raise ValueError("the set of rows is empty: every weight is zero")
+
+    cdef int survey(self, Py_ssize_t n_rows) except -1 nogil:
+        """Find the parts among the first rows."""
+        cdef Py_ssize_t tile, j, n_columns = self.weights.n_columns
+        cdef const float* weights
+        cdef double weight
         cdef Part part
-        cdef const float* weight
-        cdef int row
-        for tile in range(self.weights.n_tiles):
-            part = Part(tile, 0, 0)
-            weight = self.weights.tile(part.tile)
-            for row in range(TILE):
-                if weight[row] < 0:
-                    raise ValueError("row weights must not be negative")
-                if weight[row] > 0:
-                    part.rows, part.weight = padded(row + 1), part.weight + weight[row]
-            if part.rows:
+        cdef int row, end
+        self.n_tiles, self.total, self.is_mask = 0, 0, n_columns == 1
+        for tile in range((n_rows + TILE - 1) // TILE):
+            part, end, weights = Part(tile, 0, 0, False, 0), 0, self.weights.tile(tile)
+            for row in range(min(n_rows - tile * TILE, <Py_ssize_t>TILE)):
+                weight = 0
+                for j in range(n_columns):
+                    if weights[j * TILE + row] < 0:
+                        raise ValueError("row weights must not be negative")
+                    weight += weights[j * TILE + row]
+                if weight > 0:
+                    end, part.count, part.weight = row + 1, part.count + 1, part.weight + weight
+                    self.is_mask &= weight == 1
+            if part.count:
+                part.rows, part.dense = padded(end), part.count == end
+                part.weight /= n_columns
                 self.parts[self.n_tiles] = part
                 self.n_tiles += 1
                 self.total += part.weight
-        if self.n_tiles == 0:
-            raise ValueError("the set of rows is empty: every weight is zero")
+        return 0
+
+    cdef int places_in(self, const Part* part, int* places) noexcept nogil:
+        """Lists the rows of a tile that count, and returns their number."""
+        cdef const float* weights = self.weights.tile(part.tile)
+        cdef Py_ssize_t j
+        cdef int row, count = 0
+        for row in range(part.rows):
+            for j in range(self.weights.n_columns):
+                if weights[j * TILE + row] > 0 and count < part.count:
+                    places[count] = row
+                    count += 1
+                    break
+        return count
+
+    cdef check_for(self, str what, Table targets):
+        if self.weights.n_rows != targets.n_rows:
+            raise ValueError(
+                f"{what} has {self.weights.n_rows} rows, but the targets have {targets.n_rows}"
+            )
+        if self.weights.n_columns not in (1, targets.n_columns):
+            raise ValueError(
+                f"{what} has {self.weights.n_columns} weights for each row; it needs one, or one "
+                f"for each of the {targets.n_columns} targets"
+            )
 
     def __dealloc__(self):
         PyMem_Free(self.parts)
@@ -176,19 +297,21 @@ cdef class Data:
     """What a training reads: inputs, targets, and which rows train and which validate.
 
     Matrices are packed; Tables are used as they are. `base` is a frozen net input that the
-    output nodes add to.
+    output nodes add to. A matrix of targets may hold NaN where the views give no weight.
     """
 
     def __cinit__(self, inputs, targets, Rows train=None, Rows validation=None, Table base=None):
         self.inputs = as_tables(inputs)
         cdef Table first = self.inputs[0]
-        self.targets = targets if isinstance(targets, Table) else pack(targets, first.level)
+        if not isinstance(targets, Table):
+            targets = packed(targets, first.level, "the targets", train, validation)
+        self.targets = targets
         self.train = Rows(np.ones(first.n_rows, np.float32)) if train is None else train
         self.validation, self.base = validation, base
         check_rows("the target table", self.targets, first)
-        check_rows("the view of training rows", self.train.weights, first)
+        self.train.check_for("the view of training rows", self.targets)
         if validation is not None:
-            check_rows("the view of validation rows", validation.weights, first)
+            validation.check_for("the view of validation rows", self.targets)
         if base is not None:
             check_rows("the base", base, first)
             if base.n_columns != self.targets.n_columns:

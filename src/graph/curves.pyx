@@ -58,6 +58,9 @@ cdef class Curve_Node(BP_Middle_Node):
     def knots(self):
         return np.sort(self.storage[0])
 
+    cdef dict settings(self):
+        return {"knots": self.knots, "values": self.values, "name": self.name}
+
     cdef int link_width(self, Py_ssize_t inputs) except -1:
         if self.links or inputs != self.n_curves:
             raise ValueError(f"{self!r} takes one link, from {self.n_curves} units")
@@ -83,6 +86,9 @@ cdef class Curve_Node(BP_Middle_Node):
                 slot.values + c * self.values * TILE, slot.own + c * self.span(),
                 self.curve(slot, c), slot.inputs[c].x[0], tile.rows,
             )
+
+    cdef void recall(self, Slot* slot, const Tile* tile) noexcept nogil:
+        self.forward(slot, tile)  # for the places
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t c
@@ -159,6 +165,16 @@ cdef class Curve_Link(Adam_Link):
         self.change = aligned_zeros(1, target.width, target.size)
         self.broad, self.fine = block_of(self.broad_planes), block_of(self.fine_planes)
         self.fine.g = self.block.g
+
+    cdef dict settings(self):
+        return {**Adam_Link.settings(self), "shapes": self.shapes[0]}
+
+    cdef stand_in(self):
+        knots = len(self.transposed[0])
+        return Curve_Node(np.zeros((self.block.rows, knots)), self.width // knots)
+
+    cdef list memory(self):
+        return [*Adam_Link.memory(self), self.broad_planes, self.fine_planes, self.change]
 
     cdef void forget(self) noexcept nogil:
         Adam_Link.forget(self)

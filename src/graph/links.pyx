@@ -1,23 +1,27 @@
 """Links: the block of weights between nodes, and the rule by which it learns."""
 cimport numpy as cnp
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, fabsf, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from ialcore.core.common cimport Block, Term, padded
 from ialcore.core.nodes cimport (
-    BP_Output_Node, Base_Node, Bias_Node, Feed_Forward_Node, Rprop_Middle_Node, Rprop_Output_Node,
+    BP_Middle_Node, BP_Output_Node, Base_Node, Bias_Node, Feed_Forward_Node, Rprop_Middle_Node,
+    Rprop_Output_Node,
 )
 from ialcore.core.random cimport derive, symmetric
+from ialcore.core.rates cimport RateSchedule
 from ialcore.core.table cimport aligned_zeros
 
 import numpy as np
+
+from ialcore.core.copying import remade
 
 cnp.import_array()
 
 MAX_WEIGHTS = 200_000_000
 MAX_MUON_UNITS = 4096
-cdef float SQUARE_MEMORY = 0.97
+cdef RateSchedule CONSTANT = RateSchedule()
 
 cdef enum Plane:
     WEIGHTS, GRADIENT, STEP, LAST, BEST, L2
@@ -59,6 +63,7 @@ cdef class Base_Link:
         self.planes = aligned_zeros(n_planes, rows, stride)
         self.block.w = <float*>cnp.PyArray_DATA(self.planes)
         self.block.rows, self.block.stride = rows, stride
+        self.is_blank = True
         if weights is not None:
             self.weights = weights
         self.sources = sources
@@ -66,6 +71,36 @@ cdef class Base_Link:
 
     def __repr__(self):
         return f"{type(self).__name__}(from {self.sources})"
+
+    def __reduce__(self):
+        """A link does not know its target, so its copy is made for a stand-in, and then moved."""
+        if self.sources is None:
+            raise TypeError("this link was never initialised")
+        made = type(self), (self.sources, self.stand_in()), self.settings()
+        return remade, made, self.__getstate__()
+
+    def __getstate__(self):
+        attributes = getattr(self, "__dict__", None)
+        return {"memory": self.memory(), "is_blank": self.is_blank, "attributes": attributes}
+
+    def __setstate__(self, state):
+        for own, stored in zip(self.memory(), state["memory"], strict=True):
+            own[...] = stored
+        self.is_blank = state["is_blank"]
+        if state["attributes"]:
+            self.__dict__.update(state["attributes"])
+
+    cdef dict settings(self):
+        """The arguments that make another like it."""
+        return {}
+
+    cdef stand_in(self):
+        """A node of its target's shape."""
+        return BP_Middle_Node(self.width, candidates=self.candidates)
+
+    cdef list memory(self):
+        """Views of the weights, and of all that the rule remembers."""
+        return [self.weights]
 
     @property
     def weights(self):
@@ -78,11 +113,14 @@ cdef class Base_Link:
             value, cnp.NPY_FLOAT32, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
         )
         cdef Py_ssize_t row, rows = self.block.rows, units = self.width * self.candidates
+        if given.ndim and (given.ndim != 2 or given.shape[0] != rows or given.shape[1] != units):
+            raise ValueError(f"the weights need shape {(rows, units)}, not {np.shape(given)}")
+        if not all_finite(<const float*>given.data, cnp.PyArray_SIZE(given)):
+            raise ValueError("a link's weights must be finite as float32")
+        self.is_blank = False
         if given.ndim == 0:
             self.weights[...] = given
             return
-        if given.ndim != 2 or given.shape[0] != rows or given.shape[1] != units:
-            raise ValueError(f"the weights need shape {(rows, units)}, not {np.shape(given)}")
         for row in range(rows):
             memmove(self.block.w + row * self.block.stride, <float*>given.data + row * units,
                     units * sizeof(float))
@@ -90,6 +128,7 @@ cdef class Base_Link:
     cdef void draw(self, uint64_t key, float spread) noexcept nogil:
         cdef Py_ssize_t candidate, row, u
         cdef uint64_t own
+        self.is_blank = False
         for candidate in range(self.candidates):
             own = derive(key, candidate)
             for row in range(self.block.rows):
@@ -99,18 +138,30 @@ cdef class Base_Link:
                     )
 
 
-cdef check_setting(str name, double value, double most=INFINITY):
+cdef bint all_finite(const float* values, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int unusual = 0
+    for i in range(size):  # without a branch, so that the compiler makes vector code
+        unusual |= not fabsf(values[i]) < <float>INFINITY
+    return not unusual
+
+
+cdef check_setting(str name, float value, float most=INFINITY):
     if not 0 <= value < most:
-        raise ValueError(f"{name} must be at least 0 and under {most}, got {value}")
+        raise ValueError(f"{name} must be at least 0 and under {most:g}, got {value:g}")
 
 
 cdef class BP_Link(Base_Link):
     """Learns after every pattern, by gradient descent with momentum.
 
     `l2` penalises the squared weights, biases excepted, against the loss summed over all rows.
+    The rate is constant, unless a `rate_schedule` is given.
     """
 
-    def __init__(self, source, target, weights=None, *, rate=0.1, momentum=0.0, l2=0.0):
+    def __init__(
+        self, source, target, weights=None, *, rate=0.1, momentum=0.0, l2=0.0,
+        RateSchedule rate_schedule=None,
+    ):
         if isinstance(target, Feed_Forward_Node) and not isinstance(target, BP_Output_Node):
             raise TypeError(f"{target!r} has no error to learn from: give it a Base_Link")
         if isinstance(target, (Rprop_Output_Node, Rprop_Middle_Node)):
@@ -120,7 +171,8 @@ cdef class BP_Link(Base_Link):
         check_setting("momentum", momentum, 1)
         check_setting("l2", l2)
         self.attach(source, target, weights, L2 + 1)
-        self.rate, self.momentum, self.l2, self.learns = rate, momentum, l2, True
+        self._rate, self._momentum, self.l2, self.learns = rate, momentum, l2, True
+        self.rate_schedule = rate_schedule or CONSTANT
         cdef Py_ssize_t size = <Py_ssize_t>self.block.rows * self.block.stride
         self.block.g = self.block.w + GRADIENT * size
         self.block.step = self.block.w + STEP * size
@@ -134,6 +186,59 @@ cdef class BP_Link(Base_Link):
                 penalty[0] = 0 if isinstance(node, Bias_Node) else self.l2
                 penalty += 1
         self.forget()
+
+    @property
+    def rate(self):
+        """It may be changed between calls."""
+        return self._rate
+
+    @rate.setter
+    def rate(self, value):
+        check_setting("rate", value)
+        self._rate = value
+
+    @property
+    def momentum(self):
+        return self._momentum
+
+    @momentum.setter
+    def momentum(self, value):
+        check_setting("momentum", value, 1)
+        self._momentum = value
+
+    @property
+    def epochs(self):
+        """The epochs and steps that it has learned for, since it last started afresh."""
+        return int(self.clock.epochs)
+
+    def __getstate__(self):
+        return {**Base_Link.__getstate__(self), "clock": self.clock}
+
+    def __setstate__(self, state):
+        Base_Link.__setstate__(self, state)
+        self.clock = state["clock"]
+
+    cdef dict settings(self):
+        return {
+            "rate": self._rate, "momentum": self._momentum, "l2": self.l2,
+            "rate_schedule": self.rate_schedule,
+        }
+
+    cdef list memory(self):
+        return [self.planes[<int>WEIGHTS], self.planes[<int>STEP], self.planes[<int>LAST]]
+
+    cdef float rate_now(self, const Update* update) noexcept nogil:
+        return self._rate * self.rate_schedule.share(self.clock.epochs + update.progress)
+
+    cdef bint is_finite(self, int candidate) noexcept nogil:
+        cdef const float* own = self.block.w + candidate * self.width
+        cdef Py_ssize_t row
+        if self.width == self.block.stride:
+            return all_finite(own, self.size())
+        for row in range(self.block.rows):
+            if not all_finite(own + row * self.block.stride, self.width):
+                return False
+        return True
 
     cdef Py_ssize_t size(self) noexcept nogil:
         return <Py_ssize_t>self.block.rows * self.width * self.candidates
@@ -152,9 +257,21 @@ cdef class BP_Link(Base_Link):
                 vector[row * units + u] = self.block.g[row * self.block.stride + u] * scale
         return self.size()
 
+    cdef bint can_learn_for(self, int epochs) noexcept nogil:
+        return self.rate_schedule.floor > 0 or not epochs or (
+            self.clock.epochs + epochs - 1 < self.rate_schedule.epochs
+        )
+
+    cdef void end_epoch(self) noexcept nogil:
+        self.clock.epochs += 1
+
+    cdef void clear_gradient(self) noexcept nogil:
+        memset(self.block.g, 0, (self.block.step - self.block.g) * sizeof(float))
+
     cdef void forget(self) noexcept nogil:
         """Clear the gradient and what the rule remembers."""
         memset(self.block.g, 0, (self.best - self.block.g) * sizeof(float))
+        self.clock = Clock(0, 0, 1, 1)
 
     cdef void keep(self, int position, int candidate) noexcept nogil:
         """Note the weights at a position of the bank as that candidate's best."""
@@ -178,7 +295,8 @@ cdef class BP_Link(Base_Link):
         self, const Update* update, const Term* terms, const float* deltas,
     ) noexcept nogil:
         update.kernels.descend_row(
-            &self.block, terms, deltas, update.share if self.l2 else 0, self.rate, self.momentum
+            &self.block, terms, deltas, update.share if self.l2 else 0, self.rate_now(update),
+            self._momentum,
         )
 
     cdef void learn(self, const Update* update) noexcept nogil:
@@ -203,7 +321,8 @@ cdef class Epoch_BP_Link(BP_Link):
     """Accumulates the gradient, and descends along its mean after every epoch."""
 
     cdef void learn(self, const Update* update) noexcept nogil:
-        update.kernels.descend(self.block, update.share, self.rate / update.weight, self.momentum)
+        cdef float rate = self.rate_now(update) / update.weight
+        update.kernels.descend(self.block, update.share, rate, self._momentum)
 
 
 cdef class Rprop_Link(Epoch_BP_Link):
@@ -218,6 +337,12 @@ cdef class Rprop_Link(Epoch_BP_Link):
         self.first_step, self.least_step, self.most_step = first_step, least_step, most_step
         BP_Link.__init__(self, source, target, weights, l2=l2)
 
+    cdef dict settings(self):
+        return {
+            "first_step": self.first_step, "least_step": self.least_step,
+            "most_step": self.most_step, "l2": self.l2,
+        }
+
     cdef void forget(self) noexcept nogil:
         cdef Py_ssize_t i
         BP_Link.forget(self)
@@ -231,51 +356,64 @@ cdef class Rprop_Link(Epoch_BP_Link):
 cdef class Adam_Link(Epoch_BP_Link):
     """Adam with decoupled weight decay, for batches of a few tiles.
 
+    `momentum` and `square_momentum` are its β1 and β2. It follows each batch's summed gradient.
     `l1` pulls weights to zero, in units of the drift that noise alone would give them.
-    The rate rises over the first twentieth of the training's epochs, then falls linearly to zero.
     With `averaged`, early stopping judges and keeps a running mean of the weights, over about that
     share of the steps so far; it is as calm as the weights are at the end of a training.
     """
 
     def __init__(
         self, source, target, weights=None, *, rate=0.01, decay=0.0, l1=0.0, l2=0.0, averaged=0.0,
+        momentum=0.85, square_momentum=0.97, rate_schedule=None,
     ):
+        check_setting("square_momentum", square_momentum, 1)
         check_setting("decay", decay)
         check_setting("l1", l1)
         check_setting("averaged", averaged, 1)
         if averaged and isinstance(target, Base_Node) and target.candidates > 1:
             raise ValueError("the weights of a pool of candidates cannot be averaged")
-        BP_Link.__init__(self, source, target, weights, rate=rate, momentum=0.85, l2=l2)
-        self.decay, self.l1 = decay, l1
+        BP_Link.__init__(
+            self, source, target, weights, rate=rate, momentum=momentum, l2=l2,
+            rate_schedule=rate_schedule,
+        )
+        self.decay, self.l1, self.square_momentum = decay, l1, square_momentum
         if averaged:
             self.mean = aligned_zeros(1, self.block.rows, self.block.stride)
             self.averaged = averaged
 
+    cdef dict settings(self):
+        return {
+            **BP_Link.settings(self), "decay": self.decay, "l1": self.l1,
+            "averaged": self.averaged, "square_momentum": self.square_momentum,
+        }
+
+    cdef list memory(self):
+        return BP_Link.memory(self) + ([self.mean] if self.averaged else [])
+
     cdef void forget(self) noexcept nogil:
         BP_Link.forget(self)
-        self.mean_left = self.square_left = 1
-        self.steps = 0
         if self.averaged:
             memset(self.mean.data, 0, (self.block.g - self.block.w) * sizeof(float))
 
     cdef void swap_average(self) noexcept nogil:
         cdef Py_ssize_t i
         cdef float* mean
-        if self.averaged and self.steps:
+        if self.averaged and self.clock.updates:
             mean = <float*>self.mean.data
             for i in range(self.block.g - self.block.w):
                 mean[i], self.block.w[i] = self.block.w[i], mean[i]
 
     cdef void learn(self, const Update* update) noexcept nogil:
-        cdef float rate = self.rate * min(0.02 + 20 * update.progress, 1 - update.progress)
+        cdef float rate = self.rate_now(update)
         cdef float share
         cdef float* mean
-        self.mean_left *= self.momentum
-        self.square_left *= SQUARE_MEMORY
+        self.clock.mean_left *= self._momentum
+        self.clock.square_left *= self.square_momentum
         self.move_weights(update, rate, min(self.most_pull(), self.l1 * sqrt(update.share)))
-        self.steps += 1
+        self.clock.updates += 1
         if self.averaged:
-            mean, share = <float*>self.mean.data, min(1, 1 / (self.averaged * self.steps))
+            mean = <float*>self.mean.data
+            share = min(1, 1 / (self.averaged * self.clock.updates))
             update.kernels.combine(
                 mean, 1 - share, mean, share, self.block.w, self.block.g - self.block.w
             )
@@ -290,8 +428,9 @@ cdef class Adam_Link(Epoch_BP_Link):
 
     cdef void adam(self, Block block, const Update* update, float rate, float pull) noexcept nogil:
         update.kernels.adam(
-            block, update.share, rate * sqrt(1 - self.square_left) / (1 - self.mean_left),
-            rate * self.decay, rate * pull, self.momentum, SQUARE_MEMORY,
+            block, update.share,
+            rate * sqrt(1 - self.clock.square_left) / (1 - self.clock.mean_left),
+            rate * self.decay, rate * pull, self._momentum, self.square_momentum,
         )
 
 
@@ -323,7 +462,7 @@ cdef class Muon_Link(Adam_Link):
         cdef float entry = 1 / sqrt(max(self.block.rows, self.width))
         update.kernels.muon(
             self.block, <float*>self.scratch.data, update.share, rate, rate * self.decay,
-            rate * pull * entry, self.momentum,
+            rate * pull * entry, self._momentum,
         )
 
 

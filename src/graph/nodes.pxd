@@ -11,6 +11,7 @@ cdef struct Tile:
     const int** places      # [tables] each one's redirection of columns, or NULL
     const float* targets    # NULL when predicting
     const float* weights
+    int weight_step         # from one output's weights to the next's
     const float* base       # or NULL
     int rows
     int active              # candidates still in the bank
@@ -26,6 +27,7 @@ cdef struct Slot:
     float* deltas           # likewise
     const float** columns   # [units] where its values are
     const float** delta_columns
+    float* kept             # [tiles][units][TILE] the values of a whole batch, or NULL
     float* partial          # sums of gradient_by_rows, or NULL to go by units
     float* own              # for a node that is no weighted sum
     Term* inputs
@@ -41,9 +43,11 @@ cdef class Base_Node:
     cdef readonly object name
     cdef list links
 
+    cdef dict settings(self)
     cdef int link_width(self, Py_ssize_t inputs) except -1
     cdef Py_ssize_t own_floats(self, bint by_row) noexcept
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil
+    cdef void recall(self, Slot* slot, const Tile* tile) noexcept nogil
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil
     cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil
     cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil

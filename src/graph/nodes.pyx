@@ -12,6 +12,8 @@ from ialcore.core.losses cimport Loss, find_loss
 
 import numpy as np
 
+from ialcore.core.copying import remade
+
 cnp.import_array()
 
 ACTIVATIONS = ("linear", "logistic", "tanh", "relu", "softmax", "exp")
@@ -39,6 +41,24 @@ cdef class Base_Node:
     def incoming(self):
         return tuple(self.links or ())
 
+    def __reduce__(self):
+        state = self.links, getattr(self, "__dict__", None)
+        return remade, (type(self), (), self.settings()), state
+
+    def __setstate__(self, state):
+        links, attributes = state
+        for link in links:
+            shape = self.link_width(len(link.weights)), self.candidates
+            if (link.width, link.candidates) != shape:
+                raise ValueError(f"{link!r} does not lead to {self!r}")
+            self.links.append(link)
+        if attributes:
+            self.__dict__.update(attributes)
+
+    cdef dict settings(self):
+        """The arguments that make another like it."""
+        return {"width": self.width, "candidates": self.candidates, "name": self.name}
+
     cdef int link_width(self, Py_ssize_t inputs) except -1:
         """The weights that a new link from so many units has for each of them."""
         return self.width
@@ -49,6 +69,9 @@ cdef class Base_Node:
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         pass
+
+    cdef void recall(self, Slot* slot, const Tile* tile) noexcept nogil:
+        """Before going back through an earlier tile: restore all but the values, which are kept."""
 
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
         pass
@@ -88,6 +111,12 @@ cdef class Input_Node(Base_Node):
     def __dealloc__(self):
         PyMem_Free(self.positions)
 
+    cdef dict settings(self):
+        return {"columns": self.columns, "table": self.table, "name": self.name}
+
+    cdef void recall(self, Slot* slot, const Tile* tile) noexcept nogil:
+        self.forward(slot, tile)
+
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef const float* start = tile.inputs[self.table]
         cdef const int* place = tile.places[self.table]
@@ -103,6 +132,9 @@ cdef class Bias_Node(Input_Node):
     def __init__(self, *, name=None):
         Base_Node.__init__(self, 1, name=name)
         self.columns = ()
+
+    cdef dict settings(self):
+        return {"name": self.name}
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         pass  # its slot is filled with ones once
@@ -138,6 +170,8 @@ cdef class BP_Node(Feed_Forward_Node):
             raise ValueError(
                 f"unknown activation {activation!r}; choose from {', '.join(ACTIVATIONS)}"
             )
+        if activation == "softmax" and width == 1:
+            raise ValueError("one softmax unit always gives 1; use a logistic unit, or two units")
         Base_Node.__init__(self, width, candidates=candidates, name=name)
         self.kind = <Activation><int>ACTIVATIONS.index(activation)
         if rescale is not None:
@@ -149,6 +183,11 @@ cdef class BP_Node(Feed_Forward_Node):
     @property
     def activation(self):
         return ACTIVATIONS[self.kind]
+
+    cdef dict settings(self):
+        return {
+            **Base_Node.settings(self), "activation": self.activation, "rescale": self.rescaling
+        }
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t c, active = min(self.candidates, tile.active)
@@ -196,8 +235,13 @@ cdef void softmax_across_units(float* net, int width) noexcept nogil:
 cdef class BP_Output_Node(BP_Node):
     """Takes its error from the target, and passes the gradient to its links.
 
-    With softmax, each row's targets must sum to 1. The loss "quantile" needs one of `quantiles`
-    for each unit.
+    `loss` is "squared", "cross_entropy", "poisson", "quantile" or a function. The targets of
+    cross-entropy lie from 0 to 1, and with softmax each row's sum to 1. The loss "quantile" needs
+    one of `quantiles` for each unit.
+
+    A function takes a batch's outputs and targets, as matrices, and returns (losses, gradient).
+    The losses are one for each row and output, one for each row, or their sum. The gradient is that
+    of their sum by the outputs.
     """
 
     def __init__(
@@ -209,14 +253,21 @@ cdef class BP_Output_Node(BP_Node):
         if activation in ACTIVATIONS and activation not in function.activations:
             raise ValueError(
                 f"the loss {loss} needs {' or '.join(function.activations)} units, not "
-                f"{activation!r}; softmax units can only be outputs with loss='cross_entropy'"
+                f"{activation!r}; softmax and exp units can only be outputs, with a loss that "
+                "suits them"
             )
         BP_Node.__init__(self, width, activation, candidates=candidates, name=name)
         self.loss_function = function
 
     @property
     def loss(self):
-        return self.loss_function.name
+        return self.loss_function.given
+
+    cdef dict settings(self):
+        return {
+            **Base_Node.settings(self), "activation": self.activation, "loss": self.loss,
+            "quantiles": self.loss_function.quantiles,
+        }
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         if tile.targets == NULL:
@@ -227,7 +278,8 @@ cdef class BP_Output_Node(BP_Node):
         cdef Answers answers
         answers.values, answers.losses = slot.values, tile.losses
         answers.targets = tile.targets + <Py_ssize_t>slot.output * TILE
-        answers.weights, answers.quantiles = tile.weights, self.loss_function.levels
+        answers.weights = tile.weights + <Py_ssize_t>slot.output * tile.weight_step
+        answers.weight_step, answers.quantiles = tile.weight_step, self.loss_function.levels
         answers.kind, answers.units = self.kind, self.width
         answers.candidates, answers.rows, answers.learns = tile.active, tile.rows, tile.learns
         self.loss_function.kernel(tile.kernels)(&answers)
@@ -251,11 +303,11 @@ cdef class BP_Output_Node(BP_Node):
             tile.kernels.fold(slot.partial, &terms)
 
     cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
-        cdef Py_ssize_t u
+        cdef Py_ssize_t u, column
         for u in range(self.width):
-            slot.deltas[u] = (
-                (slot.values[u] - tile.targets[(slot.output + u) * TILE]) * tile.weights[0]
-            )
+            column = slot.output + u
+            slot.deltas[u] = slot.values[u] - tile.targets[column * TILE]
+            slot.deltas[u] *= tile.weights[column * tile.weight_step]
         if not self.loss_function.cancels_activation:
             tile.kernels.activation_backward(
                 self.kind, slot.deltas, slot.values, 1, padded(self.width)
@@ -271,6 +323,9 @@ cdef class BP_Middle_Node(BP_Output_Node):
 
     def __init__(self, width=1, activation="logistic", *, candidates=1, name=None):
         BP_Output_Node.__init__(self, width, activation, candidates=candidates, name=name)
+
+    cdef dict settings(self):
+        return {**Base_Node.settings(self), "activation": self.activation}
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         BP_Node.forward(self, slot, tile)

@@ -21,10 +21,11 @@ cdef class Workspace:
     cdef PyObject** node
     cdef PyObject** table
     cdef Slot* slots
-    cdef Slot** outputs
-    cdef int* output_widths
+    cdef Py_ssize_t* outputs  # their positions among the nodes
     cdef Learner* learners
     cdef Tile tile
+    cdef object kept  # the array behind the slots' `kept`
+    cdef Py_ssize_t n_kept
 
     cdef void* take(self, size_t size) except NULL
     cdef const float** columns_of(self, float* values, int units) except NULL
@@ -32,7 +33,19 @@ cdef class Workspace:
     cdef add_downstream(self, Slot* slot, Base_Link link, dict slot_of)
     cdef bind(self, tuple tables)
     cdef void visit(self, Py_ssize_t tile, int row, int rows, Table base) noexcept nogil
+    cdef int keep(self, Py_ssize_t n_tiles) except -1 with gil
+    cdef Py_ssize_t kept_columns(self, Py_ssize_t i) noexcept nogil
+    cdef void select(self, Py_ssize_t kept) noexcept nogil
     cdef void forward(self) noexcept nogil
+    cdef void recall(self) noexcept nogil
     cdef void backward(self) noexcept nogil
     cdef void finish(self) noexcept nogil
     cdef void write_outputs(self, float* tile) noexcept nogil
+    cdef float* kept_outputs(
+        self, Py_ssize_t output, Py_ssize_t kept, int candidate) noexcept nogil
+
+    cdef inline int output_width(self, Py_ssize_t output) noexcept nogil:
+        return (<Base_Node>self.node[self.outputs[output]]).width
+
+    cdef inline Py_ssize_t output_column(self, Py_ssize_t output) noexcept nogil:
+        return self.slots[self.outputs[output]].output

@@ -1,5 +1,6 @@
 """The buffers of one call: each node's values and deltas, and its links laid out as terms."""
 cimport cython
+cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
@@ -10,7 +11,14 @@ from ialcore.core.links cimport Base_Link
 from ialcore.core.nodes cimport (
     BP_Middle_Node, BP_Output_Node, Base_Node, Bias_Node, Input_Node, Slot,
 )
-from ialcore.core.table cimport Table
+from ialcore.core.table cimport Table, aligned_zeros
+
+cnp.import_array()
+
+
+cdef inline Py_ssize_t units_of(Base_Node node, const Slot* slot) noexcept nogil:
+    """Those that a node computes."""
+    return node.width * node.candidates if slot.n_inputs else 0
 
 
 @cython.final
@@ -22,8 +30,7 @@ cdef class Workspace:
         self.n_nodes, self.n_outputs = len(nodes), len(outputs)
         self.node = <PyObject**>self.take(self.n_nodes * sizeof(PyObject*))
         self.slots = <Slot*>self.take(self.n_nodes * sizeof(Slot))
-        self.outputs = <Slot**>self.take(self.n_outputs * sizeof(Slot*))
-        self.output_widths = <int*>self.take(self.n_outputs * sizeof(int))
+        self.outputs = <Py_ssize_t*>self.take(self.n_outputs * sizeof(Py_ssize_t))
         cdef dict slot_of = {nodes[i]: i for i in range(self.n_nodes)}
         cdef Base_Node node
         cdef Base_Link link
@@ -34,8 +41,8 @@ cdef class Workspace:
             if isinstance(node, Input_Node):
                 self.n_tables = max(self.n_tables, (<Input_Node>node).table + 1)
         for at, node in enumerate(outputs):
-            self.outputs[at] = &self.slots[<Py_ssize_t>slot_of[node]]
-            self.outputs[at].output, self.output_widths[at] = column, node.width
+            self.outputs[at] = slot_of[node]
+            self.slots[self.outputs[at]].output = column
             self.tile.active = node.candidates
             column += node.width
         self.table = <PyObject**>self.take(self.n_tables * sizeof(PyObject*))
@@ -91,9 +98,10 @@ cdef class Workspace:
         slot.columns = self.columns_of(slot.values, units)
         if not links:
             return
-        if learns:
-            in_place = slot.output >= 0 and not self.by_row
-            slot.deltas = slot.values if in_place else <float*>self.take(size)
+        if learns and slot.output >= 0 and not self.by_row:
+            slot.deltas, slot.delta_columns = slot.values, slot.columns
+        elif learns:
+            slot.deltas = <float*>self.take(size)
             slot.delta_columns = self.columns_of(slot.deltas, units)
 
         cdef Base_Link link
@@ -191,6 +199,42 @@ cdef class Workspace:
         self.tile.base = NULL if base is None else base.tile(tile) + row
         self.tile.rows = rows
 
+    cdef int keep(self, Py_ssize_t n_tiles) except -1 with gil:
+        """Make room for the values of so many tiles, between their forward and backward passes."""
+        cdef Py_ssize_t i, columns = 0
+        for i in range(self.n_nodes):
+            columns += n_tiles * self.kept_columns(i)
+        self.kept, self.n_kept = aligned_zeros(1, columns, TILE), n_tiles
+        cdef float* start = <float*>cnp.PyArray_DATA(self.kept)
+        for i in range(self.n_nodes):
+            self.slots[i].kept = start
+            start += n_tiles * self.kept_columns(i) * TILE
+        self.select(0)
+        return 0
+
+    cdef Py_ssize_t kept_columns(self, Py_ssize_t i) noexcept nogil:
+        """An output's values become its deltas, of which gradient_by_units reads whole vectors."""
+        cdef Py_ssize_t units = units_of(<Base_Node>self.node[i], &self.slots[i])
+        return padded(units) if self.slots[i].output >= 0 and not self.slots[i].partial else units
+
+    cdef void select(self, Py_ssize_t kept) noexcept nogil:
+        """Point the nodes at one of the kept tiles."""
+        cdef Py_ssize_t i, u
+        cdef Slot* slot
+        for i in range(self.n_nodes):
+            slot = &self.slots[i]
+            if slot.n_inputs:
+                slot.values = slot.kept + kept * self.kept_columns(i) * TILE
+            for u in range(units_of(<Base_Node>self.node[i], slot)):
+                slot.columns[u] = slot.values + u * TILE
+            if slot.output >= 0:
+                slot.deltas = slot.values
+
+    cdef void recall(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.n_nodes):
+            (<Base_Node>self.node[i]).recall(&self.slots[i], &self.tile)
+
     cdef void forward(self) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(self.n_nodes):
@@ -221,7 +265,15 @@ cdef class Workspace:
         cdef Py_ssize_t i, u
         cdef Slot* slot
         for i in range(self.n_outputs):
-            slot = self.outputs[i]
-            for u in range(self.output_widths[i]):
+            slot = &self.slots[self.outputs[i]]
+            for u in range(self.output_width(i)):
                 memcpy(tile + (slot.output + u) * TILE, slot.columns[u],
                        (1 if self.by_row else self.tile.rows) * sizeof(float))
+
+    cdef float* kept_outputs(
+        self, Py_ssize_t output, Py_ssize_t kept, int candidate,
+    ) noexcept nogil:
+        """[width][TILE] of one output node's candidate."""
+        cdef Py_ssize_t i = self.outputs[output]
+        cdef Py_ssize_t column = kept * self.kept_columns(i) + candidate * self.output_width(output)
+        return self.slots[i].kept + column * TILE

@@ -13,7 +13,8 @@ cdef struct Answers:
     # One tile's net inputs, and what a loss compares them with.
     float* values           # [candidates][units][TILE]; they become the deltas
     const float* targets    # [units][TILE]
-    const float* weights    # [TILE]
+    const float* weights    # [TILE], or [units][TILE]
+    int weight_step         # from one unit's weights to the next's: 0 or TILE
     const float* quantiles  # [units], or NULL
     double* losses          # [candidates] to add to, or NULL
     Activation kind
@@ -74,7 +75,7 @@ cdef struct Kernels:
     void (*activation_backward)(Activation, float*, const float*, int, int) noexcept nogil
     void (*curve_forward)(float*, float*, Curve, const float*, int) noexcept nogil
     void (*curve_backward)(float*, const float*, const float*, int, int) noexcept nogil
-    LossKernel squared_error, cross_entropy, poisson_deviance, pinball
+    LossKernel squared_error, cross_entropy, poisson_deviance, pinball, given_losses, given_gradient
     void (*rescale)(float*, const float*, const float*, int, int) noexcept nogil
     void (*bend)(float*, float, float, int) noexcept nogil
     void (*wave)(float*, int) noexcept nogil

@@ -37,3 +37,8 @@ def load_level(level):
             f"CPU level {level!r} does not run here; choose from {', '.join(available_levels())}"
         )
     return level, import_module(f"ialcore.core.kernels_{level}").capsule
+
+
+def nearest_level(level):
+    """For a pickle, which may come from a better processor: None if that level does not run."""
+    return level if level in (*available_levels(), EMULATED) else None

@@ -67,8 +67,8 @@ cdef Kernels kernels = Kernels(
     activation_forward=activation_forward, activation_backward=activation_backward,
     curve_forward=curve_forward, curve_backward=curve_backward, squared_error=squared_error,
     cross_entropy=cross_entropy, poisson_deviance=poisson_deviance, pinball=pinball,
-    rescale=rescale, bend=bend, wave=wave, soft_clip=soft_clip, rprop=rprop, descend=descend,
-    descend_row=descend_row, adam=adam, muon=muon, multiply=multiply, combine=combine,
-    multiply_add=multiply_add,
+    given_losses=given_losses, given_gradient=given_gradient, rescale=rescale, bend=bend,
+    wave=wave, soft_clip=soft_clip, rprop=rprop, descend=descend, descend_row=descend_row,
+    adam=adam, muon=muon, multiply=multiply, combine=combine, multiply_add=multiply_add,
 )
 capsule = PyCapsule_New(&kernels, "ialcore.kernels", NULL)

@@ -1,15 +1,15 @@
 # Losses. Part of kernels.pyx.
 # Forward and backward are one pass: each turns one candidate's net inputs net[units][TILE] into
 # deltas, and returns the loss summed over vectors. Unless `measured`, that sum may be left out,
-# and so may the deltas unless it `learns`.
+# and so may the deltas unless it `learns`. `step` leads from one unit's weights to the next's.
 
 cdef enum Formula:
     SQUARES, BINARY_ENTROPY, SOFTMAX_ENTROPY, HALF_DEVIANCE, PINBALL
 
 
 cdef inline vec squares(
-    Activation kind, vec* net, const vec* targets, const vec* weights, int units, int vectors,
-    bint measured, bint learns,
+    Activation kind, vec* net, const vec* targets, const vec* weights, int step, int units,
+    int vectors, bint measured, bint learns,
 ) noexcept nogil:
     cdef vec[COLUMN] values
     cdef vec miss, total = splat(0)
@@ -22,11 +22,13 @@ cdef inline vec squares(
                 total = miss * weights[v] * miss + total
             if learns:
                 net[u * COLUMN + v] = unit_backward(kind, miss * weights[v], values[v])
+        weights += step
     return total
 
 
 cdef inline vec binary_entropy(
-    vec* net, const vec* targets, const vec* weights, int units, int vectors, bint measured,
+    vec* net, const vec* targets, const vec* weights, int step, int units, int vectors,
+    bint measured,
 ) noexcept nogil:
     cdef vec z, p, total = splat(0)
     cdef Py_ssize_t u, v
@@ -39,6 +41,7 @@ cdef inline vec binary_entropy(
                 total += weights[v] * (
                     vmax(splat(0), z) - z * targets[u * COLUMN + v] - log(vmax(splat(1) - p, p))
                 )
+        weights += step
     return total
 
 
@@ -64,7 +67,8 @@ cdef inline vec softmax_entropy(
 
 
 cdef inline vec half_deviance(
-    vec* net, const vec* targets, const vec* weights, int units, int vectors, bint measured,
+    vec* net, const vec* targets, const vec* weights, int step, int units, int vectors,
+    bint measured,
 ) noexcept nogil:
     """Of Poisson counts with the mean exp(net)."""
     cdef vec y, miss, total = splat(0)
@@ -77,11 +81,12 @@ cdef inline vec half_deviance(
             if measured:
                 total += weights[v] * (y * (log(vmax(splat(1e-30), y)) - net[at]) + miss)
             net[at] = miss * weights[v]
+        weights += step
     return total
 
 
 cdef inline vec tilted_misses(
-    vec* net, const vec* targets, const vec* weights, const float* quantiles, int units,
+    vec* net, const vec* targets, const vec* weights, int step, const float* quantiles, int units,
     int vectors,
 ) noexcept nogil:
     """Each unit estimates its own one of quantiles[units]."""
@@ -94,6 +99,7 @@ cdef inline vec tilted_misses(
             slope = if_positive(miss, splat(1 - quantiles[u]), splat(-quantiles[u]))
             net[at] = slope * weights[v]
             total = net[at] * miss + total
+        weights += step
     return total
 
 
@@ -104,19 +110,19 @@ cdef inline void each_candidate(
     cdef vec* net = <vec*>a.values
     cdef const vec* t = <const vec*>a.targets
     cdef const vec* w = <const vec*>a.weights
-    cdef int c, units = a.units
+    cdef int c, units = a.units, step = a.weight_step // LANES
     cdef vec total
     for c in range(a.candidates):
         if formula == SQUARES:
-            total = squares(kind, net, t, w, units, vectors, measured, learns)
+            total = squares(kind, net, t, w, step, units, vectors, measured, learns)
         elif formula == BINARY_ENTROPY:
-            total = binary_entropy(net, t, w, units, vectors, measured)
+            total = binary_entropy(net, t, w, step, units, vectors, measured)
         elif formula == SOFTMAX_ENTROPY:
             total = softmax_entropy(net, t, w, units, vectors, measured)
         elif formula == HALF_DEVIANCE:
-            total = half_deviance(net, t, w, units, vectors, measured)
+            total = half_deviance(net, t, w, step, units, vectors, measured)
         else:
-            total = tilted_misses(net, t, w, a.quantiles, units, vectors)
+            total = tilted_misses(net, t, w, step, a.quantiles, units, vectors)
         if measured:
             a.losses[c] += lane_sum(total)
         net += units * COLUMN
@@ -153,3 +159,39 @@ cdef void poisson_deviance(const Answers* a) noexcept nogil:
 
 cdef void pinball(const Answers* a) noexcept nogil:
     each_candidate(PINBALL, LINEAR, a, a.rows // LANES, a.losses != NULL, True)
+
+
+# The caller's own loss, for one candidate. What its function gave lies in place of the targets.
+
+cdef inline vec weighted(const Answers* a, Py_ssize_t u, Py_ssize_t v) noexcept nogil:
+    """0 where the weight is, even if the function made nothing of a missing target."""
+    cdef vec weight = (<const vec*>(a.weights + u * a.weight_step))[v]
+    return if_positive(weight, (<const vec*>a.targets)[u * COLUMN + v] * weight, splat(0))
+
+
+cdef void given_losses(const Answers* a) noexcept nogil:
+    cdef vec total = splat(0)
+    cdef Py_ssize_t u, v
+    for u in range(a.units):
+        for v in range(a.rows // LANES):
+            total += weighted(a, u, v)
+    a.losses[0] += lane_sum(total)
+
+
+cdef void given_gradient(const Answers* a) noexcept nogil:
+    """Turns activated values into deltas. If any is not finite, `losses` becomes NaN."""
+    cdef vec* values = <vec*>a.values
+    cdef vec mean, zeros = splat(0)
+    cdef Py_ssize_t u, v, at
+    for v in range(a.rows // LANES):
+        mean = splat(0)
+        for u in range(a.units if a.kind == SOFTMAX else 0):
+            mean = weighted(a, u, v) * values[u * COLUMN + v] + mean
+        for u in range(a.units):
+            at = u * COLUMN + v
+            if a.kind == SOFTMAX or a.kind == EXP:
+                values[at] *= weighted(a, u, v) - mean
+            else:
+                values[at] = unit_backward(a.kind, weighted(a, u, v), values[at])
+            zeros += values[at] - values[at]
+    a.losses[0] += lane_sum(zeros)

@@ -20,6 +20,7 @@ cdef class Assessor:
     cdef double* errors          # [outputs] squared errors; or first the weight of wrong rows
     cdef double* squared_scales  # [outputs] of a regression's errors
 
+    cdef check(self, Rows rows)
     cdef double add_losses(self, Table net, Rows rows) noexcept nogil
     cdef Score score(self, Table net, Rows rows) noexcept nogil
 

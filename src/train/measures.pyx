@@ -4,10 +4,13 @@ cimport numpy as cnp
 from libc.string cimport memcpy, memset
 
 from ialcore.core.common cimport BRIEF, SOFTMAX, TILE, Activation, Answers, LossKernel
-from ialcore.core.losses cimport find_loss
-from ialcore.core.table cimport Part, Rows, Table, aligned_zeros
+from ialcore.core.losses cimport Own_Loss, find_loss
+from ialcore.core.table cimport Data, Part, Rows, Table, aligned_zeros
 
-from ialcore.core.nodes import ACTIVATIONS
+from ialcore.core.links import Epoch_BP_Link
+from ialcore.core.network import Network
+from ialcore.core.nodes import ACTIVATIONS, Bias_Node, BP_Output_Node
+from ialcore.core.training import Trainer
 
 cnp.import_array()
 
@@ -58,6 +61,11 @@ cdef class Assessor:
         for u in range(0 if self.classify else outputs):
             self.squared_scales[u] = objective.error_scale[u] ** 2
 
+    cdef check(self, Rows rows):
+        rows.check_for("the view of rows", self.targets)
+        if rows.step and self.classify and not self.multilabel:
+            raise ValueError("a row is in the right class or not, so it takes just one weight")
+
     cdef double add_losses(self, Table net, Rows rows) noexcept nogil:
         """Returns the summed loss, and fills `errors`."""
         cdef Py_ssize_t i, u, outputs = net.n_columns
@@ -77,8 +85,8 @@ cdef class Assessor:
             if squares != NULL:
                 for u in range(outputs):
                     answers = Answers(
-                        values + u * TILE, wanted + u * TILE, weights, NULL, self.errors + u,
-                        self.kind, 1, 1, part.rows, False,
+                        values + u * TILE, wanted + u * TILE, weights + u * rows.step, 0, NULL,
+                        self.errors + u, self.kind, 1, 1, part.rows, False,
                     )
                     squares(&answers)
                 if kernel == squares:
@@ -87,16 +95,17 @@ cdef class Assessor:
             elif self.multilabel:
                 for u in range(outputs):
                     self.errors[0] += wrong(
-                        values + u * TILE, wanted + u * TILE, weights, 1, part.rows
+                        values + u * TILE, wanted + u * TILE, weights + u * rows.step, 1, part.rows
                     )
             else:
                 self.errors[0] += wrong(values, wanted, weights, outputs, part.rows)
             answers = Answers(
-                values, wanted, weights, self.function.levels, &loss, self.kind, outputs, 1,
-                part.rows, False,
+                values, wanted, weights, rows.step, self.function.levels, &loss, self.kind, outputs,
+                1, part.rows, False,
             )
-            kernel(&answers)
-        for u in range(outputs if kernel == squares else 0):
+            if kernel != NULL:  # else the loss is the caller's own
+                kernel(&answers)
+        for u in range(outputs if squares != NULL and kernel == squares else 0):
             loss += self.errors[u]
         return loss
 
@@ -119,12 +128,22 @@ def assess(Table net not None, Table targets not None, Rows rows not None, objec
         raise ValueError("the net input, the targets and the rows do not match")
     cdef Assessor assessor = Assessor(targets, objective)
     cdef Score score
+    assessor.check(rows)
     if 20 * rows.n_tiles * TILE * net.n_columns < BRIEF:
         score = assessor.score(net, rows)
     else:
         with nogil:
             score = assessor.score(net, rows)
+    if isinstance(assessor.function, Own_Loss):
+        return own_loss(net, targets, rows, objective), score.error
     return score.loss, score.error
+
+
+cdef double own_loss(Table net, Table targets, Rows rows, objective) except? -1:
+    """As that of a network which adds nothing to its base."""
+    output = BP_Output_Node(net.n_columns, objective.activation, objective.loss)
+    Epoch_BP_Link(Bias_Node(), output)
+    return Trainer(Network(output), Data(net, targets, rows, None, net)).loss()[0]
 
 
 cdef void activate(Table net, Activation kind) noexcept nogil:

@@ -21,6 +21,11 @@ cnp.import_array()
 ENDINGS = ("growing", "unit limit", "good enough", "no gain")
 
 
+cdef inline double lowered(double loss, double share) noexcept nogil:
+    """The caller's own loss may be negative."""
+    return loss * (1 - share if loss >= 0 else 1 + share)
+
+
 @cython.final
 cdef class Pool:
     """Candidates that add to the outputs: each has direct links, hidden units, or both."""
@@ -39,11 +44,11 @@ cdef class Pool:
         if hidden:
             self.units = growth.units
             middle = BP_Middle_Node(self.units, growth.activation, candidates=candidates)
-            self.into_hidden = growth.rule.link([*hidden, bias], middle)
+            self.into_hidden = growth.link([*hidden, bias], middle)
             self.hidden_spread, sources = growth.spread, [*sources, middle]
             if growth.by_fan_in:  # a uniform draw within ±s has deviation s / sqrt(3)
                 self.hidden_spread *= sqrt(3.0 / (self.into_hidden.block.rows - 1))
-        self.into_output = growth.rule.link(sources, output)
+        self.into_output = growth.link(sources, output)
         self.output_spread = growth.output_spread
         self.limits = limits_of(growth.schedule)
         self.limits.early = True
@@ -61,7 +66,7 @@ cdef class Pool:
         self.into_output.draw(derive(key, 0), self.output_spread)
         if self.units:
             self.into_hidden.draw(derive(key, 1), self.hidden_spread)
-        begin(&self.trainer.poller)
+        begin(&self.trainer.passes.poller)
         try:
             self.trainer.run(&self.limits)
             best = self.trainer.winner()
@@ -69,10 +74,10 @@ cdef class Pool:
                 self.into_output.move(best, 0)
                 self.into_hidden.move(best, 0)
             self.trainer.tiles.tile.active = 1
-            self.trainer.measure(self.trainer.data.train)
+            self.trainer.passes.measure(self.trainer.data.train)
         finally:
-            end(&self.trainer.poller)
-        self.train_loss = self.trainer.losses[0]
+            end(&self.trainer.passes.poller)
+        self.train_loss = self.trainer.passes.losses[0]
         self.validation_loss = self.trainer.outcomes[best].best_loss
         for c in range(self.trainer.network.candidates):
             self.epochs += self.trainer.outcomes[c].epochs
@@ -84,7 +89,7 @@ cdef class Pool:
         """Add the winner's net input to the cached base."""
         self.trainer.tiles.tile.raw = True
         return run_tiles(
-            self.trainer.tiles, self.trainer.base, self.trainer.base, self.trainer.watch
+            self.trainer.tiles, self.trainer.data.base, self.trainer.data.base, self.trainer.watch
         )
 
     cdef effort(self):
@@ -139,17 +144,17 @@ cdef class Grower:
     cdef Ending install(self, Pool pool) except? GROWING nogil:
         """Take the pool's winner into the bank, and decide whether to go on."""
         cdef bint stalled = (
-            pool.train_loss > self.train_loss * (1 - self.least_progress)
+            pool.train_loss > lowered(self.train_loss, self.least_progress)
             and pool.validation_loss > self.validation_loss
         )
         self.copy_winner(pool)
         self.train_loss, self.validation_loss = pool.train_loss, pool.validation_loss
-        if self.validation_loss < self.best_loss * (1 - self.least_gain):
+        if self.validation_loss < lowered(self.best_loss, self.least_gain):
             self.best_units, self.best_loss = self.units, self.validation_loss
             self.best_train_loss = self.train_loss
             memcpy(self.best_output, self.output,
                    <size_t>(self.n_linear + self.units) * self.n_outputs * sizeof(float))
-        if self.best_loss < self.good_enough:
+        if 0 <= self.best_loss < self.good_enough:
             return GOOD_ENOUGH
         if stalled:
             return NO_GAIN

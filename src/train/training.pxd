@@ -1,8 +1,10 @@
 from libc.stdint cimport uint64_t
 
 from ialcore.core.network cimport Network
-from ialcore.core.table cimport Data, Part, Rows, Table
-from ialcore.core.watch cimport Poller, Watch
+from ialcore.core.passes cimport Passes
+from ialcore.core.stream cimport Stream
+from ialcore.core.table cimport Data, Part
+from ialcore.core.watch cimport Watch
 from ialcore.core.workspace cimport Workspace
 
 
@@ -24,27 +26,22 @@ cdef struct Candidate:
 cdef class Trainer:
     cdef readonly Network network
     cdef readonly Data data
-    cdef Table base
+    cdef Passes passes  # over the data, if there is any
+    cdef Workspace tiles  # theirs
+    cdef Stream stream  # for steps, once there are any
     cdef Watch watch
-    cdef object on_review, seed
+    cdef object on_review, seed, level
     cdef list curves  # each candidate's losses by epoch, if the Watch collects them
-    cdef Workspace tiles, patterns
-    cdef Poller poller
-    cdef uint64_t key
-    cdef double unit, slope  # of the loss
-    cdef Py_ssize_t* order
-    cdef double* losses
+    cdef uint64_t first_key, key
+    cdef Py_ssize_t* order    # of the training rows' parts
+    cdef Part* shuffled       # the parts in that order
     cdef Candidate* bank      # by position
     cdef Candidate* outcomes  # by candidate
 
     cdef void restart(self, uint64_t key) noexcept nogil
-    cdef claim(self)
-    cdef release(self)
-    cdef int forward(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil
-    cdef int measure(self, Rows rows) except -1 nogil
-    cdef int accumulate(self, Py_ssize_t first, Py_ssize_t last, bint measured) except -1 nogil
-    cdef int epoch(self, const Limits* limits, int done, bint measured) except -1 nogil
-    cdef int epoch_by_pattern(self, bint measured) except -1 nogil
+    cdef require_data(self)
+    cdef Stream streaming(self)
+    cdef int epoch(self, const Limits* limits, bint measured) except -1 nogil
     cdef int review(self, const Limits* limits, int epoch) except -1 nogil
     cdef int trace(self) except -1 with gil
     cdef int hand_over_curve(self) except -1 with gil

@@ -1,20 +1,24 @@
 """Epochs and early stopping, for one network or a pool of candidates."""
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY, fabs, isfinite
 from libc.string cimport memset
 
-from ialcore.core.common cimport TILE, Span
-from ialcore.core.links cimport BP_Link, Base_Link, Epoch_BP_Link, Update
+from ialcore.core.arrays cimport Choice, Matrix, checked_positions, describe_matrix
+from ialcore.core.batches cimport passes_for
+from ialcore.core.common cimport BRIEF, TILE
+from ialcore.core.links cimport BP_Link, Base_Link
 from ialcore.core.network cimport Network
-from ialcore.core.nodes cimport BP_Middle_Node, BP_Output_Node, Base_Node
 from ialcore.core.random cimport derive, key_of, shuffle
-from ialcore.core.table cimport Data, Part, Rows, Table
-from ialcore.core.watch cimport Watch, begin, end, poll
-from ialcore.core.workspace cimport Learner, Workspace
+from ialcore.core.stream cimport Stream
+from ialcore.core.table cimport Data, Part, Rows
+from ialcore.core.watch cimport Watch
+
+from copy import copy
 
 import numpy as np
 
+from ialcore.core.cpu import load_level, nearest_level
 from ialcore.core.settings import Outcome, Schedule, TrainingCurve
 
 cnp.import_array()
@@ -36,54 +40,13 @@ cdef Limits limits_of(schedule) except *:
     )
 
 
-cdef bint check_wiring(Network network) except -1:
-    """Whether it learns per pattern. Raises unless every error has a path to every learner."""
-    cdef Base_Node node, source
-    cdef Base_Link link
-    cdef set rules = set()
-    by_epoch_only = None
-    for node, links in zip(network.nodes, network.incoming):
-        takes_target = isinstance(node, BP_Output_Node) and not isinstance(node, BP_Middle_Node)
-        if takes_target != (node in network.outputs):
-            raise ValueError(
-                f"{node!r} is an output node inside the network" if takes_target else
-                f"{node!r} cannot be trained as an output: use a BP_Output_Node"
-            )
-        if takes_target and node.loss != network.outputs[0].loss:
-            raise ValueError("all output nodes need the same loss")
-        if isinstance(node, BP_Middle_Node) and node.candidates != network.candidates:
-            raise ValueError(f"{node!r} needs {network.candidates} candidates, like the outputs")
-        if not isinstance(node, BP_Output_Node) and node.candidates > 1:
-            raise ValueError(f"{node!r} is frozen, so it cannot have candidates")
-        is_sum = not node.own_floats(False)
-        if not is_sum or (takes_target and not (<BP_Output_Node>node).loss_function.by_pattern):
-            by_epoch_only = node
-        for link in links:
-            if link.learns:
-                rules.add(isinstance(link, Epoch_BP_Link))
-            elif link.candidates > 1:
-                raise ValueError(f"every link to the candidates of {node!r} must learn")
-            for source in link.sources:
-                if source in network.outputs:
-                    raise ValueError(f"the output {source!r} feeds {node!r}")
-                passes_error = is_sum and isinstance(node, BP_Output_Node)
-                if isinstance(source, BP_Middle_Node) and not passes_error:
-                    raise ValueError(f"{node!r} passes no error back to {source!r}")
-    if not rules:
-        raise ValueError("no link of the network learns")
-    if len(rules) > 1:
-        raise ValueError("links that learn per pattern and per epoch cannot be mixed")
-    if False in rules and network.candidates > 1:
-        raise ValueError("a pool of candidates cannot learn per pattern")
-    if False in rules and by_epoch_only is not None:
-        raise ValueError(f"{by_epoch_only!r} cannot learn per pattern")
-    return False in rules
-
-
 cdef Reason verdict(
     const Candidate* candidate, const Limits* limits, int epoch, double loss,
 ) noexcept nogil:
-    """Prechelt's criteria, multiplied out so that a zero denominator means stop."""
+    """Prechelt's criteria, multiplied out so that a zero denominator means stop.
+
+    The caller's own loss may be negative.
+    """
     if not isfinite(loss):
         return DIVERGED
     if epoch >= limits.max_epochs:
@@ -91,11 +54,10 @@ cdef Reason verdict(
     if epoch < max(1, limits.min_epochs):
         return RUNNING
     cdef double best = candidate.best_loss, least = candidate.strip_least
-    if best == 0 or 100 * (loss - best) > limits.generalisation_loss * best:
+    if best == 0 or 100 * (loss - best) > limits.generalisation_loss * fabs(best):
         return GENERALISATION_LOSS
-    if limits.progress > 0 and (
-        least == 0 or 1000 * (candidate.strip_sum / limits.strip - least) < limits.progress * least
-    ):
+    cdef double fall = candidate.strip_sum / limits.strip - least
+    if limits.progress > 0 and (least == 0 or 1000 * fall < limits.progress * fabs(least)):
         return NO_PROGRESS
     if limits.patience and epoch - candidate.best_epoch >= limits.patience:
         return NO_GAIN
@@ -104,39 +66,52 @@ cdef Reason verdict(
 
 @cython.final
 cdef class Trainer:
-    """A network bound to its data, checked once, with the buffers to train it many times.
+    """A network with the buffers to train it many times: on packed data, or step by step.
 
     `seed` orders the batches, when there are several to an epoch. Early stopping calls `on_review`
-    with the epoch and the first candidate's validation loss, each time that it looks.
+    with the epoch and the first candidate's validation loss, each time that it looks. `level` is
+    the CPU level of steps.
+
+    A copy has its own network, and goes on exactly as this one would, but it has no `watch`.
     """
 
     def __cinit__(
-        self, Network network not None, Data data not None, *, seed=0, Watch watch=None,
-        on_review=None,
+        self, Network network not None, Data data=None, *, seed=0, Watch watch=None,
+        on_review=None, level=None,
     ):
-        cdef bint per_pattern = check_wiring(network)
-        if data.targets.n_columns != network.n_outputs:
-            raise ValueError(
-                f"the network has {network.n_outputs} outputs, "
-                f"but the targets have {data.targets.n_columns} columns"
-            )
-        self.network, self.data, self.base, self.watch = network, data, data.base, watch
+        self.network, self.data, self.watch = network, data, watch
         self.seed, self.on_review = seed, on_review
+        self.level = level and load_level(level)[0]
+        if data is None:
+            self.streaming()
+            return
+        self.passes = passes_for(network, watch)
+        self.passes.bind(data.inputs, data.targets, data.base)
+        self.passes.check(data.train)
+        if data.validation is not None:
+            self.passes.check(data.validation)
         if watch is not None and watch.curves is not None:
             self.curves = [[] for _ in range(network.candidates)]
-        cdef BP_Output_Node output = network.outputs[0]
-        self.unit = output.loss_function.unit(network.n_outputs)
-        self.slope = output.loss_function.slope
-        self.tiles = network.workspace(False, True)
-        self.tiles.bind(data.inputs)
-        if per_pattern:
-            self.patterns = network.workspace(True, True)
-            self.patterns.bind(data.inputs)
-        self.losses = <double*>self.tiles.take(network.candidates * sizeof(double))
+        self.tiles = self.passes.tiles
         self.bank = <Candidate*>self.tiles.take(2 * network.candidates * sizeof(Candidate))
         self.outcomes = self.bank + network.candidates
         self.order = <Py_ssize_t*>self.tiles.take(data.train.n_tiles * sizeof(Py_ssize_t))
-        self.restart(key_of(seed))
+        self.shuffled = <Part*>self.tiles.take(data.train.n_tiles * sizeof(Part))
+        self.first_key = key_of(seed)
+        self.restart(self.first_key)
+
+    def __reduce__(self):
+        order = [] if self.data is None else [i for i in self.order[:self.data.train.n_tiles]]
+        settings = {"seed": self.seed, "on_review": self.on_review, "level": self.level}
+        return resumed, (self.network, self.data, settings, self.key, order)
+
+    def copy(self):
+        """With a copy of the network, on the same data."""
+        _, (network, *rest) = self.__reduce__()
+        return resumed(copy(network), *rest)
+
+    def __copy__(self):
+        return self.copy()
 
     cdef void restart(self, uint64_t key) noexcept nogil:
         """Order the batches as a new trainer with that key would."""
@@ -145,23 +120,63 @@ cdef class Trainer:
         for i in range(self.data.train.n_tiles):
             self.order[i] = i
 
+    cdef require_data(self):
+        if self.data is None:
+            raise ValueError("this Trainer has no data; call step(X, Y), or make it with a Data")
+
+    cdef Stream streaming(self):
+        if self.stream is None:
+            if self.data is not None and self.data.base is not None:
+                raise ValueError("this Trainer's data has a base, which the rows of a step lack")
+            stream = Stream(self.network, self.level, self.watch)
+            self.stream = self.stream or stream  # another thread may have been quicker
+        return self.stream
+
+    def step(self, X, Y, weights=None, *, rows=None):
+        """One update from these rows; returns their loss before it.
+
+        `weights` has one for each row, or for each row and output. A target may be NaN where its
+        weight is 0; if all are 0, nothing is learned and the loss is NaN. `rows` picks the rows at
+        some positions from all three. Links that learn per pattern update once for each row.
+        """
+        cdef Stream stream = self.streaming()
+        cdef Matrix x, y, w
+        cdef cnp.ndarray positions
+        _x, _y = describe_matrix(&x, X), describe_matrix(&y, Y)
+        _w = None if weights is None else describe_matrix(&w, weights)
+        cdef const Matrix* weighing = NULL if weights is None else &w
+        cdef Choice choice = Choice(NULL, 0, x.n_rows)
+        if rows is not None:
+            positions = checked_positions(rows, x.n_rows)
+            choice = Choice(<const Py_ssize_t*>positions.data, 0, positions.shape[0])
+        cdef double loss
+        if stream.passes.tiles.n_weights * choice.n_rows < BRIEF:
+            return stream.step(&x, &y, weighing, choice)
+        with nogil:
+            loss = stream.step(&x, &y, weighing, choice)
+        return loss
+
     def train(self, schedule):
         """Train by a Schedule, or for a number of epochs; returns an Outcome for each candidate.
 
-        With early stopping each candidate ends on its best weights, however the call ends.
-        Without it the links keep what they remember, and a further call goes on from there.
+        With early stopping each candidate ends on its best weights, however the call ends, and the
+        links forget all else. Without it, a further call goes on as if there had been just one.
         """
-        if not isinstance(schedule, Schedule):
-            schedule = Schedule(max_epochs=schedule, early_stopping=False)
-        cdef Limits limits = limits_of(schedule)
+        self.require_data()
+        cdef Limits limits = limits_of(schedule) if isinstance(schedule, Schedule) else (
+            limits_of(Schedule(max_epochs=schedule, early_stopping=False))
+        )
         if limits.early and self.data.validation is None:
             raise ValueError("early stopping needs validation rows")
-        self.claim()
-        try:
-            with nogil:
+        with nogil:
+            self.passes.claim()
+            try:
+                self.passes.check_epochs(1 if limits.early else limits.max_epochs)
+                if (<BP_Link>self.tiles.learners[0].link).clock.epochs == 0:
+                    self.restart(self.first_key)
                 self.run(&limits)
-        finally:
-            self.release()
+            finally:
+                self.passes.release()
         return [
             Outcome(c.best_loss if limits.early else None, c.best_epoch, c.epochs,
                     REASONS[c.reason])
@@ -170,16 +185,19 @@ cdef class Trainer:
 
     def loss(self, Rows rows=None):
         """Each candidate's loss on the rows, by default the training rows."""
-        rows = self.data.train if rows is None else rows
-        if rows.weights.n_rows != self.data.targets.n_rows:
-            raise ValueError("these rows are a view of another table")
-        self.claim()
+        self.require_data()
+        if rows is None:
+            rows = self.data.train
+        elif rows is not self.data.validation:
+            rows.check_for("this view of another table", self.data.targets)
+            self.passes.check(rows)
+        self.passes.claim()
         try:
             with nogil:
-                self.measure(rows)
-            return [loss for loss in self.losses[:self.network.candidates]]
+                self.passes.measure(rows)
+            return [loss for loss in self.passes.losses[:self.network.candidates]]
         finally:
-            self.release()
+            self.passes.release()
 
     @property
     def weights(self):
@@ -194,6 +212,7 @@ cdef class Trainer:
 
         Given such a vector, it first puts it into the links. A pool's losses are summed.
         """
+        self.require_data()
         cdef cnp.npy_intp size = 0
         for learner in self.tiles.learners[:self.tiles.n_learners]:
             size += (<BP_Link>learner.link).size()
@@ -202,145 +221,71 @@ cdef class Trainer:
             given = cnp.PyArray_FROM_OTF(weights, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
             if given.ndim != 1 or given.shape[0] != size:
                 raise ValueError(f"expected a vector of {size} weights")
-        cdef double loss = 0, mean = self.unit / self.data.train.total
+        cdef Rows rows = self.data.train
+        cdef double loss = 0, mean = self.passes.unit / rows.total
         cdef Py_ssize_t at = 0
-        self.claim()
+        self.passes.claim()
         try:
             for learner in self.tiles.learners[:0 if given is None else self.tiles.n_learners]:
                 at += (<BP_Link>learner.link).read_weights(<const double*>given.data + at)
-            memset(self.losses, 0, self.network.candidates * sizeof(double))
+            self.passes.check_epochs(0)
+            memset(self.passes.losses, 0, self.network.candidates * sizeof(double))
             with nogil:
-                self.accumulate(0, self.data.train.n_tiles, True)
+                self.passes.accumulate(rows, rows.parts, 0, rows.n_tiles, True)
             at = 0
             for learner in self.tiles.learners[:self.tiles.n_learners]:
                 at += (<BP_Link>learner.link).write_gradient(
-                    <double*>gradient.data + at, mean * self.slope
+                    <double*>gradient.data + at, mean * self.passes.slope
                 )
             for at in range(self.network.candidates):
-                loss += self.losses[at] * mean
+                loss += self.passes.losses[at] * mean
             return loss, gradient
         finally:
-            self.release()
+            self.passes.release()
 
-    cdef claim(self):
-        """Mark the links as in training; the GIL makes that one step."""
-        cdef Learner learner
-        for learner in self.tiles.learners[:self.tiles.n_learners]:
-            if (<BP_Link>learner.link).busy:
-                raise RuntimeError("this network is being trained by another thread")
-        for learner in self.tiles.learners[:self.tiles.n_learners]:
-            (<BP_Link>learner.link).busy = True
-        begin(&self.poller)
-
-    cdef release(self):
-        """Also drops any gradient that an interruption left half summed."""
-        cdef BP_Link link
-        self.tiles.finish()
-        self.tiles.tile.active = self.network.candidates
-        end(&self.poller)
-        for learner in self.tiles.learners[:self.tiles.n_learners]:
-            link = <BP_Link>learner.link
-            memset(link.block.g, 0, (link.block.step - link.block.g) * sizeof(float))
-            link.busy = False
-
-    cdef int forward(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil:
-        if row == 0:
-            poll(&self.poller, self.watch, (space.n_weights + 64) * TILE)
-        space.visit(part.tile, row, part.rows, self.base)
-        space.tile.targets = self.data.targets.tile(part.tile) + row
-        space.tile.weights = rows.weights.tile(part.tile) + row
-        space.forward()
-        return 0
-
-    cdef int measure(self, Rows rows) except -1 nogil:
-        """The active candidates' losses, into `losses`."""
-        cdef Py_ssize_t i
-        memset(self.losses, 0, self.tiles.tile.active * sizeof(double))
-        self.tiles.tile.losses, self.tiles.tile.learns = self.losses, False
-        for i in range(rows.n_tiles):
-            self.forward(self.tiles, rows, &rows.parts[i], 0)
-        for i in range(self.tiles.tile.active):
-            self.losses[i] *= self.unit / rows.total
-        return 0
-
-    cdef int accumulate(self, Py_ssize_t first, Py_ssize_t last, bint measured) except -1 nogil:
-        """Add a batch of tiles to the links' gradients."""
-        cdef const Part* parts = self.data.train.parts
-        cdef Py_ssize_t i, n_tiles = self.data.train.n_tiles
-        cdef Py_ssize_t size = 0
-        if self.tiles.n_tables:
-            size = (<Table>self.tiles.table[0]).n_columns * TILE * sizeof(float)
-        self.tiles.tile.losses = self.losses if measured else NULL
-        self.tiles.tile.learns = True
-        for i in range(first, last):
-            self.forward(self.tiles, self.data.train, &parts[self.order[i]], 0)
-            if size:
-                self.tiles.tile.ahead = Span(<const char*>(<Table>self.tiles.table[0]).tile(
-                    parts[self.order[i + 1 if i + 1 < n_tiles else 0]].tile
-                ), size)
-            self.tiles.backward()
-        self.tiles.finish()
-        return 0
-
-    cdef int epoch(self, const Limits* limits, int done, bint measured) except -1 nogil:
+    cdef int epoch(self, const Limits* limits, bint measured) except -1 nogil:
         """One pass over the training rows; if `measured`, their summed loss goes to `losses`."""
-        if self.patterns is not None:
-            return self.epoch_by_pattern(measured)
+        if self.passes.patterns is not None:
+            self.passes.learn_by_pattern(self.data.train)
+            self.passes.end_epoch()
+            return self.passes.measure(self.data.train) if measured else 0
         cdef Py_ssize_t i, last, first = 0, n_tiles = self.data.train.n_tiles
         cdef Py_ssize_t batch = limits.batch_tiles if 0 < limits.batch_tiles < n_tiles else n_tiles
-        cdef Update update
+        cdef const Part* parts = self.data.train.parts
         cdef double weight
-        update.kernels = self.tiles.tile.kernels
         if batch < n_tiles:
             self.key = derive(self.key, 0)
             shuffle(self.order, n_tiles, self.key)
-        memset(self.losses, 0, self.tiles.tile.active * sizeof(double))
+            for i in range(n_tiles):
+                self.shuffled[i] = parts[self.order[i]]
+            parts = self.shuffled
+        memset(self.passes.losses, 0, self.tiles.tile.active * sizeof(double))
         while first < n_tiles:
             last, weight = min(first + batch, n_tiles), 0
-            self.accumulate(first, last, measured)
+            self.passes.accumulate(self.data.train, parts, first, last, measured)
             for i in range(first, last):
-                weight += self.data.train.parts[self.order[i]].weight
-            update.weight, update.share = weight, weight / self.data.train.total
-            update.progress = (done + <double>first / n_tiles) / limits.max_epochs
-            for i in range(self.tiles.n_learners):
-                (<BP_Link>self.tiles.learners[i].link).learn(&update)
+                weight += parts[i].weight
+            self.passes.learn(weight, weight / self.data.train.total, <double>first / n_tiles)
             first = last
+        self.passes.end_epoch()
         return 0
-
-    cdef int epoch_by_pattern(self, bint measured) except -1 nogil:
-        cdef Update update = Update(self.tiles.tile.kernels, 1, 0, 0)
-        cdef const Part* part
-        cdef const Learner* learner
-        cdef Py_ssize_t tile, i
-        cdef int row
-        for tile in range(self.data.train.n_tiles):
-            part = &self.data.train.parts[tile]
-            for row in range(part.rows):
-                self.forward(self.patterns, self.data.train, part, row)
-                if self.patterns.tile.weights[0] == 0:
-                    continue
-                self.patterns.backward()
-                update.share = self.patterns.tile.weights[0] / self.data.train.total
-                for i in range(self.patterns.n_learners):
-                    learner = &self.patterns.learners[i]
-                    (<BP_Link>learner.link).learn_row(&update, learner.terms, learner.deltas)
-        return self.measure(self.data.train) if measured else 0
 
     cdef int review(self, const Limits* limits, int epoch) except -1 nogil:
         """The end of a strip: keep the weights that are best so far, retire who should stop."""
+        cdef const double* losses = self.passes.losses
         cdef Candidate* candidate
         cdef Py_ssize_t i
         cdef int position
         self.swap_averages()
-        self.measure(self.data.validation)
+        self.passes.measure(self.data.validation)
         for position in range(self.tiles.tile.active - 1, -1, -1):
             candidate = &self.bank[position]
-            if self.losses[position] < candidate.best_loss:
-                candidate.best_loss, candidate.best_epoch = self.losses[position], epoch
+            if losses[position] < candidate.best_loss:
+                candidate.best_loss, candidate.best_epoch = losses[position], epoch
                 for i in range(self.tiles.n_learners):
                     (<BP_Link>self.tiles.learners[i].link).keep(position, candidate.index)
             candidate.epochs = epoch
-            candidate.reason = verdict(candidate, limits, epoch, self.losses[position])
+            candidate.reason = verdict(candidate, limits, epoch, losses[position])
             candidate.strip_sum, candidate.strip_least = 0, INFINITY
         self.swap_averages()
         for position in range(self.tiles.tile.active - 1, -1, -1):
@@ -348,16 +293,16 @@ cdef class Trainer:
                 self.retire(position)
         if self.on_review is not None:
             with gil:
-                self.on_review(epoch, self.losses[0])
+                self.on_review(epoch, losses[0])
         return 0
 
     cdef int trace(self) except -1 with gil:
         """Note the active candidates' training and validation losses as they are now."""
         self.swap_averages()
         for rows in (self.data.train, self.data.validation):
-            self.measure(rows)
+            self.passes.measure(rows)
             for position in range(self.tiles.tile.active):
-                self.curves[self.bank[position].index].append(self.losses[position])
+                self.curves[self.bank[position].index].append(self.passes.losses[position])
         self.swap_averages()
         return 0
 
@@ -389,12 +334,15 @@ cdef class Trainer:
         cdef int c, epoch = 0, candidates = self.network.candidates
         self.tiles.tile.active = candidates
         if not limits.early:
-            for epoch in range(limits.max_epochs):
-                self.epoch(limits, epoch, False)
+            for _ in range(limits.max_epochs):
+                self.epoch(limits, False)
             for c in range(candidates):
                 self.outcomes[c] = Candidate(
                     c, limits.max_epochs, limits.max_epochs, INFINITY, 0, 0, MAX_EPOCHS
                 )
+                for i in range(self.tiles.n_learners):
+                    if not (<BP_Link>self.tiles.learners[i].link).is_finite(c):
+                        self.outcomes[c].reason = DIVERGED
             return 0
         for c in range(candidates):
             self.bank[c] = Candidate(c, 0, 0, INFINITY, 0, INFINITY, RUNNING)
@@ -406,11 +354,11 @@ cdef class Trainer:
             self.review(limits, 0)
             while self.tiles.tile.active:
                 strip_end = (epoch // limits.strip + 1) * <Py_ssize_t>limits.strip
-                self.epoch(limits, epoch, limits.progress > 0 and strip_end >= limits.min_epochs)
+                self.epoch(limits, limits.progress > 0 and strip_end >= limits.min_epochs)
                 epoch += 1
                 for c in range(self.tiles.tile.active):
-                    self.bank[c].strip_sum += self.losses[c]
-                    self.bank[c].strip_least = min(self.bank[c].strip_least, self.losses[c])
+                    self.bank[c].strip_sum += self.passes.losses[c]
+                    self.bank[c].strip_least = min(self.bank[c].strip_least, self.passes.losses[c])
                 if self.curves is not None:
                     self.trace()
                 if epoch % limits.strip == 0 or epoch == limits.max_epochs:
@@ -427,3 +375,14 @@ cdef class Trainer:
             if self.outcomes[c].best_loss < self.outcomes[best].best_loss:
                 best = c
         return best
+
+
+def resumed(Network network, Data data, dict settings, key, list order):
+    settings = {**settings, "level": nearest_level(settings["level"])}
+    cdef Trainer trainer = Trainer(network, data, **settings)
+    if sorted(order) != list(range(0 if data is None else data.train.n_tiles)):
+        raise ValueError("the order of batches is of other data")
+    trainer.key = key
+    for i, part in enumerate(order):
+        trainer.order[i] = part
+    return trainer

@@ -7,6 +7,7 @@ from libc.string cimport memcpy, memset
 
 from ialcore.core.common cimport TILE, Activation
 from ialcore.core.links cimport Base_Link
+from ialcore.core.losses cimport Own_Loss
 from ialcore.core.measures cimport Assessor, Score, activate, add_to_mean
 from ialcore.core.network cimport Network, run_tiles
 from ialcore.core.nodes cimport Input_Node
@@ -253,6 +254,10 @@ cdef class Tree:
         self.members = [Member(chain, scratch, forks, watch) for chain in chains]
         self.n_members = len(chains)
         self.assessor = Assessor(data.targets, chains[0].objective)
+        if isinstance(self.assessor.function, Own_Loss):
+            raise ValueError("a tree takes only the built-in losses")
+        self.assessor.check(data.validation)
+        self.assessor.check(test)
         self.validation, self.test = data.validation, test
         self.mean = table_like(scratch)
         self.figures = np.zeros((n_orders, n_stages + 1, N_FIGURES))

@@ -77,6 +77,7 @@ def test_the_link_moves_shapes_and_details_as_the_twin_does(level):
     knots, X, heights, Y, onward = problem(32, 2, rows=2000)
     shapes = np.random.default_rng(0).random((5, 32))
     settings = {"shapes": shapes, "rate": 0.05, "l1": 0.3, "decay": 0.1}
+    settings["rate_schedule"] = core.RateSchedule("linear", 8)
     net, link = network(knots, heights, onward, core.Curve_Link, **settings)
     core.Trainer(net, core.Data(core.pack(X, level), Y)).train(8)
 
@@ -84,7 +85,7 @@ def test_the_link_moves_shapes_and_details_as_the_twin_does(level):
     means, squares = [0, 0], [0, 0]
     now = heights.astype(float)
     for t in range(1, 9):
-        rate = 0.05 * min(0.02 + 20 * (t - 1) / 8, 1 - (t - 1) / 8)
+        rate = 0.05 * (1 - (t - 1) / 8)
         gradient = twin_gradient(X, Y, knots, now, onward).reshape(6, 32)
         for i, (g, own, pull) in enumerate([(gradient @ shapes.T, rate, 0), (gradient, rate, 0.3)]):
             means[i], squares[i] = 0.85 * means[i] + 0.15 * g, 0.97 * squares[i] + 0.03 * g * g

@@ -22,7 +22,8 @@ def orthogonalised(matrix):
 @pytest.mark.parametrize("sizes", [(5, 7, 2), (40, 16, 3), (21, 48, 80, 2), (70, 100, 3)])
 def test_steps_match_the_twin(level, sizes):
     X, Y = problem(200, sizes[0], sizes[-1])
-    link = partial(core.Muon_Link, rate=0.05, decay=0.1, l1=0.2)
+    rates = core.RateSchedule("linear", 5, warm_up=0.25)
+    link = partial(core.Muon_Link, rate=0.05, decay=0.1, l1=0.2, rate_schedule=rates)
     network, twin = layered(sizes, "tanh", ("softmax", "cross_entropy"), link)
     first = [matrix.copy() for matrix in twin.weights]
     core.Trainer(network, core.Data(core.pack(X, level), Y)).train(5)

@@ -5,7 +5,6 @@ import os
 import platform
 import shutil
 import sys
-import sysconfig
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +18,6 @@ from twin import layered, problem
 import ialcore
 from ialcore import IALClassifier, core
 from ialcore._utils.cpus import count_workers
-
-TESTS = Path(__file__).parents[1]
 
 
 def test_core_imports_only_numpy(python):
@@ -186,21 +183,3 @@ def test_fits_leave_no_objects_behind(numbers):
         tracemalloc.stop()
         gc.enable()
     assert sizes[2] - sizes[1] < 40_000
-
-
-@pytest.mark.skipif(
-    not shutil.which(sysconfig.get_config_var("CC").split()[0]), reason="needs a compiler"
-)
-def test_a_downstream_package_trains_without_the_gil(python, tmp_path):
-    shutil.copytree(TESTS / "downstream", tmp_path, dirs_exist_ok=True)
-    python(
-        "import runpy, sys; sys.argv[1:] = ['build_ext', '-i']; runpy.run_path('setup.py')",
-        CFLAGS="-O0",
-    )
-    code = """
-import sys; sys.path.insert(0, ".")
-import xor
-print([round(value) for value in xor.learn(4)[0]], xor.learn(4)[1] < 0.1)
-try: xor.learn(0)
-except ValueError as error: print(error)"""
-    assert python(code) == "[0, 1, 1, 0] True\na node needs 1 to 1,000,000 units, got 1 x 0\n"

@@ -72,6 +72,11 @@ def train(output, inputs=X, targets=XOR):
     return Trainer(Network(output), Data(inputs, targets)).train(1)
 
 
+def softmax(targets, rows=None):
+    network = Network(chain(BP_Output_Node(2, "softmax", "cross_entropy")))
+    return Trainer(network, Data(X, targets, rows))
+
+
 def cycle():
     a, b = BP_Middle_Node(), BP_Middle_Node()
     Rprop_Link(b, a)
@@ -122,6 +127,25 @@ WRONG = {
     "count from 0": lambda: Input_Node([-1]),
     "initialised twice": lambda: BP_Node(2).__init__(9),
     "momentum": lambda: BP_Link(Input_Node(), BP_Output_Node(), momentum=1),
+    "still 0.*randomise": lambda: train(chain(BP_Middle_Node(3, "tanh"), BP_Output_Node())),
+    "spread must": lambda: Network(chain(BP_Output_Node())).randomise(spread=0),
+    "must be finite": lambda: Base_Link(Input_Node(), BP_Node(), np.nan),
+    "one softmax unit": lambda: BP_Output_Node(1, "softmax", "cross_entropy"),
+    "row 0 sum to 0": lambda: softmax(X),
+    "from 0 to 1, but row 0, column 0 holds 2": lambda: softmax([[2, -1]] * 4),
+    "one weight for each row": lambda: softmax(np.eye(2)[XOR], core.Rows(X)),
+    "3 weights for each row": lambda: Data(X, X, core.Rows(np.ones((4, 3)))),
+    "poisson needs targets": lambda: train(chain(BP_Output_Node(1, "exp", "poisson")), X, -XOR),
+    "quantiles are for": lambda: BP_Output_Node(1, "linear", quantiles=[0.5]),
+    "unknown loss": lambda: BP_Output_Node(1, "linear", "huber"),
+    "rate must": lambda: setattr(BP_Link(Input_Node(), BP_Output_Node()), "rate", np.nan),
+    "unknown rate schedule": lambda: core.Adam(rate_schedule="step"),
+    "needs the epochs": lambda: core.RateSchedule("cosine"),
+    "does not fall": lambda: core.RateSchedule("constant", 100),
+    "warm_up must": lambda: core.RateSchedule("linear", 10, warm_up=10),
+    "needs a floor": lambda: core.RateSchedule("exponential", 10),
+    "not NaN": lambda: core.Schedule(progress=np.nan),
+    "takes no steps": lambda: Trainer(Network(chain(BP_Output_Node(candidates=2)))),
     "does not run here": lambda: core.pack(X, "avx1024"),
 }
 

@@ -1,4 +1,4 @@
 from Cython.Build import cythonize
 from setuptools import setup
 
-setup(name="xor", ext_modules=cythonize("xor.pyx", language_level=3))
+setup(name="downstream", ext_modules=cythonize("*.pyx", language_level=3))

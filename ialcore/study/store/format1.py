@@ -36,6 +36,9 @@ def migrate(db: sqlite3.Connection) -> None:
     create_tables(db)
     settings = {name: json.loads(text) for name, text in db.execute("SELECT * FROM settings")}
     recipe = {**settings_of(Recipe()), **settings["recipe"]}  # a setting that it lacks was off
+    for growth in recipe.values():
+        if isinstance(growth, dict) and "output_share" in growth.get("rule", ()):
+            growth["rule"].setdefault("rate_schedule", "linear")  # Adam had no other
     definition = recipe_definition(recipe, 1, f"{settings['ialcore']} (store format 1)")
     model = row_id(db, "models", definition=definition)
     name = recipe["name"] if json.loads(definition)["version"] else default_name(recipe)

@@ -169,7 +169,7 @@ def fit_options(add: Options) -> None:
     add.value("--order METHOD|COLUMNS", "ial: an ordering's name, or all columns in order")
     add.switch("--balanced", "ial: weigh the classes equally")
     add.value("--hidden UNITS", "plain: units of each layer, as in 32,16; 0 for none")
-    text = "plain: rprop, backprop, batch-backprop, annealing, cg, or a chain with +"
+    text = "plain: rprop, adam, backprop, batch-backprop, annealing, cg, or a chain with +"
     add.value("--solver", text)
     add.value("--rules FILE", "multi: a table with a column for each group, and the answer")
     add.repeated("--specialist-target NAME=COLUMN", "multi: a group's own target")

@@ -6,12 +6,17 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.metaestimators import available_if
 
 from ialcore.data.examples import Examples
 from ialcore.data.frames import Frame, TableLike
+from ialcore.data.targets import Target
+from ialcore.data.tasks import checked_y
 from ialcore.estimators.base import Estimator, MultilabelClassifier, Regressor
 from ialcore.estimators.matching import to_predict
-from ialcore.mlp.fitting import NetworkSettings, fit_network, network_target
+from ialcore.mlp.fitting import NetworkSettings, check_classes, fit_network, network_target
+from ialcore.mlp.streaming import STREAM_SOLVERS, Stream
+from ialcore.model.history import Model
 
 
 class PlainNetwork(Estimator, NetworkSettings):
@@ -20,15 +25,19 @@ class PlainNetwork(Estimator, NetworkSettings):
     Parameters
     ----------
     hidden : units of each hidden layer; () for none
-    solver : "rprop", "backprop" (per pattern), "batch-backprop", "annealing" or "cg" (conjugate
-        gradient); several run one after the other, as in "annealing+cg"
+    solver : "rprop", "adam", "backprop" (per pattern), "batch-backprop", "annealing" or "cg"
+        (conjugate gradient); several run one after the other, as in "annealing+cg"
     max_epochs : the most epochs, or iterations of "cg", for each solver
     early_stopping : validate on X_val or on a fifth of the rows, stop after `patience` epochs
         without a gain, and keep the best weights
     activation : of the hidden units: "tanh", "logistic", "relu" or "linear"
-    learning_rate, momentum : of both kinds of backprop; the default rate is 0.01 per pattern and
-        0.1 in batch, and less for layers of over 16 inputs
-    l2 : penalty on the squared weights, against the loss summed over rows
+    learning_rate, momentum : of Adam and both kinds of backprop. The rate is constant. By default
+        it is 0.003 for Adam; for backprop it is 0.01 per pattern and 0.1 in batch, and less for
+        layers of over 16 inputs.
+    l2 : penalty on the squared weights, against the loss summed over all rows; for Adam and
+        `partial_fit` over each batch, like scikit-learn's `alpha`
+    batch_size : the rows of each of Adam's updates, which are shuffled for every epoch
+    warm_start : `fit` starts from the trained weights, and reads the columns as it did before
     input_range : (low, high), numbers or one for each column, mapped to ±0.9; without it the
         inputs are standardised
     output_range : (low, high) of the targets. The outputs are then bounded units that reach these
@@ -50,11 +59,48 @@ class PlainNetwork(Estimator, NetworkSettings):
         """Train on X. For early stopping without X_val, rows are held out by their `groups`."""
         with self._training():
             examples = Examples.of(X, y, self._classify, sample_weight, groups, multilabel=True)
-            other = getattr(self, "other", None)
-            threshold = getattr(self, "threshold", 0.0)
-            target = network_target(examples, self.output_range, other, threshold)
-            self.model_ = fit_network(examples, examples.validation(X_val, y_val), target, self)
+            start = getattr(self, "model_", None) if self.warm_start else None
+            if start is not None:
+                examples = self._matched(examples, start)
+            validation = examples.validation(X_val, y_val)
+            self.model_ = fit_network(examples, validation, self._target(examples), self, start)
+            self._stream: Stream | None = None
         return self
+
+    def _target(self, examples: Examples) -> Target:
+        other, threshold = getattr(self, "other", None), getattr(self, "threshold", 0.0)
+        return network_target(examples, self.output_range, other, threshold)
+
+    def _matched(self, examples: Examples, model: Model) -> Examples:
+        _, frame = to_predict(model, examples.frame, type(self).__name__)
+        return examples if frame is examples.frame else examples._replace(frame=frame)
+
+    def _partial_fit(self, examples: Examples, classes: ArrayLike | None) -> Self:
+        with self._training():
+            model: Model | None = getattr(self, "model_", None)
+            stream: Stream | None = getattr(self, "_stream", None)
+            labelled = examples
+            if classes is not None and examples.has_classes:
+                labelled = examples._replace(y=checked_y(classes, np.size(classes), classify=True))
+            if model is None:
+                if classes is None and examples.has_classes:
+                    raise ValueError("classes must be passed on the first call to partial_fit.")
+                stream = Stream.starting(examples, self._target(labelled), self)
+            else:
+                examples = self._matched(examples, model)
+                if classes is not None and examples.has_classes:
+                    check_classes(model.target, self._target(labelled))
+                if stream is None or stream.model is not model:  # as after a fit, or in a copy
+                    stream = Stream.after(model, self)
+            self.model_, self._stream = stream.learn(examples, self), stream
+        return self
+
+    def _learns_from_streams(self) -> bool:
+        if not isinstance(self.solver, str) or self.solver not in STREAM_SOLVERS:
+            raise AttributeError(
+                f"the solver {self.solver!r} needs all rows at once; for partial_fit, use 'adam'"
+            )
+        return True
 
     def outputs(self, X: TableLike) -> NDArray[np.float64]:
         """The output units' values, one column each, in the targets' own range."""
@@ -96,6 +142,31 @@ class NetworkClassifier(MultilabelClassifier, PlainNetwork):
     other: object = None
     threshold: float = 0.5
 
+    @available_if(PlainNetwork._learns_from_streams)
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from these rows for one epoch, going on from any earlier fit or partial fit.
+
+        The first call needs all `classes` that will ever come. It never stops early, and it uses
+        Adam in place of the solver "rprop".
+        """
+        return self._partial_fit(Examples.of(X, y, True, sample_weight, multilabel=True), classes)
+
 
 class NetworkRegressor(Regressor, PlainNetwork):
     __doc__ = PlainNetwork.__doc__
+
+    @available_if(PlainNetwork._learns_from_streams)
+    def partial_fit(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from these rows for one epoch, going on from any earlier fit or partial fit.
+
+        It never stops early, and it uses Adam in place of the solver "rprop".
+        """
+        return self._partial_fit(Examples.of(X, y, False, sample_weight), None)

@@ -16,10 +16,14 @@ from ialcore.core import (
     Network,
 )
 from ialcore.core.subnetwork import Weights
-from ialcore.data.losses import Loss
-from ialcore.model.blocks import BIAS, Block, Read
+from ialcore.data.losses import Floats, Loss
+from ialcore.data.revising import NEW
+from ialcore.data.splitting import Indices
+from ialcore.model.blocks import BIAS, Block, Blocks, Read
 
 Linker = Callable[[Sequence[Base_Node], Base_Node, Weights], Base_Link]
+
+DIVERGED = "training diverged; lower learning_rate, or use early_stopping"
 
 
 class Layers(NamedTuple):
@@ -37,6 +41,37 @@ class Layers(NamedTuple):
             weights.append(rng.normal(0, rows**-0.5, (rows, units)))
         return cls(tuple(matrix.astype(np.float32) for matrix in weights), activation)
 
+    @classmethod
+    def of(cls, blocks: Blocks) -> "Layers":
+        weights = [block.weights for block in blocks.values() if block.weights is not None]
+        return cls(tuple(weights), next(iter(blocks.values())).activation)
+
+    @property
+    def hidden(self) -> list[int]:
+        return [matrix.shape[1] for matrix in self.weights[:-1]]
+
+    def check_finite(self) -> None:
+        if not all(np.isfinite(matrix).all() for matrix in self.weights):
+            raise ValueError(DIVERGED)
+
+    def reading(self, origin: Indices) -> "Layers":
+        """For other inputs, given each one's old position. A NEW one has no effect yet."""
+        first, *later = self.weights
+        first = np.vstack([first[origin] * (origin != NEW)[:, None], first[-1:]])
+        return self._replace(weights=(first, *later))
+
+    def for_inputs(self, factor: Floats, shift: Floats) -> "Layers":
+        """The same function of new inputs, of which the old are `factor` times plus `shift`."""
+        first, *later = self.weights
+        rows = [first[:-1] * factor[:, None], first[-1] + shift @ first[:-1]]
+        return self._replace(weights=(np.vstack(rows, dtype=np.float32), *later))
+
+    def for_targets(self, factor: Floats, shift: Floats) -> "Layers":
+        """Likewise, for new targets of linear outputs."""
+        *earlier, last = self.weights
+        rows = [last[:-1] / factor, (last[-1] - shift) / factor]
+        return self._replace(weights=(*earlier, np.vstack(rows, dtype=np.float32)))
+
     def wired(self, loss: Loss, link: Linker) -> Network:
         bias = Bias_Node()
         node: Base_Node = Input_Node(len(self.weights[0]) - 1)
@@ -50,7 +85,7 @@ class Layers(NamedTuple):
         return Network(node)
 
     def read_from(self, network: Network) -> "Layers":
-        return self._replace(weights=tuple(link.weights.copy() for link in network.links))
+        return self._replace(weights=tuple([link.weights.copy() for link in network.links]))
 
     def blocks(self, columns: tuple[str, ...]) -> dict[str, Block]:
         blocks = {}

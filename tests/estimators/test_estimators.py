@@ -21,6 +21,7 @@ ESTIMATORS = [
     IALRegressor(),
     ialcore.NetworkClassifier(),
     ialcore.NetworkRegressor(),
+    ialcore.NetworkClassifier(solver="adam", max_epochs=200),
     ialcore.MultiNetworkClassifier(specialists="rprop"),
     ialcore.MultiNetworkRegressor(specialists="rprop"),
     ialcore.InclusiveClassifier(),

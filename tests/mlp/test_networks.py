@@ -13,7 +13,8 @@ from ialcore import (
 
 @pytest.mark.parametrize("hidden", [(), 8, (8, 5)])
 @pytest.mark.parametrize(
-    "solver", ["rprop", "backprop", "batch-backprop", "annealing", "cg", ["annealing", "cg"]]
+    "solver",
+    ["rprop", "adam", "backprop", "batch-backprop", "annealing", "cg", ["annealing", "cg"]],
 )
 def test_every_solver_learns(numbers, solver, hidden):
     X = numbers[0][:, :2]

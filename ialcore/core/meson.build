@@ -24,9 +24,12 @@ numpy_include = run_command(
 c_args = ['-I' + numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION', '-fno-math-errno']
 
 # The kernels' blocks must be inlined and fully unrolled, for their sums to stay in registers.
+# What is not marked inline must stay apart; see sizes.pxi.
 unrolled = ['-ffp-contract=fast', '-DCYTHON_INLINE=inline __attribute__((always_inline))']
+unrolled += ['-fno-inline', '-Wno-unused-function']
 unrolled += cc.get_supported_arguments(
-  '--param=max-completely-peeled-insns=2000', '--param=ira-max-loops-num=2000',
+  '--param=max-completely-peeled-insns=2000', '--param=max-completely-peel-times=24',
+  '--param=ira-max-loops-num=2000',
   '-fno-loop-unroll-and-jam', '-fno-tree-slp-vectorize',
   '-mtune=icelake-server',  # for AMD too: other tunings park loop pointers in vector registers
 )
@@ -34,7 +37,7 @@ unrolled += cc.get_supported_arguments(
 # module: [source, C arguments]
 modules = {
   'kernels_baseline': ['kernels/kernels', ['-DLANES=4'] + unrolled],
-  'kernels_emulated16': ['kernels/kernels', ['-DLANES=16', '-O1', '-Wno-psabi']],
+  'kernels_emulated16': ['kernels/kernels', ['-DLANES=16', '-O1', '-Wno-psabi', '-Wno-unused-function']],
 }
 if host_machine.cpu_family() == 'x86_64'
   modules += {

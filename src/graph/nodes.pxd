@@ -16,6 +16,7 @@ cdef struct Tile:
     int rows
     int active              # candidates still in the bank
     bint learns             # a backward pass follows
+    bint is_long            # its batch has many tiles
     bint raw                # output nodes leave their net input as it is
     double* losses          # [active], or NULL
     float* scratch
@@ -28,7 +29,8 @@ cdef struct Slot:
     const float** columns   # [units] where its values are
     const float** delta_columns
     float* kept             # [tiles][units][TILE] the values of a whole batch, or NULL
-    float* partial          # sums of gradient_by_rows, or NULL to go by units
+    float* partial          # sums of gradient_by_rows
+    int[2] across           # its first units, whose gradient goes by units; by Tile.is_long
     float* own              # for a node that is no weighted sum
     Term* inputs
     Term* learning          # the inputs whose weights learn

@@ -289,18 +289,24 @@ cdef class BP_Output_Node(BP_Node):
         describe_sum(
             &terms, self, slot.learning, slot.n_learning, slot.shared_inputs, tile.active
         )
-        if slot.partial != NULL:
-            tile.kernels.gradient_by_rows(slot.partial, &terms, slot.deltas, tile.rows)
-        elif slot.n_learning:
+        cdef int units = terms.units, across = slot.across[tile.is_long]
+        if across:
+            terms.units = min(units, across)
             tile.kernels.gradient_by_units(&terms, slot.deltas, tile.scratch, tile.rows, tile.ahead)
+            terms.units = units - across
+        if units > across:
+            tile.kernels.gradient_by_rows(
+                slot.partial, &terms, slot.deltas + across * TILE, tile.rows
+            )
 
     cdef void finish(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Sum terms
         describe_sum(
             &terms, self, slot.learning, slot.n_learning, slot.shared_inputs, tile.active
         )
-        if slot.partial != NULL:
-            tile.kernels.fold(slot.partial, &terms)
+        terms.units -= slot.across[tile.is_long]
+        if terms.units > 0:
+            tile.kernels.fold(slot.partial, &terms, slot.across[tile.is_long])
 
     cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t u, column

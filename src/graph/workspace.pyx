@@ -21,6 +21,25 @@ cdef inline Py_ssize_t units_of(Base_Node node, const Slot* slot) noexcept nogil
     return node.width * node.candidates if slot.n_inputs else 0
 
 
+cdef int units_across(Base_Node node, const Slot* slot, bint is_long) noexcept:
+    """So many of a node's units sum their gradient by units, and the others by rows.
+
+    By units costs a transposition, and wastes the lanes past the last unit. By rows costs a vector
+    of sums for each weight, which must stay in cache, and which only a long batch pays back.
+    """
+    cdef int units = node.width * node.candidates
+    cdef Py_ssize_t weights = <Py_ssize_t>units * slot.n_learning
+    if slot.n_learning < 8 or not (node.candidates == 1 or slot.shared_inputs):
+        return 0
+    if node.candidates > 1 or slot.output >= 0:  # the thesis recipe's bits depend on this choice
+        return units if 5 * units >= 4 * padded(units) else 0
+    if is_long and weights <= (2048 if units <= PAD else 1024):
+        return 0
+    if padded(units) - units <= 3:
+        return units
+    return 0 if units < 2 * PAD and weights <= 1024 else units // PAD * PAD
+
+
 @cython.final
 cdef class Workspace:
     """For a Network's checked graph. `by_row` lays values across units, for one row at a time."""
@@ -141,15 +160,14 @@ cdef class Workspace:
             return
         if slot.n_learning == 0 or self.by_row:
             return
-        # Going by units costs a transposition, and wastes the lanes past the last unit.
-        one_block = node.candidates == 1 or slot.shared_inputs
-        if one_block and slot.n_learning >= 8 and 5 * units >= 4 * padded(units):
-            if self.tile.scratch == NULL:
-                self.tile.scratch = <float*>self.take(TILE * 4 * PAD * sizeof(float))
-        else:
-            slot.partial = <float*>self.take(
-                padded(<Py_ssize_t>slot.n_learning * units) * PAD * sizeof(float)
-            )
+        for u in range(2):
+            slot.across[u] = units_across(node, slot, u)
+        if max(slot.across[0], slot.across[1]) and self.tile.scratch == NULL:
+            self.tile.scratch = <float*>self.take(TILE * 4 * PAD * sizeof(float))
+        units -= min(slot.across[0], slot.across[1])
+        slot.partial = <float*>self.take(
+            padded(<Py_ssize_t>slot.n_learning * units) * PAD * sizeof(float)
+        )
 
     cdef add_downstream(self, Slot* slot, Base_Link link, dict slot_of):
         """Let the middle nodes among the link's sources read its target's deltas."""
@@ -215,7 +233,7 @@ cdef class Workspace:
     cdef Py_ssize_t kept_columns(self, Py_ssize_t i) noexcept nogil:
         """An output's values become its deltas, of which gradient_by_units reads whole vectors."""
         cdef Py_ssize_t units = units_of(<Base_Node>self.node[i], &self.slots[i])
-        return padded(units) if self.slots[i].output >= 0 and not self.slots[i].partial else units
+        return padded(units) if self.slots[i].output >= 0 and self.slots[i].across[0] else units
 
     cdef void select(self, Py_ssize_t kept) noexcept nogil:
         """Point the nodes at one of the kept tiles."""

@@ -69,7 +69,7 @@ cdef struct Kernels:
     void (*sum_backward)(float*, const Sum*, int) noexcept nogil
     void (*sum_forward_row)(float*, const Term*, int, int, bint) noexcept nogil
     void (*gradient_by_rows)(float*, const Sum*, const float*, int) noexcept nogil
-    void (*fold)(float*, const Sum*) noexcept nogil
+    void (*fold)(float*, const Sum*, int) noexcept nogil
     void (*gradient_by_units)(const Sum*, const float*, float*, int, Span) noexcept nogil
     void (*activation_forward)(Activation, float*, int, int) noexcept nogil
     void (*activation_backward)(Activation, float*, const float*, int, int) noexcept nogil

@@ -37,7 +37,9 @@ cdef enum:
     COLUMN = TILE // LANES       # vectors in a column
     DEPTH = 2 + 2 * (LANES // 16)  # vectors in a block: AVX-512 has twice the registers
 
+include "sizes.pxi"
 include "sums.pxi"
+include "gradients.pxi"
 include "activations.pxi"
 include "curves.pxi"
 include "losses.pxi"

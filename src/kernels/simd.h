@@ -23,7 +23,8 @@ static inline void restore_mode(unsigned mode) { (void)mode; }
 #ifdef LANES
 typedef float vec __attribute__((vector_size(4 * LANES), may_alias));
 typedef int ivec __attribute__((vector_size(4 * LANES), may_alias));
-#define VEC static inline vec
+#define INLINE static inline __attribute__((always_inline))
+#define VEC INLINE vec
 
 #if LANES == 4
 #define EVEN 0, 2, 4, 6
@@ -50,14 +51,14 @@ typedef int ivec __attribute__((vector_size(4 * LANES), may_alias));
 #endif
 
 /* Hides how an address was made, or the compiler gives each constant offset from it a register. */
-static inline const float *opaque(const float *p) {
+INLINE const float *opaque(const float *p) {
     __asm__("" : "+r"(p));
     return p;
 }
 VEC splat(float x) { return x - (vec){0}; }
 VEC evens(vec a, vec b) { return SHUFFLE(a, b, EVEN); }
 VEC odds(vec a, vec b) { return SHUFFLE(a, b, ODD); }
-static inline float first_lane(vec a) { return a[0]; }
+INLINE float first_lane(vec a) { return a[0]; }
 VEC if_positive(vec test, vec a, vec b) {
     ivec mask = test > 0;
     return (vec)((mask & (ivec)a) | (~mask & (ivec)b));
@@ -80,7 +81,7 @@ VEC look_up(const float *table, int size, vec place) {
     return found;
 }
 VEC whole(vec a) { return __builtin_convertvector(__builtin_convertvector(a, ivec), vec); }
-static inline void add_eight(float *to, const float *from) {
+INLINE void add_eight(float *to, const float *from) {
     typedef float eight __attribute__((vector_size(32), may_alias));
     *(eight *)to += *(const eight *)from;
 }

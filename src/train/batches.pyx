@@ -80,7 +80,7 @@ cdef class Batch_Passes(Passes):
     ) except -1 nogil:
         cdef Py_ssize_t i
         self.forward(rows, parts + first, last - first, measured, True)
-        self.has_gradient = True
+        self.open_batch(last - first)
         for i in range(last - 1, first - 1, -1):  # the last tiles are the likeliest to be in cache
             self.tiles.select(i - first)
             self.visit(self.tiles, rows, &parts[i], 0)

@@ -27,6 +27,7 @@ cdef class Passes:
     cdef int accumulate(
         self, Rows rows, const Part* parts, Py_ssize_t first, Py_ssize_t last, bint measured,
     ) except -1 nogil
+    cdef void open_batch(self, Py_ssize_t n_tiles) noexcept nogil
     cdef void look_ahead(self, const Part* part) noexcept nogil
     cdef void learn(self, double weight, double share, double progress) noexcept nogil
     cdef int learn_by_pattern(self, Rows rows) except -1 nogil

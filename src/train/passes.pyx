@@ -10,6 +10,9 @@ from ialcore.core.table cimport Part, Rows, Table
 from ialcore.core.watch cimport Watch, begin, end, poll
 from ialcore.core.workspace cimport Learner, Workspace
 
+cdef enum:
+    LONG_BATCH = 6  # tiles
+
 cdef extern from * nogil:
     enum: ACQUIRE "__ATOMIC_ACQUIRE", RELEASE "__ATOMIC_RELEASE"
     bint test_and_set "__atomic_test_and_set"(char* flag, int order)
@@ -127,7 +130,8 @@ cdef class Passes:
         """
         cdef Py_ssize_t i
         self.tiles.tile.losses = self.losses if measured else NULL
-        self.tiles.tile.learns = self.has_gradient = True
+        self.tiles.tile.learns = True
+        Passes.open_batch(self, last - first)
         for i in range(first, last):
             Passes.visit(self, self.tiles, rows, &parts[i], 0)
             self.tiles.forward()
@@ -135,6 +139,10 @@ cdef class Passes:
             self.tiles.backward()
         self.tiles.finish()
         return 0
+
+    cdef void open_batch(self, Py_ssize_t n_tiles) noexcept nogil:
+        self.has_gradient = True
+        self.tiles.tile.is_long = n_tiles >= LONG_BATCH
 
     cdef void look_ahead(self, const Part* part) noexcept nogil:
         """Have the backward pass fetch this part's inputs."""

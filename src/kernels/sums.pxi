@@ -81,21 +81,38 @@ cdef inline void sum_all(
         unit += size
 
 
+cdef inline void sum_few(
+    vec* out, const Sum* s, const vec* base, bint transposed, int count, int units,
+) noexcept nogil:
+    """A whole tile. In a copy of known length, the terms need not be read for each candidate."""
+    cdef Term[4] terms
+    cdef Sum own = Sum(&terms[0], count, units or s.units, s.candidates)
+    cdef int t
+    for t in range(count):
+        terms[t] = s.terms[t]
+    if units:  # straight there, past what the other sizes would set up
+        sum_units(out, &own, base, 0, COLUMN, transposed, units)
+    else:
+        sum_all(out, &own, base, COLUMN, transposed)
+
+
 cdef inline void sum_any(
     vec* out, const Sum* s, const vec* base, int rows, bint transposed,
 ) noexcept nogil:
-    """A pool's sums mostly have two terms, whose bookkeeping would take longer than they do."""
-    cdef Term[2] pair
-    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
-    if s.count == 2 and rows == TILE:
-        pair[0], pair[1] = s.terms[0], s.terms[1]
-        own.terms, own.count = pair, 2
-        if own.units == 1:  # straight there, past what the other sizes would set up
-            sum_units(out, &own, base, 0, COLUMN, transposed, 1)
-        elif own.units == 2:
-            sum_units(out, &own, base, 0, COLUMN, transposed, 2)
-        else:
-            sum_all(out, &own, base, COLUMN, transposed)
+    """A pool's sums have few terms, whose bookkeeping would take longer than they do."""
+    cdef int count = s.count if rows == TILE else 0
+    if count == 2 and s.units == 1:
+        sum_few(out, s, base, transposed, 2, 1)
+    elif count == 2 and s.units == 2:
+        sum_few(out, s, base, transposed, 2, 2)
+    elif count == 2 and s.units == 3:
+        sum_few(out, s, base, transposed, 2, 3)
+    elif count == 2:
+        sum_few(out, s, base, transposed, 2, 0)
+    elif transposed and count == 3 and s.units == 1:
+        sum_few(out, s, base, transposed, 3, 1)
+    elif transposed and count == 4 and s.units == 1:
+        sum_few(out, s, base, transposed, 4, 1)
     else:
         sum_all(out, s, base, rows // LANES, transposed)
 

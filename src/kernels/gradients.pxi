@@ -13,9 +13,9 @@ cdef inline void by_rows_block(
         delta = <const vec*>opaque(<const float*>(deltas + (candidate * s.units + unit) * COLUMN))
         for t in range(terms):
             x[t] = <const vec*>s.terms[first + t].x[candidate * s.terms[first + t].x_step]
-            cells[t] = <vec*>opaque(
-                <float*>(partial + (candidate * s.count + first + t) * s.units + unit)
-            )
+            cells[t] = partial + (candidate * s.count + first + t) * s.units + unit
+            if terms * units > 4:  # fewer addresses fit in the registers
+                cells[t] = <vec*>opaque(<float*>cells[t])
             for u in range(units):
                 sums[t][u] = cells[t][u]
         for v in range(vectors):
@@ -166,6 +166,7 @@ cdef inline void by_units_terms(
     Few* n_vectors,
 ) noexcept nogil:
     cdef Py_ssize_t v, square, blocks, count, first = 0, depth = sizeof(n_vectors[0])
+    # One vector of units takes a load for each product, so it shares the deltas among more terms.
     cdef Py_ssize_t most = 11 if depth == 1 else min(8, DEPTH * 6 // depth)
     cdef const Term* terms
     for v in range(depth):

@@ -36,6 +36,7 @@ cdef extern from "simd.h" nogil:
 cdef enum:
     COLUMN = TILE // LANES       # vectors in a column
     DEPTH = 2 + 2 * (LANES // 16)  # vectors in a block: AVX-512 has twice the registers
+    RUN = 48                     # columns that fit in L1 beside their weights
 
 include "sizes.pxi"
 include "sums.pxi"

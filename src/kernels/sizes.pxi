@@ -1,4 +1,4 @@
-# Sizes as types. Part of kernels.pyx.
+# Sizes as types, for the blocks of gradient_by_units. Part of kernels.pyx.
 # A function that takes a Size is compiled apart for each, with sizeof(size[0]) as a constant. Were
 # they all inlined into one caller, GCC would keep some of each block's sums on the stack.
 

@@ -8,7 +8,7 @@ cdef inline void sum_block(
     cdef const vec* x
     cdef const float* w
     cdef const Term* term
-    cdef Py_ssize_t t, i, u, v, step
+    cdef Py_ssize_t t, u, v, step
     for u in range(units):
         for v in range(depth):
             sums[u][v] = splat(0)
@@ -22,10 +22,14 @@ cdef inline void sum_block(
         step = term.unit_step if transposed else 1
         x = <const vec*>opaque(term.x[candidate * term.x_step] + at * LANES)
         w = opaque(term.w + candidate * term.w_step + unit * step)
-        for i in range(units * depth):  # the fewer operands stay in registers
-            u = i // depth if depth <= DEPTH else i % units
-            v = i % depth if depth <= DEPTH else i // units
-            sums[u][v] = x[v] * splat(w[u * step]) + sums[u][v]
+        if units * depth + depth < 8 * DEPTH:
+            for u in range(units):
+                for v in range(depth):
+                    sums[u][v] = x[v] * splat(w[u * step]) + sums[u][v]
+        else:  # there are no registers left to hold all of x
+            for v in range(depth):
+                for u in range(units):
+                    sums[u][v] = x[v] * splat(w[u * step]) + sums[u][v]
     out = <vec*>opaque(<float*>(out + (candidate * s.units + unit) * COLUMN + at))
     for u in range(units):
         for v in range(depth):
@@ -63,58 +67,60 @@ cdef inline void sum_units(
 cdef inline void sum_all(
     vec* out, const Sum* s, const vec* base, Py_ssize_t vectors, bint transposed,
 ) noexcept nogil:
-    cdef int blocks, size, unit = 0
-    for blocks in range((s.units + 5) // 6, 0, -1):
-        size = (s.units - unit + blocks - 1) // blocks  # even sizes: no slow sliver at the end
-        if size == 6:
+    cdef Py_ssize_t left, unit = 0
+    while unit < s.units:
+        left = s.units - unit
+        if left >= 6 and left != 7 and left != 8:  # blocks of 1 or 2 would wait on latency
             sum_units(out, s, base, unit, vectors, transposed, 6)
-        elif size == 5:
-            sum_units(out, s, base, unit, vectors, transposed, 5)
-        elif size == 4:
+            unit += 6
+        elif left >= 4 and left != 5:
             sum_units(out, s, base, unit, vectors, transposed, 4)
-        elif size == 3:
+            unit += 4
+        elif left >= 3:
             sum_units(out, s, base, unit, vectors, transposed, 3)
-        elif size == 2:
+            unit += 3
+        elif left == 2:
             sum_units(out, s, base, unit, vectors, transposed, 2)
+            unit += 2
         else:
             sum_units(out, s, base, unit, vectors, transposed, 1)
-        unit += size
+            unit += 1
 
 
-cdef inline void sum_few(
-    vec* out, const Sum* s, const vec* base, bint transposed, int count, int units,
+cdef inline void sum_in_runs(
+    vec* out, const Sum* s, const vec* base, Py_ssize_t vectors, bint transposed,
 ) noexcept nogil:
-    """A whole tile. In a copy of known length, the terms need not be read for each candidate."""
-    cdef Term[4] terms
-    cdef Sum own = Sum(&terms[0], count, units or s.units, s.candidates)
-    cdef int t
-    for t in range(count):
-        terms[t] = s.terms[t]
-    if units:  # straight there, past what the other sizes would set up
-        sum_units(out, &own, base, 0, COLUMN, transposed, units)
-    else:
-        sum_all(out, &own, base, COLUMN, transposed)
+    """Many units read each column, so they take a run of columns at a time, which stays in L1."""
+    cdef Sum run = Sum(s.terms, s.count, s.units, s.candidates)
+    cdef int runs, left = s.count
+    cdef bint is_large = s.candidates == 1 and s.units > 6 and s.count * vectors > 2 * RUN * COLUMN
+    for runs in range((s.count + RUN - 1) // RUN if is_large else 1, 0, -1):
+        run.count = left // runs if runs > 1 else left
+        sum_all(out, &run, base, vectors, transposed)
+        run.terms, left, base = run.terms + run.count, left - run.count, out
 
 
 cdef inline void sum_any(
     vec* out, const Sum* s, const vec* base, int rows, bint transposed,
 ) noexcept nogil:
-    """A pool's sums have few terms, whose bookkeeping would take longer than they do."""
-    cdef int count = s.count if rows == TILE else 0
-    if count == 2 and s.units == 1:
-        sum_few(out, s, base, transposed, 2, 1)
-    elif count == 2 and s.units == 2:
-        sum_few(out, s, base, transposed, 2, 2)
-    elif count == 2 and s.units == 3:
-        sum_few(out, s, base, transposed, 2, 3)
-    elif count == 2:
-        sum_few(out, s, base, transposed, 2, 0)
-    elif transposed and count == 3 and s.units == 1:
-        sum_few(out, s, base, transposed, 3, 1)
-    elif transposed and count == 4 and s.units == 1:
-        sum_few(out, s, base, transposed, 4, 1)
+    """A pool's sums have two or three terms, whose bookkeeping would take longer than they do."""
+    cdef Term[3] few
+    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
+    if s.count == 2 and rows == TILE:
+        few[0], few[1] = s.terms[0], s.terms[1]
+        own.terms, own.count = few, 2
+        if own.units == 1:  # straight there, past what the other sizes would set up
+            sum_units(out, &own, base, 0, COLUMN, transposed, 1)
+        elif own.units == 2:
+            sum_units(out, &own, base, 0, COLUMN, transposed, 2)
+        else:
+            sum_all(out, &own, base, COLUMN, transposed)
+    elif transposed and s.count == 3 and s.units == 1 and rows == TILE:
+        few[0], few[1], few[2] = s.terms[0], s.terms[1], s.terms[2]
+        own.terms, own.count = few, 3
+        sum_units(out, &own, base, 0, COLUMN, True, 1)
     else:
-        sum_all(out, s, base, rows // LANES, transposed)
+        sum_in_runs(out, s, base, rows // LANES, transposed)
 
 
 cdef void sum_forward(float* out, const Sum* s, const float* base, int rows) noexcept nogil:

@@ -1,3 +1,7 @@
+cdef enum:
+    WORK_BETWEEN_LOOKS = 20_000_000  # weights times rows: about a millisecond
+
+
 cdef class Watch:
     cdef readonly bint cancelled
     cdef double deadline
@@ -11,5 +15,10 @@ cdef struct Poller:
 
 
 cdef void begin(Poller* poller) noexcept nogil
-cdef int poll(Poller* poller, Watch watch, double work) except -1 nogil
+cdef int look(Poller* poller, Watch watch) except -1 nogil
 cdef void end(Poller* poller) noexcept nogil
+
+
+cdef inline int poll(Poller* poller, Watch watch, double work) except -1 nogil:
+    poller.work += work
+    return 0 if poller.work < WORK_BETWEEN_LOOKS else look(poller, watch)

@@ -6,7 +6,6 @@ from libc.math cimport INFINITY
 
 from ialcore.core.common cimport flush_subnormals, restore_mode
 
-cdef double WORK_BETWEEN_LOOKS = 2e7  # weights times rows: about a millisecond
 cdef double SECONDS_BETWEEN_SIGNALS = 0.1  # taking the GIL may mean waiting for it
 
 
@@ -40,10 +39,7 @@ cdef void end(Poller* poller) noexcept nogil:
     restore_mode(poller.callers_mode)
 
 
-cdef int poll(Poller* poller, Watch watch, double work) except -1 nogil:
-    poller.work += work
-    if poller.work < WORK_BETWEEN_LOOKS:
-        return 0
+cdef int look(Poller* poller, Watch watch) except -1 nogil:
     poller.work = 0
     cdef double now = perf_counter()
     if watch is not None and (watch.cancelled or now > watch.deadline):

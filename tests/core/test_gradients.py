@@ -55,6 +55,18 @@ def test_sizes_around_tiles_and_vectors(level, rows, sizes, objective):
         assert_allclose(trainer.gradient()[1], expected, atol=1e-6 + 1e-4 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize("rows", [100, 900])  # a long batch goes other ways than a short one
+@pytest.mark.parametrize("inputs", [8, 21, 43, 150])
+def test_each_way_of_summing_a_gradient(level, rows, inputs):
+    X, Y = problem(rows, inputs, 2)
+    for hidden in (13, 16, 19, 29, 45, 51, 67, 80):
+        network, twin = layered([inputs, hidden, 2], "tanh")
+        expected = np.concatenate(twin.gradients(X, Y), axis=None) * 100 / rows
+        trainer = core.Trainer(network, core.Data(core.pack(X, level), Y))
+        trainer.gradient()
+        assert_allclose(trainer.gradient()[1], expected, atol=1e-4 * np.abs(expected).max())
+
+
 @given(st.data(), ROWS)
 def test_odd_graphs(level, draw, rows):
     """Skips, repeated and shuffled columns, frozen parts, several links and several outputs."""
@@ -229,7 +241,7 @@ def test_descent_in_minibatches_follows_each_batchs_mean_gradient(level, batch_r
 
 
 def test_one_row_has_the_bits_of_a_batch(level):
-    X, _ = problem(40, 20, 3)
-    network, _ = layered([20, 70, 5, 3], "tanh")
-    rows = [network.predict(core.pack(X[[i]], level))[0] for i in range(40)]
+    X, _ = problem(140, 120, 3)
+    network, _ = layered([120, 70, 5, 3], "tanh")
+    rows = [network.predict(core.pack(X[[i]], level))[0] for i in range(140)]
     assert np.array_equal(rows, network.predict(core.pack(X, level)))

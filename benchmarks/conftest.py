@@ -6,6 +6,17 @@ import os
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
+# Where ialcore is held to AVX2, so are its peers, as far as they let themselves be.
+if os.environ.get("IALCORE_CPU") == "avx2":
+    os.environ.update(
+        NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR",
+        OPENBLAS_CORETYPE="Haswell",
+        ATEN_CPU_CAPABILITY="avx2",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        XLA_FLAGS="--xla_cpu_max_isa=AVX2",
+    )
+
 import numpy as np  # noqa: E402
 import pytest  # noqa: E402
 

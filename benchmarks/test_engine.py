@@ -23,6 +23,18 @@ SHAPES = [
 ]
 
 
+ODD_SHAPES = [
+    (101, 5, 7, 3),
+    (211, 173, 67, 13),
+    (997, 13, 19, 2),
+    (1531, 301, 45, 11),
+    (4999, 37, 23, 7),
+    (7001, 499, 51, 9),
+    (20011, 107, 13, 5),
+    (99991, 11, 29, 3),
+]
+
+
 def problem(rows, inputs, outputs):
     """Noisy classes, so that no trainer runs out of error."""
     rng = np.random.default_rng(0)
@@ -64,6 +76,41 @@ def quietly_fit(model, X, Y):
         return model.fit(X, Y)
 
 
+def epoch_flops(rows, inputs, hidden, outputs):
+    return 2 * rows * (2 * (inputs + 1) * hidden + 2 * (hidden + 1) * outputs + hidden * outputs)
+
+
+def percent_of_peak(trainer, shape):
+    """Both are timed in short bursts of like length."""
+    flops = epoch_flops(*shape)
+    burst = max(1, int(5e8 / flops))
+    pairs = [(seconds(lambda: trainer.train(burst)), core.peak_flops()) for _ in range(200)]
+    return 100 * flops * burst / min(p[0] for p in pairs) / max(p[1] for p in pairs)
+
+
+@pytest.mark.parametrize("shape", SHAPES + ODD_SHAPES, ids=str)
+def test_epoch_beside_jax(benchmark, record, shape):
+    jax_peer = pytest.importorskip("jax_peer")
+    rows, inputs, hidden, outputs = shape
+    X, Y = problem(rows, inputs, outputs)
+    epochs = int(np.clip(1e9 / epoch_flops(*shape), 5, 500))
+    ours = trainer_of(core.Data(X, Y), hidden, core.Rprop_Link)
+    ours.train(epochs)  # as JAX does while it compiles
+    usual, turned = (jax_peer.rprop_epochs(X, Y, hidden, epochs, flag) for flag in (False, True))
+    time, peers = race(benchmark, lambda: ours.train(epochs), usual=usual, turned=turned)
+    ours.train(epochs)
+    losses = {"E": ours.loss()[0], "JAX_E": turned()}
+    record(
+        "epoch beside JAX" if shape in SHAPES else "epoch on odd sizes",
+        str(shape),
+        µs=time / epochs * 1e6,
+        x_JAX=min(peers.values()) / time,
+        x_JAX_by_rows=peers["usual"] / time,
+        percent_of_peak=percent_of_peak(ours, shape),
+        **losses,
+    )
+
+
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_epoch(benchmark, record, tmp_path, shape):
     rows, inputs, hidden, outputs = shape
@@ -85,20 +132,13 @@ def test_epoch(benchmark, record, tmp_path, shape):
         torch=lambda: torch_train(epochs),
         sklearn=lambda: quietly_fit(mlp, X, Y),
     )
-    loss = ours.loss()[0]
-    # Against the peak, both are timed in short bursts of like length.
-    flops = 2 * rows * (2 * (inputs + 1) * hidden + 2 * (hidden + 1) * outputs + hidden * outputs)
-    burst = max(1, int(5e8 / flops))
-    pairs = [(seconds(lambda: ours.train(burst)), core.peak_flops()) for _ in range(200)]
     record(
         "epoch",
         str(shape),
-        µs=time / epochs * 1e6,
         x_FANN=peers["fann"] / time,
         x_PyTorch=peers["torch"] / time,
         x_sklearn=peers["sklearn"] / time,
-        percent_of_peak=100 * flops * burst / min(p[0] for p in pairs) / max(p[1] for p in pairs),
-        E=loss,
+        E=ours.loss()[0],
         FANN_E=100 * fann.epoch(network, data),
     )
 

@@ -39,6 +39,7 @@ def test_page(page, tmp_path, monkeypatch):
     ("name", "arguments", "expected"),
     [
         ("forward_selection", [], r"Chosen: \[3, (11, 20|20, 11)\]"),
+        ("q_learning", [], r"up for [1-5]\d\d of 500 moves, where it began with \d\d?\."),
         ("students", ["2"], "generated records"),
     ],
 )

@@ -69,13 +69,18 @@ cdef void adam(
     cdef vec* w = <vec*>b.w
     cdef vec* mean = <vec*>b.step
     cdef vec* square = <vec*>b.last
-    cdef vec g
+    cdef vec g, m, s, moved
+    cdef float l2
     cdef Py_ssize_t row, i, vectors = b.stride // LANES
     for row in range(b.rows):
+        l2 = b.l2[row] * share
         for i in range(row * vectors, (row + 1) * vectors):
-            g = take_gradient(&b, i, b.l2[row] * share)
-            mean[i] = (mean[i] - g) * splat(mean_memory) + g
-            square[i] = (square[i] - g * g) * splat(square_memory) + g * g
-            w[i] *= splat(1 - decay)
-            w[i] -= splat(rate) * mean[i] / vsqrt(square[i] + splat(1e-12))
-            w[i] -= vmax(splat(-l1), vmin(splat(l1), w[i]))
+            g = take_gradient(&b, i, l2)
+            m = (mean[i] - g) * splat(mean_memory) + g
+            s = (square[i] - g * g) * splat(square_memory) + g * g
+            if decay:
+                w[i] *= splat(1 - decay)
+            moved = w[i] - splat(rate) * m / vsqrt(s + splat(1e-12))
+            if l1:
+                moved -= vmax(splat(-l1), vmin(splat(l1), moved))
+            mean[i], square[i], w[i] = m, s, moved

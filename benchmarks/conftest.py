@@ -6,7 +6,7 @@ import os
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 
-# Where ialcore is held to AVX2, so are its peers, as far as they let themselves be.
+# Where ialcore is held to AVX2, so are its peers.
 if os.environ.get("IALCORE_CPU") == "avx2":
     os.environ.update(
         NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR",
@@ -14,7 +14,8 @@ if os.environ.get("IALCORE_CPU") == "avx2":
         ATEN_CPU_CAPABILITY="avx2",
         MKL_ENABLE_INSTRUCTIONS="AVX2",
         ONEDNN_MAX_CPU_ISA="AVX2",
-        XLA_FLAGS="--xla_cpu_max_isa=AVX2",
+        # YNNPACK would use AVX-512 whatever it is told, so the products go to oneDNN.
+        XLA_FLAGS="--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type=",
     )
 
 import numpy as np  # noqa: E402

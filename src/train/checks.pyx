@@ -1,5 +1,5 @@
 """Refusing a training that cannot be meant."""
-from libc.math cimport INFINITY, fabsf
+from libc.math cimport INFINITY, fabs
 
 from ialcore.core.common cimport SOFTMAX, TILE
 from ialcore.core.links cimport Base_Link, Epoch_BP_Link
@@ -134,7 +134,7 @@ cdef int check_sums(
         for row in range(part.rows):
             sums[row] += wanted[u * TILE + row]
     for row in range(part.rows):
-        if fabsf(sums[row] - 1) > SUM_ROUNDING and weights[row] > 0:
+        if fabs(sums[row] - 1) > SUM_ROUNDING and weights[row] > 0:
             with gil:
                 raise ValueError(
                     "softmax outputs need targets that sum to 1, but those of row "

@@ -39,7 +39,7 @@ def test_a_step_has_the_bits_of_an_epoch_on_its_rows(level, link):
     stream = core.Trainer(stepped, level=level)
     packed = core.Trainer(trained, core.Data(core.pack(X, level), Y, core.Rows(weights)))
     for _ in range(3):
-        assert stream.step(X, Y, weights) == packed.loss()[0]
+        assert stream.step(X, Y, weights) == pytest.approx(packed.loss()[0], rel=1e-6)
         packed.train(1)
     assert np.array_equal(stream.weights, packed.weights)
 

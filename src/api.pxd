@@ -93,7 +93,12 @@ cdef ial_design ial_design_for(int inputs, int outputs) noexcept nogil
 cdef ial_network* ial_network_from(const ial_design* design, ial_data* data) except NULL nogil
 
 # The same handle for any graph: from an ialcore.core.Trainer, or just to predict from a Network.
+# Its rows are as wide as the trainer's data, its last step or its design. Failing those, they end
+# at the last column that the network reads, and have a target for each output.
 cdef ial_network* ial_network_of(object trainer) except NULL
+
+# The columns of the matrices that ial_step and ial_predict take and give.
+cdef int ial_widths(ial_network* network, int* inputs, int* outputs, int* targets) except -1 nogil
 
 # With its own weights and optimiser state, on the same data.
 cdef ial_network* ial_network_copy(ial_network* network) except NULL nogil

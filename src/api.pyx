@@ -210,20 +210,30 @@ cdef ial_network* ial_network_from(const ial_design* design, ial_data* data) exc
         trainer, widths = Trainer(layered(design), packed), (design.inputs, design.targets)
         if packed and widths != (packed.inputs[0].n_columns, packed.targets.n_columns):
             raise ValueError(f"the data does not have the design's inputs and targets, {widths}")
-        return <ial_network*>handle_of(Handle(trainer, *widths, None))
+        trainer.widths = widths
+        return ial_network_of(trainer)
 
 
 cdef ial_network* ial_network_of(object trainer) except NULL:
     if not isinstance(trainer, (Trainer, Network)):
         raise TypeError(f"expected a Trainer or a Network, got {type(trainer).__name__}")
     if isinstance(trainer, Network):
-        network, level = trainer, None
+        handle = Handle(trainer, max(1, trainer.n_inputs), trainer.n_outputs, None)
     elif trainer.data is None:
-        network, level = trainer.network, (<Trainer>trainer).level
+        handle = Handle(trainer, *(<Trainer>trainer).row_widths(), (<Trainer>trainer).level)
     else:
         return network_on(trainer, trainer.data)
-    handle = Handle(trainer, max(1, network.n_inputs), network.n_outputs, level)
     return <ial_network*>handle_of(handle)
+
+
+cdef int ial_widths(ial_network* network, int* inputs, int* outputs, int* targets) except -1 nogil:
+    given(network)
+    given(inputs)
+    given(outputs)
+    given(targets)
+    inputs[0], targets[0] = (<Handle>network).n_inputs, (<Handle>network).n_targets
+    outputs[0] = (<Handle>network).network.n_outputs
+    return 0
 
 
 cdef ial_network* ial_network_copy(ial_network* network) except NULL nogil:

@@ -1,23 +1,25 @@
 """What a stream brings that its schema cannot read yet: levels, gaps, and columns that fill."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from ialcore.core.columns import KINDS
+from ialcore.core.columns import CODE, KINDS
 from ialcore.data.cells import Cells
-from ialcore.data.encoding import LEVEL_VALUE, MOST_LEVELS, Numbers, column_of
+from ialcore.data.encoding import LEVEL_VALUE, LEVELS, MOST_LEVELS, Numbers, column_of
 from ialcore.data.frames import Frame
 from ialcore.data.kinds import EMPTY, Category, Ignored
-from ialcore.data.revising import Revision, with_more_codes
+from ialcore.data.revising import NEW, Revision, with_more_codes
 from ialcore.data.schema import Schema, TypedColumns, announce
 
 # For each column that may yet bring something new, its latest cells that could not be read.
 Unread: TypeAlias = Mapping[int, pd.Series | None]
 
 KEPT_CELLS = 1000  # among which a level must occur twice
-CELLS_TO_JUDGE = 200  # that a column is an identifier
+DISTINCT_CELLS = 150  # so many without a repeat show an identifier
 
 
 def open_columns(schema: Schema, is_judged: bool) -> Unread:
@@ -42,13 +44,35 @@ class Arrivals(NamedTuple):
     unread: Unread
 
 
+def with_every_level(own: Revision) -> Revision:
+    """Of one column. A fit leaves out rare levels, but in a stream they may become common."""
+    (kind,), codes = own.schema.kinds, own.schema.codes
+    if not isinstance(kind, Category):
+        return own
+    coded = set(codes["offset"][codes["kind"] == KINDS["equals"]].tolist())
+    levels = [level for level in range(len(kind.levels)) if level not in coded]
+    value, room = LEVEL_VALUE["standard"], max(0, MOST_LEVELS - len(coded))
+    runs = [(0, KINDS["equals"], level, value, 0, 0, 0, 0) for level in levels[:room]]
+    schema = replace(own.schema, codes=np.concatenate([codes, np.array(runs, CODE)]))
+    return Revision(schema, np.append(own.origin, np.full(len(runs), NEW)))
+
+
+def levels_without_inputs(schema: Schema) -> list[Revision]:
+    return [
+        with_every_level(Revision.unchanged(schema).select([j]))
+        for j, kind in enumerate(schema.kinds)
+        if isinstance(kind, Category) and len(kind.levels) > LEVELS
+    ]
+
+
 def new_levels(whole: Revision, j: int, cells: pd.Series) -> tuple[list[Revision], pd.Series]:
     old, name = whole.schema.kinds[j], whole.schema.names[j]
     assert isinstance(old, Category)
     kind = old.extended(Cells(cells, name, old.style))
     if len(kind.levels) == len(old.levels):
         return [], cells
-    part = with_more_codes(whole.select([j]), kind, False, LEVEL_VALUE["standard"])
+    own = whole.select([j])
+    part = with_every_level(own._replace(schema=replace(own.schema, kinds=(kind,))))
     return [part], cells[kind.convert(Cells(cells, name, old.style)) < 0]
 
 
@@ -69,11 +93,11 @@ def arrivals(schema: Schema, unread: Unread, frame: Frame, numbers: Numbers) -> 
             column = TypedColumns.of(Frame(cells.to_frame(), schema.header.select([j])))
             (kind,) = column.kinds
             if kind.set_aside:
-                is_closed = len(cells) >= CELLS_TO_JUDGE
+                is_closed = len(cells) >= (DISTINCT_CELLS if cells.is_unique else KEPT_CELLS)
                 if is_closed:
                     announce(column.header, column.kinds)
             else:
-                parts.append(Revision.new(column.schema("standard")))
+                parts.append(with_every_level(Revision.new(column.schema("standard"))))
                 is_closed = not isinstance(kind, Category)
                 cells = cells[column.numbers[0] < 0]
         left[j] = cells.iloc[-KEPT_CELLS:].copy() if len(cells) else None

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ialcore.core.columns import KINDS, number_codes
+from ialcore.core.columns import KINDS, Columns, number_codes
 from ialcore.data.cells import Mask
-from ialcore.data.encoding import Codes, Summary, checked_summary
+from ialcore.data.encoding import BEND_SAMPLE, Codes, Numbers, Summary, checked_summary, temper
 from ialcore.data.losses import Floats
+from ialcore.data.schema import Schema
 from ialcore.data.splitting import Indices
 
 DRIFT = 0.1  # deviations, by which a column's mean or deviation may move before it is rescaled
 TAIL_DRIFT = 2.0  # likewise for a long-tailed column, whose deviation says little
+SATURATED = 2.0  # the root mean square of an input whose scale is too narrow
 COUNT, LEAST, MOST, MEAN = range(4)  # rows of a Summary
 
 
@@ -92,3 +94,17 @@ def old_from_new(old: Codes, new: Codes) -> tuple[Floats, Floats]:
     is_linear = are_numbers(old) & (old["gain"] == 0) & (old["scale"] != 0) & (new["scale"] != 0)
     factor = np.where(is_linear, old["scale"] / np.where(is_linear, new["scale"], 1), 1)
     return factor, np.where(is_linear, (new["offset"] - old["offset"]) * old["scale"], 0)
+
+
+def unsaturated(schema: Schema, numbers: Numbers) -> Codes:
+    """The schema's codes, but with new scales for numbers that lie mostly near the soft limit."""
+    columns, codes = Columns(numbers), schema.codes.copy()
+    sample = np.arange(0, columns.n_rows, max(1, columns.n_rows // BEND_SAMPLE))
+    sizes = np.square(schema.encode(columns, sample).unpack()).mean(axis=0) ** 0.5
+    summary = checked_summary(columns.summarise(), schema.names)
+    own = number_codes(summary, True, 0.0, 0.0)
+    temper(own, numbers, summary, np.array(schema.two_valued))
+    own = own[codes["column"]]
+    is_narrow = (codes["kind"] == KINDS["number"]) & (sizes > SATURATED) & (own["scale"] > 0)
+    codes[is_narrow] = own[is_narrow]
+    return codes

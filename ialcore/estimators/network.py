@@ -1,5 +1,6 @@
 """NetworkClassifier and NetworkRegressor: a plain layered network."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from math import isnan
 from typing import Self
@@ -37,7 +38,7 @@ class PlainNetwork(Estimator, NetworkSettings):
     l2 : penalty on the squared weights, against the loss summed over all rows; for Adam and
         `partial_fit` over each batch, like scikit-learn's `alpha`
     batch_size : the rows of each of Adam's updates, which are shuffled for every epoch
-    warm_start : `fit` starts from the trained weights, and reads the columns as it did before
+    warm_start : `fit` starts from the trained weights, with a fresh solver
     input_range : (low, high), numbers or one for each column, mapped to ±0.9; without it the
         inputs are standardised
     output_range : (low, high) of the targets. The outputs are then bounded units that reach these
@@ -67,6 +68,14 @@ class PlainNetwork(Estimator, NetworkSettings):
             self._stream: Stream | None = None
         return self
 
+    def __copy__(self) -> Self:
+        """A stream changes with every partial fit, so even a shallow copy gets its own."""
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        if stream := getattr(self, "_stream", None):
+            twin._stream = deepcopy(stream, {id(self.model_): self.model_})
+        return twin
+
     def _target(self, examples: Examples) -> Target:
         other, threshold = getattr(self, "other", None), getattr(self, "threshold", 0.0)
         return network_target(examples, self.output_range, other, threshold)
@@ -90,7 +99,7 @@ class PlainNetwork(Estimator, NetworkSettings):
                 examples = self._matched(examples, model)
                 if classes is not None and examples.has_classes:
                     check_classes(model.target, self._target(labelled))
-                if stream is None or stream.model is not model:  # as after a fit, or in a copy
+                if stream is None or stream.model is not model:
                     stream = Stream.after(model, self)
             self.model_, self._stream = stream.learn(examples, self), stream
         return self

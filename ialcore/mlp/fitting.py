@@ -12,14 +12,15 @@ from ialcore.core import Epoch_BP_Link, Schedule, Trainer
 from ialcore.core.links import MAX_WEIGHTS
 from ialcore.core.losses import find_loss
 from ialcore.core.settings import require_counts
-from ialcore.data.encoding import Limits, declared_codes
+from ialcore.data.drift import old_from_new, unsaturated
+from ialcore.data.encoding import Limits, Numbers, declared_codes
 from ialcore.data.examples import Examples
 from ialcore.data.folds import TRAIN
 from ialcore.data.packing import Packed, TrainingSet
 from ialcore.data.revising import revised, revised_target
 from ialcore.data.schema import Schema, TypedColumns, announce
 from ialcore.data.splitting import RandomState, seed_of
-from ialcore.data.targets import ClassTarget, Target, find_target
+from ialcore.data.targets import ClassTarget, NumberTarget, Target, find_target
 from ialcore.mlp.layers import DIVERGED, Layers
 from ialcore.mlp.problem import Problem
 from ialcore.mlp.solvers import SOLVERS, solver_names
@@ -99,6 +100,8 @@ def learning_rate(
     settings: NetworkSettings, solver: str, layers: Layers, batch_rows: float = np.inf
 ) -> float:
     """Adam scales its own steps; plain descent takes more care in wide layers and tiny batches."""
+    if settings.learning_rate is not None and not settings.learning_rate > 0:
+        raise ValueError(f"learning_rate must be above 0, or None; got {settings.learning_rate}")
     caution = 1 if solver == "adam" else min(1, 17 / max(map(len, layers.weights)))
     usual = min(RATES.get(solver, 0), RATES["backprop"] * batch_rows)
     return settings.learning_rate or usual * caution
@@ -142,7 +145,6 @@ def fit_network(
     settings: NetworkSettings,
     start: Model | None = None,
 ) -> Model:
-    """From a `start`, it keeps that model's way of reading X and y, which its weights are for."""
     solvers = solver_names(settings.solver)
     require_counts(settings, batch_size=1)
     seed = seed_of(settings.random_state)
@@ -155,10 +157,8 @@ def fit_network(
         layers = first_layers(settings, len(schema.codes), len(target.codes), seed)
     else:
         check_classes(start.target, target)
-        revision, numbers = revised(start.schema, examples.frame, "standard")
-        schema, layers = revision.schema, Layers.of(start.latest.blocks).reading(revision.origin)
-        check_shape(layers, settings)
-        target = warm_target(start.target, target, examples.y)
+        check_shape(Layers.of(start.latest.blocks), settings)
+        schema, target, layers, numbers = warm_start(start, examples, target, settings)
 
     rows = TrainingSet(schema, target, [examples, validation], numbers)
     if validation is None and not settings.early_stopping:
@@ -194,7 +194,18 @@ def fit_network(
     return model_of(schema, target, layers, score, runs, loss)
 
 
-def warm_target(old: Target, new: Target, y: np.ndarray) -> Target:
-    """The old one, unless it was of a constant and so has no scale."""
-    old = revised_target(old, y, "natural")
-    return old if old.codes["scale"].all() else new
+def warm_start(
+    start: Model, examples: Examples, own_target: Target, settings: NetworkSettings
+) -> tuple[Schema, Target, Layers, Numbers]:
+    """The trained layers with their way of reading rows, but for scales that are too narrow."""
+    (schema, origin), numbers = revised(start.schema, examples.frame, "standard")
+    layers = Layers.of(start.latest.blocks).reading(origin)
+    if settings.input_range is None:
+        schema = replace(schema, codes=unsaturated(schema, numbers))
+    target = revised_target(start.target, examples.y, "natural")
+    if isinstance(target, NumberTarget) and target.loss.activation == "linear":
+        old, own = target.codes, own_target.codes
+        is_narrow = (own["scale"] > 0) & ((old["scale"] == 0) | (old["scale"] > 2 * own["scale"]))
+        codes = np.where(is_narrow & (own_target.loss == target.loss), own, old)
+        layers, target = layers.for_targets(*old_from_new(old, codes)), replace(target, codes=codes)
+    return schema, target, layers, numbers

@@ -8,15 +8,15 @@ import numpy as np
 from ialcore.core import BP_Link, Trainer
 from ialcore.core.columns import Columns
 from ialcore.core.settings import require_counts
-from ialcore.data.arrivals import Unread, arrivals, first_gaps, open_columns
-from ialcore.data.drift import COUNT, LEAST, Scales, old_from_new
+from ialcore.data.arrivals import Unread, arrivals, first_gaps, levels_without_inputs, open_columns
+from ialcore.data.drift import COUNT, Scales, old_from_new
 from ialcore.data.encoding import SOFT_LIMIT
 from ialcore.data.examples import Examples
 from ialcore.data.frames import Frame
 from ialcore.data.revising import Revision, of_new_columns, revised_target
 from ialcore.data.schema import Schema, TypedColumns
 from ialcore.data.splitting import seed_of
-from ialcore.data.targets import NumberTarget, Target
+from ialcore.data.targets import ClassTarget, NumberTarget, Target
 from ialcore.mlp.fitting import (
     NetworkSettings,
     check_shape,
@@ -86,11 +86,16 @@ class Learned(NamedTuple):
 
     def with_targets(self, y: np.ndarray) -> tuple["Learned", Columns]:
         layers, target = self.layers, self.target
-        columns = Columns(target.numbers(y))
+        try:
+            columns = Columns(target.numbers(y))
+        except ValueError as error:
+            if isinstance(target, ClassTarget):
+                error.add_note("The first call of partial_fit must name every class in `classes`.")
+            raise
         if not isinstance(target, NumberTarget):
             return self, columns
         summary = columns.summarise(self.target_scales.summary)
-        if any(summary[LEAST, k] < 0 for k in target.never_negative):
+        if target.never_negative and y.min() < 0:
             target = revised_target(target, y, "natural")
         scales, codes = self.target_scales.after(summary, target.codes, "y" * len(summary.T), 0)
         if codes is not target.codes:
@@ -114,7 +119,8 @@ class Stream:
         seed = seed_of(settings.random_state)
         layers = first_layers(settings, len(schema.codes), len(target.codes), seed)
         scales = Scales(settings.input_range is None), Scales(settings.output_range is None)
-        return cls(Learned(layers, schema, target, *scales, open_columns(schema, False)), seed)
+        learned = Learned(layers, schema, target, *scales, open_columns(schema, False))
+        return cls(learned.widened(levels_without_inputs(schema)), seed)
 
     @classmethod
     def after(cls, model: Model, settings: NetworkSettings) -> "Stream":

@@ -62,6 +62,17 @@ cdef inline bint add_to_summary(Summary* s, double* x, int n, bint checked) noex
     return True
 
 
+cdef inline void hold_outliers(double* x, int n, const Summary* s) noexcept nogil:
+    """Of a summary that is not finished, as in add_to_summary."""
+    if s.count < 5 or s.least == s.most:
+        return
+    cdef double reach = 10 * sqrt(s.deviation / s.count)
+    cdef double low = s.mean - reach, high = s.mean + reach
+    cdef int i
+    for i in range(n):
+        x[i] = low if x[i] < low else high if x[i] > high else x[i]
+
+
 cdef inline void add_to_hashes(
     uint64_t* hashes, const double* x, const Code* code, int n,
 ) noexcept nogil:
@@ -162,7 +173,8 @@ cdef class Columns:
     def summarise(self, cnp.ndarray earlier=None):
         """Count, least, most, mean and population deviation of each column's known values.
 
-        With the summary of `earlier` rows, it is that of them all.
+        With the summary of `earlier` rows, it is that of them all. A value then counts as at most
+        ten deviations from their mean, so that one outlier cannot outweigh them.
         """
         cdef cnp.ndarray chosen = self.checked(None), result = np.zeros((self.n_columns, 5))
         if earlier is not None:
@@ -172,6 +184,7 @@ cdef class Columns:
         cdef Py_ssize_t j, block, total = chosen.shape[0]
         cdef double[TILE + 4] x
         cdef int i, n, known
+        cdef bint is_continued = earlier is not None
         with nogil:
             for j in range(self.n_columns):
                 summaries[j].deviation *= summaries[j].deviation * summaries[j].count
@@ -182,6 +195,8 @@ cdef class Columns:
                 for j in range(self.n_columns):
                     self.fetch(row + block * TILE, total - block * TILE, j, self.n_columns)
                     gather(&x[0], &self.columns[j], row + block * TILE, n)
+                    if is_continued:
+                        hold_outliers(x, n, &summaries[j])
                     if not add_to_summary(&summaries[j], x, n, False):
                         known = 0
                         for i in range(n):

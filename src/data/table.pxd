@@ -13,6 +13,7 @@ cdef class Table:
     cdef readonly str level
     cdef const Kernels* kernels
     cdef float* start
+    cdef Table gaps          # 1 where a missing value was stored as 0; None if there is none
     cdef object places       # or None
     cdef const int* place    # the column that input nodes read for each, or NULL
 

@@ -62,7 +62,8 @@ cdef class Table:
 
     def __reduce__(self):
         matrix = self.unpack()
-        return unpickled, (matrix if self.places is None else matrix[:, self.places], self.level)
+        matrix = matrix if self.places is None else matrix[:, self.places]
+        return unpickled, (matrix, self.level, self.gaps)
 
     def redirected(self, places):
         """The same tiles, in which an input node that asks for column j reads column places[j]."""
@@ -76,13 +77,14 @@ cdef class Table:
     cpdef Table copy(self):
         cdef Table table = Table(self.n_rows, self.n_columns, self.level)
         table.fill_from(self)
-        table.places, table.place = self.places, self.place
+        table.places, table.place, table.gaps = self.places, self.place, self.gaps
         return table
 
     def take(self, tiles):
         """A new Table of the given tiles."""
         cdef Table table = Table(len(tiles) * TILE, self.n_columns, self.level)
         self.tiles.take(tiles, 0, table.tiles)
+        table.gaps = self.gaps and self.gaps.take(tiles)
         table.places, table.place = self.places, self.place
         return table
 
@@ -115,12 +117,13 @@ cdef class Table:
         """Copy rows of a matrix to its first rows, and pad them with zeros. They must fit.
 
         Given `train`, a value may be NaN where neither that nor `validation` gives it any weight.
+        It becomes 0. Returns whether there was one.
         """
         cdef Py_ssize_t tile, j, first
         cdef const Py_ssize_t* positions = NULL
         cdef Column column
         cdef float* out
-        cdef int i, n, unusual
+        cdef int i, n, unusual, has_gaps = False
         for tile in range((choice.n_rows + TILE - 1) // TILE):
             first = tile * TILE
             n = min(choice.n_rows - first, <Py_ssize_t>TILE)
@@ -139,13 +142,13 @@ cdef class Table:
                     unusual |= not fabsf(out[i]) <= FLT_MAX
                 for i in range(n if unusual else 0):
                     if out[i] != out[i] and is_missing(train, validation, tile, j, i):
-                        out[i] = 0
+                        out[i], has_gaps = 0, True
                     elif not fabsf(out[i]) <= FLT_MAX:
                         refuse_value(
                             matrix, positions[i] if positions else choice.first + first + i, j, name
                         )
                 column.start += matrix.column_stride
-        return 0
+        return has_gaps
 
 
 cdef bint is_missing(
@@ -172,17 +175,20 @@ cdef int refuse_value(
 
 cdef Table packed(given, level, const char* name, Rows train=None, Rows validation=None):
     cdef Matrix matrix
-    _array = describe_matrix(&matrix, given)
+    array = describe_matrix(&matrix, given)
     cdef Table table = Table(matrix.n_rows, matrix.n_columns, level)
     cdef Choice whole = Choice(NULL, 0, matrix.n_rows)
     for rows in (train, validation):
         if rows is not None:
             (<Rows>rows).check_for("the view of rows", table)
+    cdef bint has_gaps
     if table.size() < BRIEF:
-        table.load(&matrix, whole, name, train, validation)
+        has_gaps = table.load(&matrix, whole, name, train, validation)
     else:
         with nogil:
-            table.load(&matrix, whole, name, train, validation)
+            has_gaps = table.load(&matrix, whole, name, train, validation)
+    if has_gaps:
+        table.gaps = pack(np.isnan(array))
     return table
 
 
@@ -191,8 +197,10 @@ def pack(matrix, level=None):
     return packed(matrix, level, "the matrix")
 
 
-def unpickled(matrix, level):
-    return pack(matrix, nearest_level(level))
+def unpickled(matrix, level, Table gaps):
+    cdef Table table = pack(matrix, nearest_level(level))
+    table.gaps = gaps
+    return table
 
 
 cdef tuple as_tables(inputs):
@@ -280,6 +288,8 @@ cdef class Rows:
                 f"{what} has {self.weights.n_columns} weights for each row; it needs one, or one "
                 f"for each of the {targets.n_columns} targets"
             )
+        if targets.gaps is not None and (targets.gaps.tiles * self.weights.tiles).any():
+            raise ValueError(f"{what} gives weight to targets that are missing")
 
     def __dealloc__(self):
         PyMem_Free(self.parts)

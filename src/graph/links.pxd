@@ -44,13 +44,15 @@ cdef class BP_Link(Base_Link):
     cdef Py_ssize_t write_gradient(self, double* vector, double scale) noexcept nogil
     cdef float rate_now(self, const Update* update) noexcept nogil
     cdef bint is_finite(self, int candidate) noexcept nogil
-    cdef bint can_learn_for(self, int epochs) noexcept nogil
+    cdef double epochs_left(self) noexcept nogil
     cdef void end_epoch(self) noexcept nogil
     cdef void clear_gradient(self) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef void keep(self, int position, int candidate) noexcept nogil
     cdef void move(self, int source, int target) noexcept nogil
     cdef void restore(self) noexcept nogil
+    cdef void save(self) noexcept nogil
+    cdef void undo(self) noexcept nogil
     cdef void swap_average(self) noexcept nogil
     cdef void learn_row(
         self, const Update* update, const Term* terms, const float* deltas) noexcept nogil

@@ -1,6 +1,6 @@
 """Links: the block of weights between nodes, and the rule by which it learns."""
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabsf, sqrt
+from libc.math cimport INFINITY, ceil, fabsf, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memmove, memset
 
@@ -195,6 +195,8 @@ cdef class BP_Link(Base_Link):
     @rate.setter
     def rate(self, value):
         check_setting("rate", value)
+        if isinstance(self, Rprop_Link):
+            raise ValueError("RPROP has no rate: each weight adapts a step of its own")
         self._rate = value
 
     @property
@@ -257,10 +259,11 @@ cdef class BP_Link(Base_Link):
                 vector[row * units + u] = self.block.g[row * self.block.stride + u] * scale
         return self.size()
 
-    cdef bint can_learn_for(self, int epochs) noexcept nogil:
-        return self.rate_schedule.floor > 0 or not epochs or (
-            self.clock.epochs + epochs - 1 < self.rate_schedule.epochs
-        )
+    cdef double epochs_left(self) noexcept nogil:
+        """Before its rate is 0 for good."""
+        if self.rate_schedule.floor > 0:
+            return INFINITY
+        return max(0, ceil(self.rate_schedule.epochs - self.clock.epochs))
 
     cdef void end_epoch(self) noexcept nogil:
         self.clock.epochs += 1
@@ -287,6 +290,17 @@ cdef class BP_Link(Base_Link):
         """Put every candidate back in its own position, with its best weights."""
         memcpy(self.block.w, self.best, (self.block.g - self.block.w) * sizeof(float))
         self.forget()
+
+    cdef void save(self) noexcept nogil:
+        """For `undo`. Learning per pattern has no other use for the plane LAST."""
+        cdef size_t size = (self.block.g - self.block.w) * sizeof(float)
+        memcpy(self.best, self.block.w, size)
+        memcpy(self.block.last, self.block.step, size)
+
+    cdef void undo(self) noexcept nogil:
+        cdef size_t size = (self.block.g - self.block.w) * sizeof(float)
+        memcpy(self.block.w, self.best, size)
+        memcpy(self.block.step, self.block.last, size)
 
     cdef void swap_average(self) noexcept nogil:
         """Exchange the weights with their running mean, if the rule keeps one."""

@@ -60,6 +60,7 @@ cdef class Input_Node(Base_Node):
     cdef readonly tuple columns
     cdef int* positions
     cdef int last
+    cdef bint is_counted  # it was given a number of columns, and not their positions
 
 cdef class Bias_Node(Input_Node):
     pass

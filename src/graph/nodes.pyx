@@ -93,9 +93,11 @@ cdef class Input_Node(Base_Node):
     """
 
     def __init__(self, columns=1, *, int table=0, name=None):
-        if isinstance(columns, (int, np.integer)):
+        is_counted = isinstance(columns, (int, np.integer))
+        if is_counted:
             columns = range(columns)
         Base_Node.__init__(self, len(columns), name=name)
+        self.is_counted = is_counted
         self.table, self.last = table, -1
         self.positions = <int*>PyMem_Malloc(self.width * sizeof(int))
         if self.positions == NULL:
@@ -112,7 +114,8 @@ cdef class Input_Node(Base_Node):
         PyMem_Free(self.positions)
 
     cdef dict settings(self):
-        return {"columns": self.columns, "table": self.table, "name": self.name}
+        columns = self.width if self.is_counted else self.columns
+        return {"columns": columns, "table": self.table, "name": self.name}
 
     cdef void recall(self, Slot* slot, const Tile* tile) noexcept nogil:
         self.forward(slot, tile)

@@ -67,7 +67,7 @@ cdef class Batch_Passes(Passes):
         """The targets are the loss's own affair, but the buffers must be made for them."""
         self.tiles.n_kept = 0
 
-    cdef int check(self, Rows rows) except -1 nogil:
+    cdef int check(self, Rows rows, const Py_ssize_t* positions) except -1 nogil:
         if rows.step and rows.weights.n_columns != self.network.n_outputs:
             raise ValueError("with more or fewer targets than outputs, a row takes one weight")
         return 0

@@ -78,16 +78,18 @@ cdef int check_start(Network network) except -1 with gil:
     return 0
 
 
-cdef int check_targets(Workspace space, Table targets, Rows rows) except -1 nogil:
+cdef int check_targets(
+    Workspace space, Table targets, Rows rows, const Py_ssize_t* positions,
+) except -1 nogil:
     cdef Py_ssize_t i
     for i in range(space.n_nodes):
         if space.slots[i].output >= 0:
-            check_output(<BP_Output_Node>space.node[i], &space.slots[i], targets, rows)
+            check_output(<BP_Output_Node>space.node[i], &space.slots[i], targets, rows, positions)
     return 0
 
 
 cdef int check_output(
-    BP_Output_Node node, const Slot* slot, Table targets, Rows rows,
+    BP_Output_Node node, const Slot* slot, Table targets, Rows rows, const Py_ssize_t* positions,
 ) except -1 nogil:
     if node.loss_function.least == -INFINITY:
         return 0
@@ -96,14 +98,15 @@ cdef int check_output(
     cdef Py_ssize_t i, column
     for i in range(rows.n_tiles):
         for column in range(slot.output, slot.output + node.width):
-            check_range(node.loss_function, targets, rows, &rows.parts[i], column)
+            check_range(node.loss_function, targets, rows, &rows.parts[i], column, positions)
         if node.kind == SOFTMAX:
-            check_sums(targets, rows, &rows.parts[i], slot.output, node.width)
+            check_sums(targets, rows, &rows.parts[i], slot.output, node.width, positions)
     return 0
 
 
 cdef int check_range(
     Loss loss, Table targets, Rows rows, const Part* part, Py_ssize_t column,
+    const Py_ssize_t* positions,
 ) except -1 nogil:
     cdef const float* wanted = targets.tile(part.tile) + column * TILE
     cdef const float* weights = rows.weights.tile(part.tile) + column * rows.step
@@ -116,13 +119,15 @@ cdef int check_range(
             with gil:
                 raise ValueError(
                     f"the loss {loss.name} needs targets from {loss.least:g} to {loss.most:g}, but "
-                    f"row {part.tile * TILE + row}, column {column} holds {wanted[row]:g}"
+                    f"row {number_of(part, row, positions)}, column {column} holds "
+                    f"{wanted[row]:g}"
                 )
     return 0
 
 
 cdef int check_sums(
     Table targets, Rows rows, const Part* part, Py_ssize_t first, int width,
+    const Py_ssize_t* positions,
 ) except -1 nogil:
     cdef const float* wanted = targets.tile(part.tile) + first * TILE
     cdef const float* weights = rows.weights.tile(part.tile)
@@ -138,6 +143,11 @@ cdef int check_sums(
             with gil:
                 raise ValueError(
                     "softmax outputs need targets that sum to 1, but those of row "
-                    f"{part.tile * TILE + row} sum to {sums[row]:g}"
+                    f"{number_of(part, row, positions)} sum to {sums[row]:g}"
                 )
     return 0
+
+
+cdef Py_ssize_t number_of(const Part* part, Py_ssize_t row, const Py_ssize_t* positions) noexcept:
+    row += part.tile * TILE
+    return row if positions == NULL else positions[row]

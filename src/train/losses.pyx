@@ -117,6 +117,8 @@ cdef class Python_Loss(Own_Loss):
             )
         cdef Py_ssize_t rows = batch.outputs.n_rows, units = batch.outputs.n_columns
         losses, gradient = result
+        if losses is None or gradient is None:
+            raise TypeError("a loss must return (losses, gradient), and neither may be None")
         arrays[3] = describe_matrix(&batch.gradient, gradient)
         if batch.gradient.n_rows != rows or batch.gradient.n_columns != units:
             raise ValueError(

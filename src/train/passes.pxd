@@ -17,9 +17,10 @@ cdef class Passes:
 
     cdef bind(self, tuple inputs, Table targets, Table base)
     cdef check_width(self, Table targets)
-    cdef int check(self, Rows rows) except -1 nogil
+    cdef int check(self, Rows rows, const Py_ssize_t* positions) except -1 nogil
     cdef int claim(self) except -1 nogil
     cdef void release(self) noexcept nogil
+    cdef double epochs_left(self) noexcept nogil
     cdef int check_epochs(self, int epochs) except -1 nogil
     cdef int visit(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil
     cdef int measure(self, Rows rows) except -1 nogil

@@ -48,9 +48,12 @@ cdef class Passes:
                 f"but the targets have {targets.n_columns} columns"
             )
 
-    cdef int check(self, Rows rows) except -1 nogil:
-        """Raises unless the loss can take these rows' targets and weights."""
-        return check_targets(self.tiles, self.targets, rows)
+    cdef int check(self, Rows rows, const Py_ssize_t* positions) except -1 nogil:
+        """Raises unless the loss can take these rows' targets and weights.
+
+        `positions`, unless NULL, are the rows' numbers as the caller knows them.
+        """
+        return check_targets(self.tiles, self.targets, rows, positions)
 
     cdef int claim(self) except -1 nogil:
         """Mark the links as in training, until `release`."""
@@ -78,15 +81,21 @@ cdef class Passes:
         for i in range(self.tiles.n_learners):
             clear(&(<BP_Link>self.tiles.learners[i].link).busy, RELEASE)
 
+    cdef double epochs_left(self) noexcept nogil:
+        """Before no link learns any more."""
+        cdef double left = 0
+        cdef Py_ssize_t i
+        for i in range(self.tiles.n_learners):
+            left = max(left, (<BP_Link>self.tiles.learners[i].link).epochs_left())
+        return left
+
     cdef int check_epochs(self, int epochs) except -1 nogil:
         """Raises if so many more epochs would teach it nothing."""
         if not self.is_started:
             check_start(self.network)
             self.is_started = True
-        cdef Py_ssize_t i
-        for i in range(self.tiles.n_learners):
-            if (<BP_Link>self.tiles.learners[i].link).can_learn_for(epochs):
-                return 0
+        if epochs <= self.epochs_left():
+            return 0
         with gil:
             link = <BP_Link>self.tiles.learners[0].link
             raise ValueError(

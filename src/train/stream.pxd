@@ -6,6 +6,7 @@ from ialcore.core.table cimport Rows, Table
 cdef class Stream:
     cdef Passes passes
     cdef object level
+    cdef Py_ssize_t most_columns  # of the inputs; 0 if any others may lie beside those it reads
     cdef Table inputs
     cdef Rows by_row, by_output
 
@@ -16,4 +17,5 @@ cdef class Stream:
         self, const Matrix* X, const Matrix* Y, const Matrix* weights, Choice choice, Rows rows,
     ) except -1 nogil
     cdef double learn(self, Rows rows) except? -1 nogil
+    cdef int learn_by_pattern(self, Rows rows) except -1 nogil
     cdef int make_room(self, const Matrix* X, const Matrix* Y, Py_ssize_t n_rows) except -1 with gil

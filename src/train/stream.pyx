@@ -5,9 +5,12 @@ from libc.math cimport NAN, isfinite
 from ialcore.core.arrays cimport Choice, Matrix, floats_at
 from ialcore.core.batches cimport passes_for
 from ialcore.core.common cimport TILE
+from ialcore.core.links cimport BP_Link
 from ialcore.core.network cimport Network
+from ialcore.core.nodes cimport Input_Node
 from ialcore.core.table cimport Rows, Table
 from ialcore.core.watch cimport Watch
+from ialcore.core.workspace cimport Learner
 
 cdef float ONE = 1
 
@@ -20,6 +23,9 @@ cdef class Stream:
         if network.candidates > 1:
             raise ValueError("a pool of candidates takes no steps; give its Trainer some Data")
         self.passes, self.level = passes_for(network, watch), level
+        inputs = [node for node in network.nodes if isinstance(node, Input_Node) and node.columns]
+        if all([(<Input_Node>node).is_counted for node in inputs]):
+            self.most_columns = network.n_inputs
 
     cdef double step(
         self, const Matrix* X, const Matrix* Y, const Matrix* weights, Choice choice,
@@ -53,7 +59,7 @@ cdef class Stream:
         rows.survey(choice.n_rows)
         self.inputs.load(X, choice, "the inputs", None, None)
         self.passes.targets.load(Y, choice, "the targets", rows, None)
-        return self.passes.check(rows)
+        return self.passes.check(rows, choice.positions)
 
     cdef double learn(self, Rows rows) except? -1 nogil:
         if rows.n_tiles == 0:
@@ -73,13 +79,34 @@ cdef class Stream:
         if self.passes.patterns is None:
             self.passes.learn(rows.total, 1, 0)
         else:
-            self.passes.learn_by_pattern(rows)
+            self.learn_by_pattern(rows)
         self.passes.end_epoch()
         return loss[0]
+
+    cdef int learn_by_pattern(self, Rows rows) except -1 nogil:
+        """Many updates follow the one check of the loss, so they can diverge within a step."""
+        cdef const Learner* learners = self.passes.patterns.learners
+        cdef Py_ssize_t i, n_learners = self.passes.patterns.n_learners
+        cdef bint is_finite = True
+        for i in range(n_learners):
+            (<BP_Link>learners[i].link).save()
+        self.passes.learn_by_pattern(rows)
+        for i in range(n_learners):
+            is_finite &= (<BP_Link>learners[i].link).is_finite(0)
+        if is_finite:
+            return 0
+        for i in range(n_learners):
+            (<BP_Link>learners[i].link).undo()
+        raise ValueError("the step diverged, so it was undone; lower the rate")
 
     cdef int make_room(
         self, const Matrix* X, const Matrix* Y, Py_ssize_t n_rows,
     ) except -1 with gil:
+        if 0 < self.most_columns < X.n_columns:
+            raise ValueError(
+                f"X has {X.n_columns} columns, but the network takes {self.most_columns}; to read "
+                "some of many, give the Input_Node their positions"
+            )
         n_rows = (n_rows + TILE - 1) // TILE * TILE
         cdef Table inputs = Table(n_rows, X.n_columns, self.level)
         by_row, by_output = blank_rows(n_rows, 1), blank_rows(n_rows, Y.n_columns)
@@ -102,7 +129,8 @@ cdef int check_shapes(
         raise ValueError("a step needs at least one row")
     if Y.n_rows != X.n_rows:
         with gil:
-            raise ValueError(f"X has {X.n_rows} rows, but Y has {Y.n_rows}")
+            hint = "; a vector is one column, not one row" if X.n_columns == 1 else ""
+            raise ValueError(f"X has {X.n_rows} rows, but Y has {Y.n_rows}{hint}")
     if weights.n_rows != X.n_rows or weights.n_columns not in (1, Y.n_columns):
         with gil:
             raise ValueError(

@@ -29,6 +29,7 @@ cdef class Trainer:
     cdef Passes passes  # over the data, if there is any
     cdef Workspace tiles  # theirs
     cdef Stream stream  # for steps, once there are any
+    cdef tuple widths  # of the inputs and targets, if they are known before any step
     cdef Watch watch
     cdef object on_review, seed, level
     cdef list curves  # each candidate's losses by epoch, if the Watch collects them
@@ -39,6 +40,7 @@ cdef class Trainer:
     cdef Candidate* outcomes  # by candidate
 
     cdef void restart(self, uint64_t key) noexcept nogil
+    cdef tuple row_widths(self)
     cdef require_data(self)
     cdef Stream streaming(self)
     cdef int epoch(self, const Limits* limits, bint measured) except -1 nogil

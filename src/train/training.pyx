@@ -87,9 +87,9 @@ cdef class Trainer:
             return
         self.passes = passes_for(network, watch)
         self.passes.bind(data.inputs, data.targets, data.base)
-        self.passes.check(data.train)
+        self.passes.check(data.train, NULL)
         if data.validation is not None:
-            self.passes.check(data.validation)
+            self.passes.check(data.validation, NULL)
         if watch is not None and watch.curves is not None:
             self.curves = [[] for _ in range(network.candidates)]
         self.tiles = self.passes.tiles
@@ -103,7 +103,7 @@ cdef class Trainer:
     def __reduce__(self):
         order = [] if self.data is None else [i for i in self.order[:self.data.train.n_tiles]]
         settings = {"seed": self.seed, "on_review": self.on_review, "level": self.level}
-        return resumed, (self.network, self.data, settings, self.key, order)
+        return resumed, (self.network, self.data, settings, self.key, order, self.row_widths())
 
     def copy(self):
         """With a copy of the network, on the same data."""
@@ -120,6 +120,14 @@ cdef class Trainer:
         for i in range(self.data.train.n_tiles):
             self.order[i] = i
 
+    cdef tuple row_widths(self):
+        """Those of its data, or of its last step, or else those that its network suggests."""
+        if self.data is not None:
+            return self.data.inputs[0].n_columns, self.data.targets.n_columns
+        if self.stream.inputs is not None:
+            return self.stream.inputs.n_columns, self.stream.passes.targets.n_columns
+        return self.widths or (max(1, self.network.n_inputs), self.network.n_outputs)
+
     cdef require_data(self):
         if self.data is None:
             raise ValueError("this Trainer has no data; call step(X, Y), or make it with a Data")
@@ -129,6 +137,8 @@ cdef class Trainer:
             if self.data is not None and self.data.base is not None:
                 raise ValueError("this Trainer's data has a base, which the rows of a step lack")
             stream = Stream(self.network, self.level, self.watch)
+            if self.data is not None:
+                stream.most_columns = self.data.inputs[0].n_columns
             self.stream = self.stream or stream  # another thread may have been quicker
         return self.stream
 
@@ -172,6 +182,7 @@ cdef class Trainer:
             self.passes.claim()
             try:
                 self.passes.check_epochs(1 if limits.early else limits.max_epochs)
+                limits.max_epochs = <int>min(<double>limits.max_epochs, self.passes.epochs_left())
                 if (<BP_Link>self.tiles.learners[0].link).clock.epochs == 0:
                     self.restart(self.first_key)
                 self.run(&limits)
@@ -189,8 +200,8 @@ cdef class Trainer:
         if rows is None:
             rows = self.data.train
         elif rows is not self.data.validation:
-            rows.check_for("this view of another table", self.data.targets)
-            self.passes.check(rows)
+            rows.check_for("this view of rows", self.data.targets)
+            self.passes.check(rows, NULL)
         self.passes.claim()
         try:
             with nogil:
@@ -377,12 +388,12 @@ cdef class Trainer:
         return best
 
 
-def resumed(Network network, Data data, dict settings, key, list order):
+def resumed(Network network, Data data, dict settings, key, list order, tuple widths):
     settings = {**settings, "level": nearest_level(settings["level"])}
     cdef Trainer trainer = Trainer(network, data, **settings)
     if sorted(order) != list(range(0 if data is None else data.train.n_tiles)):
         raise ValueError("the order of batches is of other data")
-    trainer.key = key
+    trainer.key, trainer.widths = key, widths
     for i, part in enumerate(order):
         trainer.order[i] = part
     return trainer

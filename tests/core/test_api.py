@@ -79,6 +79,18 @@ def test_a_copy_goes_on_alike_and_apart(built):
         pickle.dumps(stream.trainer())
 
 
+def test_a_handle_keeps_the_widths_of_its_rows(built):
+    Stream = built("robust").Stream
+    assert Stream.of(Stream.new(4, 8, 2, 1).trainer().copy()).widths() == (4, 2, 1)
+    output = core.BP_Output_Node(2)
+    core.Adam_Link(core.Input_Node([1, 0]), output)
+    trainer = core.Trainer(core.Network(output))
+    trainer.step(X, Y)
+    stream = Stream.of(pickle.loads(pickle.dumps(trainer)))
+    assert stream.widths() == (4, 2, 2)
+    assert np.array_equal(stream.predict(X, 2), trainer.network.predict(X))
+
+
 def test_wrong_use_raises(built):
     robust = built("robust")
     stream = robust.Stream.new(4, 8, 2)

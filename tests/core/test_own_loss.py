@@ -135,7 +135,7 @@ BAD_LOSSES = {
     r"return \(losses, gradient\)": (lambda out, _: out, None),
     r"gradient of shape \(20,\)": (lambda out, _: (out, out[:, 0]), None),
     r"losses of shape \(2,\)": (lambda out, _: (out[0], out), None),
-    "matrix of numbers": (lambda out, _: (None, out), None),
+    "neither may be None": (lambda out, _: (None, out), None),
     "gradient that is not finite": (lambda out, _: (out, out * np.inf), None),
     "not their sum": (lambda out, _: (out.sum(), out), X[:, 0] ** 2),
     "a loss for each output": (lambda out, _: (out.sum(axis=1), out), Y),

@@ -1,5 +1,6 @@
 """Learning step by step, with weights for rows and outputs, and at a rate that follows a schedule."""
 
+import pickle
 import tracemalloc
 from dataclasses import replace
 from functools import partial
@@ -88,6 +89,8 @@ X, Y = problem(40, 4, 2)
 BAD_STEPS = {
     "X has 40 rows, but Y has 39": (X, Y[1:]),
     "reads column 3": (X[:, :3], Y),
+    "X has 5 columns, but the network takes 4": (np.c_[X, X[:, 0]], Y),
+    "a vector is one column": (X[0], Y[0]),
     "has 2 outputs": (X, Y[:, 0]),
     "at least one row": (X[:0], Y[:0]),
     "inputs, row 39, column 0 holds inf": (np.vstack([X[1:], [np.inf] * 4]), Y),
@@ -175,6 +178,9 @@ def test_a_chain_grows_and_is_assessed_with_missing_targets():
     misses = (chain.network().predict(X) - Y) ** 2
     assert chain.stages[0][2:] == pytest.approx([100 * misses[is_known & ~first].mean()] * 2, 1e-3)
     assert misses[~is_known].mean() < 0.01
+    for data in (chain.data, pickle.loads(pickle.dumps(chain.data))):
+        with pytest.raises(ValueError, match="weight to targets that are missing"):
+            core.Data(data.inputs, data.targets)
     with pytest.raises(ValueError, match="holds nan"):  # where the validation rows need a target
         core.Data(X, np.where(is_known & first, Y, np.nan), *views)
 
@@ -247,3 +253,26 @@ def test_divergence_is_reported_without_early_stopping():
         [4, 2], objective=OBJECTIVES[1], link=partial(core.Epoch_BP_Link, rate=1e6)
     )
     assert core.Trainer(network, core.Data(X, Y)).train(50)[0].reason == "diverged"
+
+
+def test_a_step_that_diverges_between_its_patterns_is_undone():
+    link = partial(core.BP_Link, rate=0.01, momentum=0.5)
+    trainer = core.Trainer(layered([4, 2], objective=OBJECTIVES[1], link=link)[0])
+    trainer.step(X, Y)
+    spared = trainer.copy()
+    with pytest.raises(ValueError, match="diverged"):
+        trainer.step(1000 * X, Y)
+    trainer.step(X, Y), spared.step(X, Y)
+    assert np.array_equal(trainer.weights, spared.weights)
+
+
+def test_early_stopping_ends_with_the_rate_schedule():
+    link = partial(core.Adam_Link, rate_schedule=core.RateSchedule("linear", 12))
+    trainer = core.Trainer(layered([4, 2], link=link)[0], core.pack_split(X, Y, X, Y))
+    assert trainer.train(core.Schedule.patient(500, 100))[0][2:] == (12, "epoch limit")
+
+
+def test_an_error_names_a_picked_row_by_its_own_position():
+    wrong = Y + (np.arange(40) == 33)[:, None]
+    with pytest.raises(ValueError, match="row 33"):
+        core.Trainer(layered([4, 2], objective=OBJECTIVES[4])[0]).step(X, wrong, rows=[3, 33])

@@ -139,6 +139,7 @@ WRONG = {
     "quantiles are for": lambda: BP_Output_Node(1, "linear", quantiles=[0.5]),
     "unknown loss": lambda: BP_Output_Node(1, "linear", "huber"),
     "rate must": lambda: setattr(BP_Link(Input_Node(), BP_Output_Node()), "rate", np.nan),
+    "RPROP has no rate": lambda: setattr(Rprop_Link(Input_Node(), BP_Output_Node()), "rate", 1),
     "unknown rate schedule": lambda: core.Adam(rate_schedule="step"),
     "needs the epochs": lambda: core.RateSchedule("cosine"),
     "does not fall": lambda: core.RateSchedule("constant", 100),

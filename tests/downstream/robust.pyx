@@ -7,6 +7,7 @@ from ialcore.core.api cimport (
     ial_design, ial_design_for, ial_get_weights, ial_grow, ial_growth, ial_growth_default,
     ial_loss_object, ial_network, ial_network_copy, ial_network_free, ial_network_from,
     ial_network_object, ial_network_of, ial_predict, ial_set_weights, ial_step, ial_weight_count,
+    ial_widths,
 )
 
 import numpy as np
@@ -43,10 +44,10 @@ cdef class Stream:
         ial_network_free(self.network)
 
     @staticmethod
-    def new(int inputs, int units, int outputs):
+    def new(int inputs, int units, int outputs, int targets=0):
         cdef Stream stream = Stream()
         cdef ial_design design = ial_design_for(inputs, outputs)
-        design.layers, design.hidden = 1, &units
+        design.layers, design.hidden, design.targets = 1, &units, targets or outputs
         design.objective.own_loss, design.objective.context = pseudo_huber, &WIDTH
         stream.network = ial_network_from(&design, NULL)
         return stream
@@ -54,6 +55,11 @@ cdef class Stream:
     @staticmethod
     def of(trainer):
         return holding(ial_network_of(trainer))
+
+    def widths(self):
+        cdef int inputs, outputs, targets
+        ial_widths(self.network, &inputs, &outputs, &targets)
+        return inputs, outputs, targets
 
     def copy(self):
         return holding(ial_network_copy(self.network))

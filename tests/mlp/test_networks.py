@@ -53,6 +53,7 @@ def test_declared_ranges(numbers):
     for changes, cause in (
         ({"output_range": (0, 1)}, "within output_range"),
         ({"input_range": (1, 1)}, "low below high"),
+        ({"solver": "adam", "learning_rate": 0}, "above 0"),
         ({"hidden": (0,)}, "hidden"),
         ({"solver": "cg+rpop"}, "did you mean 'rprop'"),
         ({"solver": "backprop", "learning_rate": 1e6, "early_stopping": False}, "diverged"),

@@ -112,7 +112,9 @@ def test_a_partial_fit_goes_on_from_a_fit_and_from_a_file(tmp_path):
     assert np.array_equal(ialcore.load(tmp_path / "model").predict(wider), model.predict(wider))
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+)
 def test_a_copy_keeps_the_optimisers_memory(duplicate):
     model = streamed(NetworkRegressor(random_state=0), X[:500], y[:500], 50)
     twin = duplicate(model)
@@ -120,12 +122,22 @@ def test_a_copy_keeps_the_optimisers_memory(duplicate):
     assert np.array_equal(*answers)
 
 
-def test_a_shallow_copy_goes_on_from_its_own_weights():
-    model = streamed(NetworkRegressor(random_state=0), X[:500], y[:500], 50)
-    twin, before = copy.copy(model), model.predict(X)
-    streamed(model, X, -y, 50)
-    twin.set_params(learning_rate=1e-9).partial_fit(X[:50], y[:50])
-    assert np.corrcoef(twin.predict(X), before)[0, 1] > 0.999
+@pytest.mark.parametrize("rows_before", [20, 3000])
+def test_an_outlier_does_not_take_over_a_scale(rows_before):
+    model = streamed(NetworkRegressor(random_state=0), X[:rows_before], y[:rows_before], 20)
+    model.partial_fit(np.vstack([X[:49], [1e5, 0, 0]]), y[:50])
+    assert streamed(model, X, y, 20, epochs=8).score(X, y) > 0.9
+    assert model.partial_fit(X[:50], np.r_[y[:49], 1e5]).score(X, y) > 0.85
+
+
+@pytest.mark.parametrize(("dtype", "rows"), [("category", 200), (object, 700)])
+def test_hundreds_of_levels_are_no_identifier(dtype, rows):
+    rng = np.random.default_rng(2)
+    levels = rng.integers(300, size=8000)
+    table = pd.DataFrame({"shop": [f"shop {k:x}z" for k in levels]}).astype(dtype)
+    target = rng.normal(size=300)[levels]
+    model = streamed(NetworkRegressor(learning_rate=0.02, random_state=0), table, target, rows, 4)
+    assert model.score(table, target) > 0.98
 
 
 def test_a_refused_call_changes_nothing():
@@ -172,7 +184,7 @@ def test_a_warm_start_goes_on_and_a_cold_one_does_not(solver):
     assert losses[0][0] == losses[0][1] == losses[-1][1] > losses[-1][0]
     before = warm.predict(X)  # other rows are read as the first were
     assert np.array_equal(
-        warm.set_params(max_epochs=0).fit(X[:99] * 9, y[:99] + 5).predict(X), before
+        warm.set_params(max_epochs=0).fit(X[:99] / 9, y[:99] + 5).predict(X), before
     )
 
 
@@ -185,3 +197,9 @@ def test_a_warm_start_needs_the_same_shape():
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def test_a_warm_start_widens_scales_that_its_first_rows_made_too_narrow():
+    model = NetworkRegressor(solver="adam", warm_start=True, random_state=0)
+    model.fit(X[:30] / 100, y[:30] / 100)
+    assert model.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.97

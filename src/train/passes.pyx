@@ -19,6 +19,13 @@ cdef extern from * nogil:
     void clear "__atomic_clear"(char* flag, int order)
 
 
+cdef int refuse_epochs(BP_Link link, int epochs) except -1 with gil:
+    raise ValueError(
+        f"the rate reaches 0 after {link.rate_schedule.epochs:g} epochs or steps, and this call "
+        f"would go on to {link.epochs + epochs}; give the RateSchedule more epochs, or a floor"
+    )
+
+
 cdef class Passes:
     """A network that learns, with its buffers. Each tile goes forward and back while in cache."""
 
@@ -94,15 +101,9 @@ cdef class Passes:
         if not self.is_started:
             check_start(self.network)
             self.is_started = True
-        if epochs <= self.epochs_left():
-            return 0
-        with gil:
-            link = <BP_Link>self.tiles.learners[0].link
-            raise ValueError(
-                f"the rate reaches 0 after {link.rate_schedule.epochs:g} epochs or steps, and this "
-                f"call would go on to {link.epochs + epochs}; give the RateSchedule more epochs, "
-                "or a floor"
-            )
+        if epochs > self.epochs_left():
+            refuse_epochs(<BP_Link>self.tiles.learners[0].link, epochs)
+        return 0
 
     cdef int visit(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil:
         if row == 0:

@@ -128,9 +128,11 @@ cdef int check_shapes(
     if n_rows < 1:
         raise ValueError("a step needs at least one row")
     if Y.n_rows != X.n_rows:
-        with gil:
-            hint = "; a vector is one column, not one row" if X.n_columns == 1 else ""
-            raise ValueError(f"X has {X.n_rows} rows, but Y has {Y.n_rows}{hint}")
+        with gil:  # a Python variable here would have every call take the GIL
+            raise ValueError(
+                f"X has {X.n_rows} rows, but Y has {Y.n_rows}"
+                + ("; a vector is one column, not one row" if X.n_columns == 1 else "")
+            )
     if weights.n_rows != X.n_rows or weights.n_columns not in (1, Y.n_columns):
         with gil:
             raise ValueError(

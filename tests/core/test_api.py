@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -77,6 +78,20 @@ def test_a_copy_goes_on_alike_and_apart(built):
     assert twin.learn(X, Y, W, 32) == stream.learn(X, Y, W, 32) < first
     with pytest.raises(TypeError, match="cannot be pickled"):
         pickle.dumps(stream.trainer())
+
+
+@pytest.mark.parametrize("link", [None, core.Adam_Link, core.BP_Link])
+def test_warm_calls_go_on_while_another_thread_holds_the_gil(built, link):
+    stream = built("robust").Stream.new(4, 8, 2)
+    if link:
+        network = layered([4, 8, 2], "tanh", ("softmax", "cross_entropy"), link)[0]
+        stream = stream.of(core.Trainer(network))
+    targets = np.full((50, 2), 0.5, np.float32)
+    stream.learn(X[:50], targets, targets[:, :1].copy(), 50)
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(stream.work_without_gil, X[:50], targets, stream.weights)
+        assert stream.hold_gil()
+    working.result()
 
 
 def test_a_handle_keeps_the_widths_of_its_rows(built):

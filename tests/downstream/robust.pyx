@@ -1,5 +1,6 @@
 """A module that brings its own loss, streams rows, and selects columns, all without the GIL."""
 from libc.math cimport INFINITY, sqrtf
+from posix.unistd cimport usleep
 
 from ialcore.core.api cimport (
     IAL_LINEAR, IAL_TANH, ial_chain, ial_chain_extend, ial_chain_free, ial_chain_loss,
@@ -39,6 +40,7 @@ cdef class Stream:
     """A network of one hidden layer that learns from batches, or any trainer or network."""
 
     cdef ial_network* network
+    cdef int phase  # of work_without_gil: 1 waiting, 2 working, 3 done
 
     def __dealloc__(self):
         ial_network_free(self.network)
@@ -85,6 +87,31 @@ cdef class Stream:
         with nogil:
             ial_predict(self.network, &X[0, 0], X.shape[0], &out[0, 0])
         return out.base
+
+    def work_without_gil(self, const float[:, ::1] X, float[:, ::1] Y, float[::1] weights):
+        """It starts once another thread is in hold_gil."""
+        with nogil:
+            self.phase = 1
+            while self.phase == 1:
+                usleep(1000)
+            ial_step(self.network, &X[0, 0], &Y[0, 0], X.shape[0], NULL, 0)
+            ial_predict(self.network, &X[0, 0], X.shape[0], &Y[0, 0])
+            ial_predict(self.network, &X[0, 0], 1, &Y[0, 0])
+            ial_get_weights(self.network, &weights[0], weights.shape[0])
+            ial_set_weights(self.network, &weights[0], weights.shape[0])
+            self.phase = 3
+
+    def hold_gil(self):
+        """Whether that work is done while this thread keeps the GIL, for up to five seconds."""
+        with nogil:
+            while self.phase == 0:
+                usleep(1000)
+        self.phase = 2
+        for _ in range(5000):
+            if self.phase == 3:
+                return True
+            usleep(1000)
+        return False
 
     @property
     def weights(self):

@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from ialcore.core.common cimport Activation, Kernels, Span, Sum, Term
+from ialcore.core.common cimport LINEAR, Activation, Kernels, Span, Sum, Term
 from ialcore.core.losses cimport Loss
 
 
@@ -91,6 +91,7 @@ cdef inline void describe_sum(
 ) noexcept nogil:
     """Fills `s` in place: a copy of fields that were just written would stall the processor."""
     s.terms, s.count, s.units, s.candidates = terms, count, node.width, 1
+    s.kind, s.values = LINEAR, NULL
     if node.candidates > 1 and shared:  # as good as one wide node, and faster
         s.units *= active
     elif node.candidates > 1:

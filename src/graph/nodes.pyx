@@ -7,7 +7,9 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport expf
 
-from ialcore.core.common cimport SOFTMAX, TILE, Activation, Answers, Sum, Term, padded
+from ialcore.core.common cimport (
+    LINEAR, RELU, SOFTMAX, TILE, Activation, Answers, Sum, Term, padded,
+)
 from ialcore.core.losses cimport Loss, find_loss
 
 import numpy as np
@@ -143,16 +145,23 @@ cdef class Bias_Node(Input_Node):
         pass  # its slot is filled with ones once
 
 
+cdef inline void add_up(
+    Base_Node node, Slot* slot, const Tile* tile, Activation kind,
+) noexcept nogil:
+    cdef const float* base = NULL
+    if slot.output >= 0 and tile.base != NULL:
+        base = tile.base + <Py_ssize_t>slot.output * TILE
+    cdef Sum terms
+    describe_sum(&terms, node, slot.inputs, slot.n_inputs, slot.shared_inputs, tile.active)
+    terms.kind = kind
+    tile.kernels.sum_forward(slot.values, &terms, base, tile.rows)
+
+
 cdef class Feed_Forward_Node(Base_Node):
     """The weighted sum of its links; an output node starts from the data's base."""
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
-        cdef const float* base = NULL
-        if slot.output >= 0 and tile.base != NULL:
-            base = tile.base + <Py_ssize_t>slot.output * TILE
-        cdef Sum terms
-        describe_sum(&terms, self, slot.inputs, slot.n_inputs, slot.shared_inputs, tile.active)
-        tile.kernels.sum_forward(slot.values, &terms, base, tile.rows)
+        add_up(self, slot, tile, LINEAR)
 
     cdef void forward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t u
@@ -194,16 +203,17 @@ cdef class BP_Node(Feed_Forward_Node):
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Py_ssize_t c, active = min(self.candidates, tile.active)
-        Feed_Forward_Node.forward(self, slot, tile)
         if tile.raw and slot.output >= 0:
+            add_up(self, slot, tile, LINEAR)
             return
-        if self.kind != SOFTMAX:
-            tile.kernels.activation_forward(self.kind, slot.values, self.width * active, tile.rows)
-        else:
+        add_up(self, slot, tile, self.kind)
+        if self.kind == SOFTMAX:
             for c in range(active):
                 tile.kernels.activation_forward(
                     SOFTMAX, slot.values + c * self.width * TILE, self.width, tile.rows
                 )
+        elif self.kind != RELU:
+            tile.kernels.activation_forward(self.kind, slot.values, self.width * active, tile.rows)
         if self.scale != NULL:
             tile.kernels.rescale(
                 slot.values, self.scale, self.scale + self.width, self.width, tile.rows
@@ -318,9 +328,7 @@ cdef class BP_Output_Node(BP_Node):
             slot.deltas[u] = slot.values[u] - tile.targets[column * TILE]
             slot.deltas[u] *= tile.weights[column * tile.weight_step]
         if not self.loss_function.cancels_activation:
-            tile.kernels.activation_backward(
-                self.kind, slot.deltas, slot.values, 1, padded(self.width)
-            )
+            tile.kernels.activation_backward(self.kind, slot.deltas, slot.values, self.width)
 
 
 cdef class Rprop_Output_Node(BP_Output_Node):
@@ -342,10 +350,8 @@ cdef class BP_Middle_Node(BP_Output_Node):
     cdef void backward(self, Slot* slot, const Tile* tile) noexcept nogil:
         cdef Sum terms
         describe_sum(&terms, self, slot.downstream, slot.n_downstream, False, tile.active)
+        terms.kind, terms.values = self.kind, slot.values
         tile.kernels.sum_backward(slot.deltas, &terms, tile.rows)
-        tile.kernels.activation_backward(
-            self.kind, slot.deltas, slot.values, terms.units * terms.candidates, tile.rows
-        )
         BP_Output_Node.backward(self, slot, tile)
 
     cdef void backward_row(self, Slot* slot, const Tile* tile) noexcept nogil:
@@ -357,7 +363,7 @@ cdef class BP_Middle_Node(BP_Output_Node):
             for t in range(slot.n_downstream):
                 error += terms[t].x[0][0] * terms[t].w[u * terms[t].unit_step]
             slot.deltas[u] = error
-        tile.kernels.activation_backward(self.kind, slot.deltas, slot.values, 1, padded(self.width))
+        tile.kernels.activation_backward(self.kind, slot.deltas, slot.values, self.width)
 
 
 cdef class Rprop_Middle_Node(BP_Middle_Node):

@@ -109,27 +109,13 @@ cdef void activation_forward(Activation kind, float* values, int units, int rows
                 net[u * COLUMN + v] *= share
 
 
-cdef inline void backward_each(
-    Activation kind, vec* deltas, const vec* values, int units, int vectors,
-) noexcept nogil:
-    cdef Py_ssize_t u, v
-    if vectors == COLUMN:
-        units, vectors = 1, units * COLUMN
-    for u in range(units):
-        for v in range(u * COLUMN, u * COLUMN + vectors):
-            deltas[v] = unit_backward(kind, deltas[v], values[v])
-
-
 cdef void activation_backward(
-    Activation kind, float* deltas, const float* values, int units, int rows,
+    Activation kind, float* deltas, const float* values, int units,
 ) noexcept nogil:
-    """deltas[units][TILE] *= the activation's slope where it gave values[units][TILE]."""
-    if kind == LOGISTIC:
-        backward_each(LOGISTIC, <vec*>deltas, <const vec*>values, units, rows // LANES)
-    elif kind == TANH:
-        backward_each(TANH, <vec*>deltas, <const vec*>values, units, rows // LANES)
-    elif kind == RELU:
-        backward_each(RELU, <vec*>deltas, <const vec*>values, units, rows // LANES)
+    """One row: deltas[units] *= the slope at values[units]. A tile gets it in sum_backward."""
+    cdef Py_ssize_t v
+    for v in range((units + LANES - 1) // LANES):
+        (<vec*>deltas)[v] = unit_backward(kind, (<vec*>deltas)[v], (<const vec*>values)[v])
 
 
 cdef void rescale(

@@ -36,6 +36,8 @@ cdef struct Sum:
     int count
     int units            # of one candidate
     int candidates
+    Activation kind      # going back, the sum takes its slope at `values`; forward, only RELU acts
+    const float* values
 
 cdef struct Block:
     # A link's weights, gradient and the update rule's two memories, each [rows][stride].
@@ -72,7 +74,7 @@ cdef struct Kernels:
     void (*fold)(float*, const Sum*, int) noexcept nogil
     void (*gradient_by_units)(const Sum*, const float*, float*, int, Span) noexcept nogil
     void (*activation_forward)(Activation, float*, int, int) noexcept nogil
-    void (*activation_backward)(Activation, float*, const float*, int, int) noexcept nogil
+    void (*activation_backward)(Activation, float*, const float*, int) noexcept nogil
     void (*curve_forward)(float*, float*, Curve, const float*, int) noexcept nogil
     void (*curve_backward)(float*, const float*, const float*, int, int) noexcept nogil
     LossKernel squared_error, cross_entropy, poisson_deviance, pinball, given_losses, given_gradient

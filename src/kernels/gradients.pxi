@@ -67,7 +67,7 @@ cdef void gradient_by_rows(
     float* partial, const Sum* s, const float* deltas, int rows,
 ) noexcept nogil:
     """partial[candidates][terms][units][LANES] += x * delta. For narrow nodes; see fold."""
-    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
+    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates, LINEAR, NULL)
     cdef Term[2] pair
     if rows == TILE and s.count == 2:  # as in sum_any
         pair[0], pair[1] = s.terms[0], s.terms[1]

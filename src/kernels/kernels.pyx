@@ -39,9 +39,9 @@ cdef enum:
     RUN = 48                     # columns that fit in L1 beside their weights
 
 include "sizes.pxi"
+include "activations.pxi"
 include "sums.pxi"
 include "gradients.pxi"
-include "activations.pxi"
 include "curves.pxi"
 include "losses.pxi"
 include "updates.pxi"

@@ -1,5 +1,19 @@
 # Weighted sums, forward and back. Part of kernels.pyx.
 
+cdef inline void store_block(
+    Activation kind, vec* out, const vec* sums, const vec* values, bint transposed, int units,
+    int depth,
+) noexcept nogil:
+    """From sums[units][8], with what little of the activation is cheaper here than in a pass."""
+    cdef Py_ssize_t u, v
+    for u in range(units):
+        for v in range(depth):
+            if transposed:
+                out[u * COLUMN + v] = unit_backward(kind, sums[u * 8 + v], values[u * COLUMN + v])
+            else:
+                out[u * COLUMN + v] = unit_forward(kind, sums[u * 8 + v])
+
+
 cdef inline void sum_block(
     vec* out, const Sum* s, const vec* base, Py_ssize_t candidate, Py_ssize_t unit, Py_ssize_t at,
     bint transposed, int units, int depth,
@@ -30,10 +44,17 @@ cdef inline void sum_block(
             for v in range(depth):
                 for u in range(units):
                     sums[u][v] = x[v] * splat(w[u * step]) + sums[u][v]
-    out = <vec*>opaque(<float*>(out + (candidate * s.units + unit) * COLUMN + at))
-    for u in range(units):
-        for v in range(depth):
-            out[u * COLUMN + v] = sums[u][v]
+    at += (candidate * s.units + unit) * COLUMN
+    out = <vec*>opaque(<float*>(out + at))
+    x = <const vec*>opaque(s.values + at * LANES) if transposed else NULL
+    if transposed and s.kind == LOGISTIC:
+        store_block(LOGISTIC, out, &sums[0][0], x, True, units, depth)
+    elif transposed and s.kind == TANH:
+        store_block(TANH, out, &sums[0][0], x, True, units, depth)
+    elif s.kind == RELU:
+        store_block(RELU, out, &sums[0][0], x, transposed, units, depth)
+    else:
+        store_block(LINEAR, out, &sums[0][0], x, False, units, depth)
 
 
 cdef inline void sum_candidate(
@@ -91,11 +112,13 @@ cdef inline void sum_in_runs(
     vec* out, const Sum* s, const vec* base, Py_ssize_t vectors, bint transposed,
 ) noexcept nogil:
     """Many units read each column, so they take a run of columns at a time, which stays in L1."""
-    cdef Sum run = Sum(s.terms, s.count, s.units, s.candidates)
+    cdef Sum run = Sum(s.terms, s.count, s.units, s.candidates, LINEAR, s.values)
     cdef int runs, left = s.count
     cdef bint is_large = s.candidates == 1 and s.units > 6 and s.count * vectors > 2 * RUN * COLUMN
     for runs in range((s.count + RUN - 1) // RUN if is_large else 1, 0, -1):
-        run.count = left // runs if runs > 1 else left
+        run.count, run.kind = left, s.kind
+        if runs > 1:
+            run.count, run.kind = left // runs, LINEAR
         sum_all(out, &run, base, vectors, transposed)
         run.terms, left, base = run.terms + run.count, left - run.count, out
 
@@ -105,7 +128,7 @@ cdef inline void sum_any(
 ) noexcept nogil:
     """A pool's sums have two or three terms, whose bookkeeping would take longer than they do."""
     cdef Term[3] few
-    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates)
+    cdef Sum own = Sum(s.terms, s.count, s.units, s.candidates, s.kind, s.values)
     if s.count == 2 and rows == TILE:
         few[0], few[1] = s.terms[0], s.terms[1]
         own.terms, own.count = few, 2

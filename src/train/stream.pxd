@@ -9,6 +9,7 @@ cdef class Stream:
     cdef Py_ssize_t most_columns  # of the inputs; 0 if any others may lie beside those it reads
     cdef Table inputs
     cdef Rows by_row, by_output
+    cdef Py_ssize_t n_ones  # rows of weight 1 that the last step left in `by_row`
 
     cdef double step(
         self, const Matrix* X, const Matrix* Y, const Matrix* weights, Choice choice,

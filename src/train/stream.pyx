@@ -55,8 +55,12 @@ cdef class Stream:
     cdef int load(
         self, const Matrix* X, const Matrix* Y, const Matrix* weights, Choice choice, Rows rows,
     ) except -1 nogil:
-        rows.weights.load(weights, choice, "the weights", None, None)
-        rows.survey(choice.n_rows)
+        cdef bint are_ones = weights.first.start == <const char*>&ONE
+        if not are_ones or choice.n_rows != self.n_ones:
+            self.n_ones = 0
+            rows.weights.load(weights, choice, "the weights", None, None)
+            rows.survey(choice.n_rows)
+            self.n_ones = choice.n_rows if are_ones else 0
         self.inputs.load(X, choice, "the inputs", None, None)
         self.passes.targets.load(Y, choice, "the targets", rows, None)
         return self.passes.check(rows, choice.positions)
@@ -113,6 +117,7 @@ cdef class Stream:
         self.inputs = None  # should the network refuse these tables, the next step comes here too
         self.passes.bind((inputs,), Table(n_rows, Y.n_columns, self.level), None)
         self.inputs, self.by_row, self.by_output = inputs, by_row, by_output
+        self.n_ones = 0
         return 0
 
 

@@ -1,7 +1,7 @@
 """Deep Q-learning keeps a pole upright on a cart, with one update of the network for each move.
 
-The cart follows the equations of Barto, Sutton and Anderson (1983). With the argument "torch", the
-same program runs on PyTorch as well, if that is installed.
+The cart weighs 1 kg and is pushed with 10 N; the pole weighs 0.1 kg and is 1 m long. With the
+argument "torch", the same program runs on PyTorch as well, if that is installed.
 """
 
 import copy

@@ -8,15 +8,14 @@ if find_spec("ialcore.core.table") is None:
         "folder: leave that folder, or start Python with -P, to use the installed package."
     )
 
+from ialcore.core.adam import Adam_Link, Muon_Link
 from ialcore.core.chain import Chain, Stage
 from ialcore.core.cpu import available_levels, default_level
 from ialcore.core.curves import Curve_Link, Curve_Node
 from ialcore.core.links import (
-    Adam_Link,
     Base_Link,
     BP_Link,
     Epoch_BP_Link,
-    Muon_Link,
     Rprop_Link,
     connect,
 )

@@ -4,7 +4,7 @@ from typing import Any, Final, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ialcore.core.links import Adam_Link
+from ialcore.core.adam import Adam_Link
 from ialcore.core.nodes import Base_Node, BP_Middle_Node
 
 KNOT_COUNTS: tuple[int, ...]

@@ -3,8 +3,8 @@ src = '../../src'
 
 # Cython looks for declarations by module name, so they are copied into that shape.
 declarations = []
-foreach path : ['api', 'data/arrays', 'data/table', 'graph/links', 'graph/network', 'graph/nodes',
-                'graph/rates', 'graph/workspace', 'kernels/common', 'kernels/random',
+foreach path : ['api', 'data/arrays', 'data/table', 'graph/adam', 'graph/links', 'graph/network',
+                'graph/nodes', 'graph/rates', 'graph/workspace', 'kernels/common', 'kernels/random',
                 'train/batches', 'train/checks', 'train/losses', 'train/measures', 'train/passes',
                 'train/pool', 'train/stream', 'train/training', 'train/watch']
   declarations += fs.copyfile(src / path + '.pxd', fs.name(path) + '.pxd')
@@ -45,7 +45,7 @@ if host_machine.cpu_family() == 'x86_64'
     'kernels_avx512': ['kernels/kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
   }
 endif
-foreach path : ['api', 'data/arrays', 'data/columns', 'data/statistics', 'data/table',
+foreach path : ['api', 'data/arrays', 'data/columns', 'data/statistics', 'data/table', 'graph/adam',
                 'graph/curves', 'graph/links', 'graph/network', 'graph/nodes', 'graph/rates',
                 'graph/workspace', 'kernels/cpu', 'train/batches', 'train/checks', 'train/losses',
                 'train/measures', 'train/passes', 'train/pool', 'train/stream', 'train/training',

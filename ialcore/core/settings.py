@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ialcore.core.links import Adam_Link, BP_Link, Muon_Link, Rprop_Link
+from ialcore.core.adam import Adam_Link, Muon_Link
+from ialcore.core.links import BP_Link, Rprop_Link
 from ialcore.core.nodes import Base_Node, BP_Middle_Node
 from ialcore.core.rates import RateSchedule
 

@@ -3,8 +3,9 @@ cimport cython
 cimport numpy as cnp
 from libc.string cimport memset
 
+from ialcore.core.adam cimport Adam_Link
 from ialcore.core.common cimport CURVE_VALUES, PAD, TILE, Block, Curve, Product, Sum, padded
-from ialcore.core.links cimport Adam_Link, Update
+from ialcore.core.links cimport Update
 from ialcore.core.nodes cimport BP_Middle_Node, Slot, Tile, describe_sum
 from ialcore.core.table cimport aligned_zeros
 

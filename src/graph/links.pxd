@@ -64,13 +64,5 @@ cdef class Epoch_BP_Link(BP_Link):
 cdef class Rprop_Link(Epoch_BP_Link):
     cdef readonly float first_step, least_step, most_step
 
-cdef class Adam_Link(Epoch_BP_Link):
-    cdef readonly float decay, l1, averaged, square_momentum
-    cdef cnp.ndarray mean
 
-    cdef double most_pull(self) noexcept nogil
-    cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil
-    cdef void adam(self, Block block, const Update* update, float rate, float pull) noexcept nogil
-
-cdef class Muon_Link(Adam_Link):
-    cdef cnp.ndarray scratch
+cdef check_setting(str name, float value, float most=*)

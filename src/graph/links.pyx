@@ -1,10 +1,10 @@
 """Links: the block of weights between nodes, and the rule by which it learns."""
 cimport numpy as cnp
-from libc.math cimport INFINITY, ceil, fabsf, sqrt
+from libc.math cimport INFINITY, ceil, fabsf
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memmove, memset
 
-from ialcore.core.common cimport Block, Term, padded
+from ialcore.core.common cimport Term, padded
 from ialcore.core.nodes cimport (
     BP_Middle_Node, BP_Output_Node, Base_Node, Bias_Node, Feed_Forward_Node, Rprop_Middle_Node,
     Rprop_Output_Node,
@@ -20,7 +20,6 @@ from ialcore.core.copying import remade
 cnp.import_array()
 
 MAX_WEIGHTS = 200_000_000
-MAX_MUON_UNITS = 4096
 cdef RateSchedule CONSTANT = RateSchedule()
 
 cdef enum Plane:
@@ -365,119 +364,6 @@ cdef class Rprop_Link(Epoch_BP_Link):
 
     cdef void learn(self, const Update* update) noexcept nogil:
         update.kernels.rprop(self.block, update.share, self.least_step, self.most_step)
-
-
-cdef class Adam_Link(Epoch_BP_Link):
-    """Adam with decoupled weight decay, for batches of a few tiles.
-
-    `momentum` and `square_momentum` are its β1 and β2. It follows each batch's summed gradient.
-    `l1` pulls weights to zero, in units of the drift that noise alone would give them.
-    With `averaged`, early stopping judges and keeps a running mean of the weights, over about that
-    share of the steps so far; it is as calm as the weights are at the end of a training.
-    """
-
-    def __init__(
-        self, source, target, weights=None, *, rate=0.01, decay=0.0, l1=0.0, l2=0.0, averaged=0.0,
-        momentum=0.85, square_momentum=0.97, rate_schedule=None,
-    ):
-        check_setting("square_momentum", square_momentum, 1)
-        check_setting("decay", decay)
-        check_setting("l1", l1)
-        check_setting("averaged", averaged, 1)
-        if averaged and isinstance(target, Base_Node) and target.candidates > 1:
-            raise ValueError("the weights of a pool of candidates cannot be averaged")
-        BP_Link.__init__(
-            self, source, target, weights, rate=rate, momentum=momentum, l2=l2,
-            rate_schedule=rate_schedule,
-        )
-        self.decay, self.l1, self.square_momentum = decay, l1, square_momentum
-        if averaged:
-            self.mean = aligned_zeros(1, self.block.rows, self.block.stride)
-            self.averaged = averaged
-
-    cdef dict settings(self):
-        return {
-            **BP_Link.settings(self), "decay": self.decay, "l1": self.l1,
-            "averaged": self.averaged, "square_momentum": self.square_momentum,
-        }
-
-    cdef list memory(self):
-        return BP_Link.memory(self) + ([self.mean] if self.averaged else [])
-
-    cdef void forget(self) noexcept nogil:
-        BP_Link.forget(self)
-        if self.averaged:
-            memset(self.mean.data, 0, (self.block.g - self.block.w) * sizeof(float))
-
-    cdef void swap_average(self) noexcept nogil:
-        cdef Py_ssize_t i
-        cdef float* mean
-        if self.averaged and self.clock.updates:
-            mean = <float*>self.mean.data
-            for i in range(self.block.g - self.block.w):
-                mean[i], self.block.w[i] = self.block.w[i], mean[i]
-
-    cdef void learn(self, const Update* update) noexcept nogil:
-        cdef float rate = self.rate_now(update)
-        cdef float share
-        cdef float* mean
-        self.clock.mean_left *= self._momentum
-        self.clock.square_left *= self.square_momentum
-        self.move_weights(update, rate, min(self.most_pull(), self.l1 * sqrt(update.share)))
-        self.clock.updates += 1
-        if self.averaged:
-            mean = <float*>self.mean.data
-            share = min(1, 1 / (self.averaged * self.clock.updates))
-            update.kernels.combine(
-                mean, 1 - share, mean, share, self.block.w, self.block.g - self.block.w
-            )
-
-    cdef double most_pull(self) noexcept nogil:
-        """Of L1, as a share of the rate."""
-        return 0.4
-
-    cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
-        """`pull` is L1's, as a share of the rate."""
-        self.adam(self.block, update, rate, pull)
-
-    cdef void adam(self, Block block, const Update* update, float rate, float pull) noexcept nogil:
-        update.kernels.adam(
-            block, update.share,
-            rate * sqrt(1 - self.clock.square_left) / (1 - self.clock.mean_left),
-            rate * self.decay, rate * pull, self._momentum, self.square_momentum,
-        )
-
-
-cdef class Muon_Link(Adam_Link):
-    """As Adam_Link, but a step is the momentum with its singular values brought near 1.
-
-    So the rate bounds how far a step moves any unit's net input, and rare directions learn as
-    fast as common ones. It suits links into layers of hidden units.
-    """
-
-    def __init__(self, source, target, weights=None, *, rate=0.03, **settings):
-        if isinstance(target, Base_Node) and (
-            target.candidates > 1 or target.width > MAX_MUON_UNITS
-            or (<Base_Node>target).own_floats(False)
-        ):
-            raise ValueError(
-                f"a Muon_Link leads to one candidate of at most {MAX_MUON_UNITS:,} weighted sums"
-            )
-        Adam_Link.__init__(self, source, target, weights, rate=rate, **settings)
-        self.scratch = aligned_zeros(2, self.block.stride, self.block.stride)
-
-    cdef double most_pull(self) noexcept nogil:
-        return 0.9
-
-    cdef void move_weights(self, const Update* update, float rate, float pull) noexcept nogil:
-        if self.scratch is None:  # it was made without its own __init__
-            return
-        # The entries of an orthogonal step are of this size, where Adam's are of size 1.
-        cdef float entry = 1 / sqrt(max(self.block.rows, self.width))
-        update.kernels.muon(
-            self.block, <float*>self.scratch.data, update.share, rate, rate * self.decay,
-            rate * pull * entry, self._momentum,
-        )
 
 
 def connect(source, target, weights=None, **settings):

@@ -28,8 +28,7 @@ c_args = ['-I' + numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_1_23_API_VERSION', 
 unrolled = ['-ffp-contract=fast', '-DCYTHON_INLINE=inline __attribute__((always_inline))']
 unrolled += ['-fno-inline', '-Wno-unused-function']
 unrolled += cc.get_supported_arguments(
-  '--param=max-completely-peeled-insns=2000', '--param=max-completely-peel-times=24',
-  '--param=ira-max-loops-num=2000',
+  '--param=max-completely-peeled-insns=2000', '--param=ira-max-loops-num=2000',
   '-fno-loop-unroll-and-jam', '-fno-tree-slp-vectorize',
   '-mtune=icelake-server',  # for AMD too: other tunings park loop pointers in vector registers
 )

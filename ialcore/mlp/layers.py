@@ -60,14 +60,8 @@ class Layers(NamedTuple):
         first = np.vstack([first[origin] * (origin != NEW)[:, None], first[-1:]])
         return self._replace(weights=(first, *later))
 
-    def for_inputs(self, factor: Floats, shift: Floats) -> "Layers":
-        """The same function of new inputs, of which the old are `factor` times plus `shift`."""
-        first, *later = self.weights
-        rows = [first[:-1] * factor[:, None], first[-1] + shift @ first[:-1]]
-        return self._replace(weights=(np.vstack(rows, dtype=np.float32), *later))
-
     def for_targets(self, factor: Floats, shift: Floats) -> "Layers":
-        """Likewise, for new targets of linear outputs."""
+        """The same answers for linear outputs, whose old targets are `factor` * new + `shift`."""
         *earlier, last = self.weights
         rows = [last[:-1] / factor, (last[-1] - shift) / factor]
         return self._replace(weights=(*earlier, np.vstack(rows, dtype=np.float32)))

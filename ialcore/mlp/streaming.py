@@ -13,7 +13,7 @@ from ialcore.data.drift import COUNT, Scales, old_from_new
 from ialcore.data.encoding import SOFT_LIMIT
 from ialcore.data.examples import Examples
 from ialcore.data.frames import Frame
-from ialcore.data.revising import Revision, of_new_columns, revised_target
+from ialcore.data.revising import NEW, Revision, of_new_columns, revised_target
 from ialcore.data.schema import Schema, TypedColumns
 from ialcore.data.splitting import seed_of
 from ialcore.data.targets import ClassTarget, NumberTarget, Target
@@ -38,7 +38,6 @@ STREAM_SOLVERS = {
     "backprop": "backprop",
     "batch-backprop": "batch-backprop",
 }
-MOST_CARRIED = 2.0  # an input whose scale changes by more had a wrong one, not worth keeping
 
 
 class Learned(NamedTuple):
@@ -76,12 +75,12 @@ class Learned(NamedTuple):
         layers, schema = self.layers, self.schema
         scales, codes = self.input_scales.after(summary, schema.codes, schema.names, SOFT_LIMIT)
         if codes is not schema.codes:
-            factor, shift = old_from_new(schema.codes, codes)
-            is_wrong = factor > MOST_CARRIED
-            factor[is_wrong], shift[is_wrong] = 1, 0
+            # The weights do not make up for a new scale: those of a rising column, such as a
+            # time, would grow until every unit is saturated.
+            was_constant = (schema.codes["scale"] == 0) & (codes["scale"] != 0)
             if not scales.free:  # a constant's weights are still random, and would spoil a fit
-                factor[(schema.codes["scale"] == 0) & (codes["scale"] != 0)] = 0
-            layers, schema = layers.for_inputs(factor, shift), replace(schema, codes=codes)
+                layers = layers.reading(np.where(was_constant, NEW, np.arange(len(codes))))
+            schema = replace(schema, codes=codes)
         return Learned(layers, schema, self.target, scales, *self[4:]), columns
 
     def with_targets(self, y: np.ndarray) -> tuple["Learned", Columns]:

@@ -68,15 +68,22 @@ def test_a_stream_that_is_sorted_is_not_judged_by_its_beginning():
     assert model.predict(X[2000:]).min() < -2
 
 
-@given(st.floats(-3, 3), st.floats(0.1, 1.9), st.floats(-100, 100))
-def test_new_scales_leave_the_answers_as_they_were(shift, factor, target_factor):
-    """But for the soft limit on inputs, which bends by a few percent here."""
-    model = streamed(NetworkRegressor(random_state=0), X[:1000], y[:1000], 1000, epochs=20)
-    before = model.predict(X[:50] / 4)
-    model.set_params(learning_rate=1e-12).partial_fit(
-        X[:300] * factor + shift, y[:300] * target_factor
-    )
-    assert_allclose(model.predict(X[:50] / 4), before, atol=0.05)
+@given(st.floats(-5, 5), st.floats(-8, 8))
+def test_a_new_scale_of_the_target_leaves_the_answers_as_they_were(shift, factor):
+    model = streamed(NetworkRegressor(random_state=0), X[:1000], y[:1000], 1000, epochs=5)
+    before = model.predict(X[:50])
+    model.set_params(learning_rate=1e-12).partial_fit(X[:1000], y[:1000] * factor + shift)
+    assert_allclose(model.predict(X[:50]), before, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+def test_columns_that_only_rise_do_no_harm(rows):
+    table = pd.DataFrame(X).add_prefix("x").assign(counter=np.arange(3000) ** 2)
+    table["time"] = pd.Timestamp("2020") + pd.to_timedelta(np.arange(3000), "h")
+    target, model = X[:, 0] > X[:, 1], NetworkClassifier(learning_rate=0.01, random_state=0)
+    streamed(model, table[:200], target[:200], rows, classes=[False, True])
+    streamed(model, table[200:2500], target[200:2500], 20)
+    assert model.score(table[2500:], target[2500:]) > 0.93
 
 
 def test_levels_gaps_and_columns_that_come_late_are_learned():

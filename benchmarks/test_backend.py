@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from test_engine import problem, quietly_fit
+from test_engine import layered, problem, quietly_fit
 from timing import race
 
 import ialcore
@@ -16,16 +16,6 @@ from ialcore import core
 
 RATE = 0.001
 CALLS = 300
-
-
-def layered(sizes, link, hidden, *objective):
-    node, bias = core.Input_Node(sizes[0]), core.Bias_Node()
-    for units in sizes[1:-1]:
-        source, node = node, core.BP_Middle_Node(units, hidden)
-        link([source, bias], node)
-    output = core.BP_Output_Node(sizes[-1], *objective)
-    link([node, bias], output)
-    return core.Network(output).randomise()
 
 
 def torch_layers(torch, sizes):

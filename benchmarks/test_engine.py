@@ -44,13 +44,19 @@ def problem(rows, inputs, outputs):
     return X, np.eye(outputs, dtype=np.float32)[labels]
 
 
+def layered(sizes, link, hidden="logistic", *objective, candidates=1):
+    node, bias = core.Input_Node(sizes[0]), core.Bias_Node()
+    for units in sizes[1:-1]:
+        source, node = node, core.BP_Middle_Node(units, hidden, candidates=candidates)
+        link([source, bias], node)
+    output = core.BP_Output_Node(sizes[-1], *objective, candidates=candidates)
+    link([node, bias], output)
+    return core.Network(output).randomise()
+
+
 def trainer_of(data, hidden, link, candidates=1):
-    x, bias = core.Input_Node(data.inputs[0].n_columns), core.Bias_Node()
-    middle = core.BP_Middle_Node(hidden, candidates=candidates)
-    output = core.BP_Output_Node(data.targets.n_columns, candidates=candidates)
-    link([x, bias], middle)
-    link([middle, bias], output)
-    return core.Trainer(core.Network(output).randomise(), data)
+    sizes = data.inputs[0].n_columns, hidden, data.targets.n_columns
+    return core.Trainer(layered(sizes, link, candidates=candidates), data)
 
 
 def torch_epochs(X, Y, hidden):

@@ -1,18 +1,16 @@
 """What a stream brings that its schema cannot read yet: levels, gaps, and columns that fill."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from ialcore.core.columns import CODE, KINDS
+from ialcore.core.columns import KINDS
 from ialcore.data.cells import Cells
 from ialcore.data.encoding import LEVEL_VALUE, LEVELS, MOST_LEVELS, Numbers, column_of
 from ialcore.data.frames import Frame
 from ialcore.data.kinds import EMPTY, Category, Ignored
-from ialcore.data.revising import NEW, Revision, with_more_codes
+from ialcore.data.revising import Revision, with_more_codes
 from ialcore.data.schema import Schema, TypedColumns, announce
 
 # For each column that may yet bring something new, its latest cells that could not be read.
@@ -51,10 +49,8 @@ def with_every_level(own: Revision) -> Revision:
         return own
     coded = set(codes["offset"][codes["kind"] == KINDS["equals"]].tolist())
     levels = [level for level in range(len(kind.levels)) if level not in coded]
-    value, room = LEVEL_VALUE["standard"], max(0, MOST_LEVELS - len(coded))
-    runs = [(0, KINDS["equals"], level, value, 0, 0, 0, 0) for level in levels[:room]]
-    schema = replace(own.schema, codes=np.concatenate([codes, np.array(runs, CODE)]))
-    return Revision(schema, np.append(own.origin, np.full(len(runs), NEW)))
+    room = max(0, MOST_LEVELS - len(coded))
+    return with_more_codes(own, levels[:room], False, LEVEL_VALUE["standard"])
 
 
 def levels_without_inputs(schema: Schema) -> list[Revision]:
@@ -71,8 +67,7 @@ def new_levels(whole: Revision, j: int, cells: pd.Series) -> tuple[list[Revision
     kind = old.extended(Cells(cells, name, old.style))
     if len(kind.levels) == len(old.levels):
         return [], cells
-    own = whole.select([j])
-    part = with_every_level(own._replace(schema=replace(own.schema, kinds=(kind,))))
+    part = with_every_level(whole.select([j]).of_kind(kind))
     return [part], cells[kind.convert(Cells(cells, name, old.style)) < 0]
 
 
@@ -110,7 +105,7 @@ def first_gaps(schema: Schema, columns: list[int]) -> list[Revision]:
     """A flag for each of these columns with gaps, if it has none."""
     flagged = schema.codes["column"][schema.codes["kind"] == KINDS["missing"]].tolist()
     return [
-        with_more_codes(Revision.unchanged(schema).select([j]), None, True, LEVEL_VALUE["standard"])
+        with_more_codes(Revision.unchanged(schema).select([j]), (), True, LEVEL_VALUE["standard"])
         for j in columns
         if j not in flagged
     ]

@@ -7,7 +7,15 @@ import numpy as np
 
 from ialcore.core.columns import KINDS, Columns, number_codes
 from ialcore.data.cells import Mask
-from ialcore.data.encoding import BEND_SAMPLE, Codes, Numbers, Summary, checked_summary, temper
+from ialcore.data.encoding import (
+    BEND_SAMPLE,
+    Codes,
+    Numbers,
+    Summary,
+    are_numbers,
+    checked_summary,
+    temper,
+)
 from ialcore.data.losses import Floats
 from ialcore.data.schema import Schema
 from ialcore.data.splitting import Indices
@@ -16,10 +24,6 @@ DRIFT = 0.1  # deviations, by which a column's mean or deviation may move before
 TAIL_DRIFT = 2.0  # likewise for a long-tailed column, whose deviation says little
 SATURATED = 2.0  # the root mean square of an input whose scale is too narrow
 COUNT, LEAST, MOST, MEAN = range(4)  # rows of a Summary
-
-
-def are_numbers(codes: Codes) -> Mask:
-    return np.isin(codes["kind"], [KINDS["number"], KINDS["bounded"]])
 
 
 class Bounds(NamedTuple):
@@ -87,13 +91,13 @@ class Scales(NamedTuple):
 
 
 def old_from_new(old: Codes, new: Codes) -> tuple[Floats, Floats]:
-    """A factor and a shift for each code, which give its old value from its new one.
+    """A factor and a shift for each target's code, which give its old value from its new one.
 
-    They are 1 and 0 where no straight line does so.
+    They are 1 and 0 where either has no scale.
     """
-    is_linear = are_numbers(old) & (old["gain"] == 0) & (old["scale"] != 0) & (new["scale"] != 0)
-    factor = np.where(is_linear, old["scale"] / np.where(is_linear, new["scale"], 1), 1)
-    return factor, np.where(is_linear, (new["offset"] - old["offset"]) * old["scale"], 0)
+    is_scaled = (old["scale"] != 0) & (new["scale"] != 0)
+    factor = np.where(is_scaled, old["scale"] / np.where(is_scaled, new["scale"], 1), 1)
+    return factor, np.where(is_scaled, (new["offset"] - old["offset"]) * old["scale"], 0)
 
 
 def unsaturated(schema: Schema, numbers: Numbers) -> Codes:

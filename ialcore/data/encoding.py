@@ -186,11 +186,15 @@ def slots_of(codes: Codes) -> int:
     return int(looked_up["fill"].sum()) + 2 * len(looked_up)
 
 
+def are_numbers(codes: Codes) -> NDArray[np.bool_]:
+    return np.isin(codes["kind"], [KINDS["number"], KINDS["bounded"]])
+
+
 def declared_codes(codes: Codes, limits: Limits, means: NDArray[np.float64]) -> Codes:
     """With each number column's declared (low, high) mapped to ±SWING."""
     low, high = checked_range("input_range", limits, len(means))
     codes = codes.copy()
-    is_number = np.isin(codes["kind"], [KINDS["number"], KINDS["bounded"]])
+    is_number = are_numbers(codes)
     column = codes["column"][is_number]
     centre = (low + high)[column] / 2
     scale = 2 * SWING / (high - low)[column]

@@ -20,7 +20,7 @@ from ialcore.data.encoding import (
 )
 from ialcore.data.frames import Frame
 from ialcore.data.headers import Header
-from ialcore.data.kinds import Category
+from ialcore.data.kinds import Category, Kind
 from ialcore.data.levels import FIRST_MEAN, MOST_MEANS, with_levels
 from ialcore.data.losses import Floats
 from ialcore.data.schema import Schema
@@ -47,6 +47,10 @@ class Revision(NamedTuple):
 
     def select(self, columns: Sequence[int]) -> "Revision":
         return Revision(self.schema.select(columns), self.origin[self.schema.inputs_at(columns)])
+
+    def of_kind(self, kind: Kind) -> "Revision":
+        """Of one column, with the same inputs."""
+        return self._replace(schema=replace(self.schema, kinds=(kind,)))
 
     def merged(self, parts: Sequence["Revision"], header: Header) -> "Revision":
         """The columns of `header`, each from the last part that has it, or else its own."""
@@ -117,18 +121,15 @@ def with_more_lookups(own: Revision, kind: Category, means: Indices) -> Revision
     return Revision(schema, np.where(is_new, NEW, own.origin[rows]))
 
 
-def with_more_codes(own: Revision, kind: Category | None, has_gaps: bool, value: float) -> Revision:
-    """Of one column: with inputs for its commonest new levels, and a flag for its first gaps."""
-    schema = own.schema
-    runs = []
-    if kind and isinstance(old := schema.kinds[0], Category):
-        levels = range(len(old.levels), len(kind.levels))[:LEVELS]
-        runs += [(0, KINDS["equals"], level, value, 0, 0, 0, 0) for level in levels]
+def with_more_codes(own: Revision, levels: Sequence[int], has_gaps: bool, value: float) -> Revision:
+    """Of one column: with inputs for these levels, and a flag for its first gaps."""
+    runs = [(0, KINDS["equals"], level, value, 0, 0, 0, 0) for level in levels]
     if has_gaps:
         runs.append((0, KINDS["missing"], 0, value, 0, 0, 0, 0))
-    codes = np.concatenate([schema.codes, np.array(runs, CODE)])
-    schema = replace(schema, kinds=(kind or schema.kinds[0],), codes=codes)
-    return Revision(schema, np.append(own.origin, np.full(len(runs), NEW)))
+    codes = np.concatenate([own.schema.codes, np.array(runs, CODE)])
+    return Revision(
+        replace(own.schema, codes=codes), np.append(own.origin, np.full(len(runs), NEW))
+    )
 
 
 def extended_kinds(schema: Schema, frame: Frame, numbers: Numbers) -> Mapping[int, Category]:
@@ -186,6 +187,8 @@ def revised(
             )
             parts.append(Revision.new(Schema(schema.header.select([j]), (kind,), own, two_valued)))
         elif j in kinds or has_first_gaps:
-            value = LEVEL_VALUE[scaling]
-            parts.append(with_more_codes(whole.select([j]), kinds.get(j), has_first_gaps, value))
+            column, old, levels = whole.select([j]).of_kind(kind), schema.kinds[j], range(0)
+            if j in kinds and isinstance(old, Category):  # the commonest new levels come first
+                levels = range(len(old.levels), len(kinds[j].levels))[:LEVELS]
+            parts.append(with_more_codes(column, levels, has_first_gaps, LEVEL_VALUE[scaling]))
     return whole.merged(parts, schema.header), numbers

@@ -93,7 +93,8 @@ class Learning(Wiring):
     """
 
     def __init__(self, loss: Loss, phase: Phase, fresh: Collection[Read], frozen: Blocks) -> None:
-        self.loss, self.phase, self.fresh, self.frozen = loss, phase, fresh, frozen
+        self.loss, self.fresh, self.frozen = loss, fresh, frozen
+        self.old, self.new = phase.old.by(phase.schedule), phase.new.by(phase.schedule)
         self.links: dict[str, list[Base_Link]] = {}
 
     def node(self, block: Block, width: int, is_output: bool) -> Feed_Forward_Node:
@@ -106,7 +107,7 @@ class Learning(Wiring):
 
     def link(self, block: Block, sources: list[Base_Node], node: Feed_Forward_Node) -> None:
         assert block.weights is not None
-        old, new = self.phase.old.by(self.phase.schedule), self.phase.new.by(self.phase.schedule)
+        old, new = self.old, self.new
         if block.name in self.frozen:
             super().link(block, sources, node)
         elif block.knots is not None:

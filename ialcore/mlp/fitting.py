@@ -156,8 +156,6 @@ def fit_network(
         schema, numbers = first_schema(columns, examples.y, settings), columns.numbers
         layers = first_layers(settings, len(schema.codes), len(target.codes), seed)
     else:
-        check_classes(start.target, target)
-        check_shape(Layers.of(start.latest.blocks), settings)
         schema, target, layers, numbers = warm_start(start, examples, target, settings)
 
     rows = TrainingSet(schema, target, [examples, validation], numbers)
@@ -198,8 +196,11 @@ def warm_start(
     start: Model, examples: Examples, own_target: Target, settings: NetworkSettings
 ) -> tuple[Schema, Target, Layers, Numbers]:
     """The trained layers with their way of reading rows, but for scales that are too narrow."""
+    check_classes(start.target, own_target)
+    layers = Layers.of(start.latest.blocks)
+    check_shape(layers, settings)
     (schema, origin), numbers = revised(start.schema, examples.frame, "standard")
-    layers = Layers.of(start.latest.blocks).reading(origin)
+    layers = layers.reading(origin)
     if settings.input_range is None:
         schema = replace(schema, codes=unsaturated(schema, numbers))
     target = revised_target(start.target, examples.y, "natural")

@@ -106,7 +106,7 @@ cdef class Passes:
         return 0
 
     cdef int visit(self, Workspace space, Rows rows, const Part* part, int row) except -1 nogil:
-        if row == 0:
+        if not space.by_row:  # learn_by_pattern polls once for each tile
             poll(&self.poller, self.watch, (space.n_weights + 64) * TILE)
         space.visit(part.tile, row, part.rows, self.base)
         space.tile.targets = self.targets.tile(part.tile) + row

@@ -1,6 +1,7 @@
 """Writing files: whole or not at all, and with users' text kept as text."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +10,31 @@ from typing import IO
 
 import pandas as pd
 
+from ialcore._utils.messages import printable
+
 FilePath = str | os.PathLike[str]
+
+
+def stem_of(path: FilePath) -> str:
+    """A file's name without its ending, which in "sales.csv.gz" has two parts."""
+    return Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", os.fspath(path))).stem
+
+
+def is_stream(path: Path) -> bool:
+    """A device or a pipe. So is /dev/stdout, even where the shell has led it to a file."""
+    is_standard = str(path).startswith(("/dev/std", "/dev/fd/"))
+    return is_standard or (path.exists() and not path.is_file())
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on disk."""
-    target = Path(path).expanduser().resolve()
-    if target.exists() and not target.is_file():  # a device or a pipe is not ours to replace
-        with target.open("wb") as file:
+    target = Path(path).expanduser()
+    if is_stream(target):  # which is not ours to replace
+        with open(os.open(target, os.O_WRONLY | os.O_APPEND), "wb") as file:
             yield file
         return
+    target = target.resolve()
     partial = target.with_name(f".ialcore-{secrets.token_hex(6)}.partial")
     try:
         with partial.open("xb") as file:
@@ -37,12 +52,15 @@ def replacing(path: FilePath) -> Iterator[IO[bytes]]:
 
 def write_text(path: FilePath, text: str) -> None:
     with replacing(path) as file:
-        file.write(text.encode())
+        file.write(printable(text).encode())
 
 
 def inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    if not isinstance(cell, str) or len(cell) < 2 or cell[0] not in "=+-@\t\r":
+    if not isinstance(cell, str):
+        return cell
+    cell = printable(cell)
+    if len(cell) < 2 or cell.lstrip(" ")[:1] not in tuple("=+-@\t"):
         return cell
     try:
         float(cell)

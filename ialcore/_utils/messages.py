@@ -1,5 +1,6 @@
 """Errors and warnings that read the same wherever they arise."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -7,9 +8,17 @@ from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
+# Control characters other than tab and newline, and those that reverse the text after them.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """A file's text must not steer a terminal, or the program that opens an export."""
+    return CONTROLS.sub(" ", text)
+
 
 def listed(names: Iterable[object], most: int = 8) -> str:
-    shown = [repr(name) if isinstance(name, str) else str(name) for name in names]
+    shown = [repr(name[:80]) if isinstance(name, str) else str(name) for name in names]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
+from ialcore._utils.messages import optional, printable
 from ialcore.cli.parser import build_parser
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
@@ -17,11 +18,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from ialcore._utils.messages import optional
-
         optional("ialcore.io.tables.formats")
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"  {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_: print(
+                f"  {one_line(message)}", file=sys.stderr
+            )
             import_module(f"ialcore.cli.{args.command}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -36,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def one_line(error: Exception) -> str:
+def one_line(error: Exception | str) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(str(error).split()) or "out of memory"
+        error = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(printable(str(error)).split()) or "the machine ran out of memory"

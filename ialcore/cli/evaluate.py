@@ -8,8 +8,9 @@ import pandas as pd
 from ialcore._utils.messages import listed
 from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile, quantiles_of
-from ialcore.cli.output import say, show, show_json
+from ialcore.cli.output import MEASURES, figure, say, show, show_json
 from ialcore.cli.scores import Scores, classification_scores, quantile_scores, regression_scores
+from ialcore.data.tasks import positions_in
 from ialcore.io.tables.roles import Split
 
 WORDS = {
@@ -18,20 +19,11 @@ WORDS = {
     "log_loss": "log loss",
     "roc_area": "ROC area",
     "pr_area": "PR area",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
     "poisson_deviance": "Poisson deviance",
-    "pinball_loss": "pinball loss",
     "rows_below": "rows at or below (%)",
+    **MEASURES,
 }
 MOST_CLASSES_SHOWN = 30
-
-
-def figure(value: object) -> object:
-    if not isinstance(value, float):
-        return value
-    return "" if np.isnan(value) else f"{value + 0:.4g}"
 
 
 def beside_baseline(scores: Scores, title: str = "") -> pd.DataFrame:
@@ -39,19 +31,30 @@ def beside_baseline(scores: Scores, title: str = "") -> pd.DataFrame:
     return table.map(figure).rename(index=WORDS).rename_axis(title or " ").reset_index()
 
 
+def plot_errors(errors: pd.DataFrame, path: str) -> None:
+    from ialcore.plotting.errors import plot_output_errors
+
+    plot_output_errors(errors, path)
+    say(f"Wrote {path}")
+
+
 def run(args: Namespace) -> None:
-    check_output(args.plot, [args.model, args.data, args.join])
-    if args.plot:
+    for path in filter(None, [args.plot, args.plot_errors]):
         from ialcore.plotting.canvas import figure_format
         from ialcore.plotting.errors import plot_confusion
 
-        figure_format(args.plot)
+        figure_format(path)
+        check_output(path, [args.model, args.data, args.join], args.overwrite, "picture")
+    if args.plot and args.plot == args.plot_errors:
+        raise ValueError("--plot and --plot-errors need a file each")
     matched = ModelAndFile(args)
     model = matched.estimator
     names = matched.model_columns()
     classify = hasattr(model, "classes_")
     if args.plot and not classify:
-        raise ValueError("--plot draws a confusion matrix, and this model predicts numbers")
+        raise ValueError(
+            "--plot draws a confusion matrix, but this model predicts numbers; use --plot-errors"
+        )
     table, y, kept = matched.labelled_rows(matched.raw.read())
     X = matched.features(table, names)
     parts = Split.of(matched.raw, table, kept, matched.notes.split_by).parts
@@ -76,6 +79,8 @@ def run(args: Namespace) -> None:
             targets = {
                 name: regression_scores(own, answers, are_counts) for name, own, answers in columns
             }
+        if args.plot_errors:
+            plot_errors(pd.DataFrame(predicted - true, columns=list(targets)), args.plot_errors)
         if args.json:
             show_json({"task": "regression", "rows": len(y), "targets": targets})
         else:
@@ -88,6 +93,11 @@ def run(args: Namespace) -> None:
     chances = model.predict_proba(X)[:, order]
     classes = model.classes_[order]
     scores, by_class, matrix = classification_scores(y, chances, classes)
+    if args.plot_errors and hasattr(model, "output_errors"):
+        plot_errors(model.output_errors(X, y), args.plot_errors)
+    elif args.plot_errors:
+        is_true = positions_in(classes, y)[:, None] == np.arange(len(classes))
+        plot_errors(pd.DataFrame(chances - is_true, columns=classes), args.plot_errors)
     if args.plot:
         plot_confusion(matrix, args.plot)
         say(f"Wrote {args.plot}")

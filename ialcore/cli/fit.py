@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 from time import perf_counter
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from ialcore._utils.messages import unknown
 from ialcore._utils.outputs import check_output
 from ialcore.cli import options
 from ialcore.cli.options import commas, feature_groups
-from ialcore.cli.output import say_contents, show, show_json
+from ialcore.cli.output import say_contents, score_lines, show, show_json
 from ialcore.cli.progress import showing_progress
 from ialcore.data.spelling import level_key, spelled
 from ialcore.data.tasks import is_classification
@@ -106,7 +107,7 @@ def read_rules(path: str, targets: dict[str, np.ndarray], task: str | None) -> p
     """Its cells are matched to the specialists' classes; the remaining column is the answer."""
     raw = open_table(path, Dialect(header=True), Expected(list(targets)))
     table = raw.read()
-    reader = ColumnReader(Dialect(), raw.decimal)
+    reader = ColumnReader(Dialect(), raw)
     columns = {}
     for column in raw.names:
         cells = reader.cells(table, column)
@@ -202,29 +203,50 @@ def run(args: Namespace) -> None:
         y = None if found.y is None else found.y[rows]
         model.fit(found.reader.frame(X[rows]), y, **further)
     seconds = perf_counter() - start
-    names = tuple(raw.names), raw.has_header, tuple(found.targets)
-    notes = Notes(*names, found.split_by, tuple(dialect.missing), time, found.features.empty)
-    write_file(args.output, model, notes)
+    write_file(args.output, model, notes_of(found, dialect, time, own))
     report(args, found, model, seconds)
+
+
+def notes_of(found: Contents, told: Dialect, time: str | None, own: dict[str, list[str]]) -> Notes:
+    """What later commands need in order to read a file as this one was read."""
+    raw = found.raw
+    decimal = told.decimal or (raw.decimal if raw.decimal != ";" else None)
+    shown = [style.dates for style in found.reader.styles.values() if style.dates]
+    return Notes(
+        columns=tuple(raw.names),
+        has_header=raw.has_header,
+        targets=tuple(found.targets),
+        split_by=found.split_by,
+        missing=tuple(told.missing),
+        time=time,
+        empty=found.features.empty,
+        specialist_targets={name: tuple(columns) for name, columns in own.items()},
+        header=False if told.header is False else None,  # a header is known again by its names
+        separator=raw.separator,
+        decimal=cast(Any, decimal),
+        dates=cast(Any, told.dates or (shown[0] if len(set(shown)) == 1 else None)),
+        encoding=told.encoding,
+        sheet=told.sheet,
+    )
 
 
 def report(args: Namespace, found: Contents, model: object, seconds: float) -> None:
     model = getattr(model, "estimator_", model)
-    figures = {
-        name: getattr(model, f"{name}_", None) for name in ("validation_loss", "validation_error")
-    }
+    names = "validation_loss", "validation_error", "validation_scores"
+    figures = {name: getattr(model, f"{name}_", None) for name in names}
     if args.json:
         facts = {"rows": len(found.table), "target": found.targets, "task": found.task}
         columns = {"features": list(found.features.values), "set_aside": found.features.set_aside}
         show_json({"model": args.output, **facts, **columns, **figures, "seconds": seconds})
         return
-    error = None if args.quantiles or args.loss == "quantile" else figures["validation_error"]
+    error = figures["validation_error"]
     where = " on later rows" if args.time and found.split.parts is None else ""
-    if error is not None and found.task == "classification":
-        show(f"Validation error{where}: {error:.2f}% wrong")
+    if found.task != "classification":
+        show(*score_lines(model, found.targets, where))
+        if args.recipe == "thesis" and not args.quantiles and args.loss != "quantile":
+            show(f"Validation error{where}: E = {error:.3g}")
     elif error is not None:
-        rmse = f"RMSE {10 * error**0.5:.1f}% of the target's range"
-        show(f"Validation error{where}: E = {error:.3g} ({rmse})")
+        show(f"Validation error{where}: {error:.2f}% wrong")
     elif figures["validation_loss"] is not None:
         show(f"Validation loss{where}: {figures['validation_loss']:.4f}")
     show(f"Wrote {args.output}")

@@ -36,7 +36,7 @@ def joined(
     right = open_table(path, replace(dialect, sheet=None))
     (left_key,), (right_key,) = (find_columns([key], raw.names) for raw in (left, right))
     table = right.read()
-    reader = ColumnReader(dialect, right.decimal)
+    reader = ColumnReader(dialect, right)
     reader.styles = styles
     known = keys_of(table[right_key], dialect)
     for counted in pc.value_counts(known.drop_null()).to_pylist():
@@ -44,21 +44,24 @@ def joined(
             twice = f"{counted['values']!r} occurs more than once in {right.name}"
             raise ValueError(f"column {right_key!r}: {twice}, so it is no key")
     columns = {}
+    types = dict(left.types)
     as_text = set(map(folded, text))
     for name in right.names:
         if by_name(name, left.names) is None:  # read here, as the files may differ in their marks
             values = None if folded(name) in as_text else reader.feature(reader.cells(table, name))
             is_text = values is None or isinstance(values, pd.Categorical)
             columns[name] = table[name] if is_text else pa.array(values)
-    remarks = [*left.remarks, *right.remarks]
+            types[name] = right.types.get(name, "") if is_text else ""
+    remarks = left.remarks  # to which reading it may yet add
+    remarks += right.remarks
     if both := [name for name in right.names if name not in columns and name != right_key]:
         remarks.append(f"both files have {listed(both)}; {left.name}'s are used")
 
-    def batches() -> Iterator[pa.Table]:
+    def parts() -> Iterator[pa.Table]:
         matched = 0
         total = 0
         example = []
-        for part in left.batches():
+        for part in left.parts():
             keys = keys_of(part[left.names.index(left_key)], dialect)
             rows = pc.index_in(keys, known, skip_nulls=True)
             matched += len(rows) - rows.null_count
@@ -73,4 +76,5 @@ def joined(
             )
         say(f"{right.name}: joined on {left_key!r}; it has {matched:,} of the {total:,} rows")
 
-    return replace(left, names=[*left.names, *columns], batches=batches, remarks=remarks)
+    aside = {name: why for name, why in right.aside.items() if name in columns} | {**left.aside}
+    return replace(left, names=[*left.names, *columns], parts=parts, types=types, aside=aside)

@@ -16,7 +16,7 @@ from ialcore._utils.messages import listed, unknown
 from ialcore.cli.joining import joined
 from ialcore.cli.options import commas, dialect_of
 from ialcore.cli.output import say
-from ialcore.data.cells import Cells, Mask
+from ialcore.data.cells import Cells, Mask, Style
 from ialcore.data.kinds import Category, Measure, Number
 from ialcore.data.spelling import spelled
 from ialcore.data.targets import LabelsTarget
@@ -27,7 +27,7 @@ from ialcore.io.models.archive import read_file
 from ialcore.io.tables.columns import ColumnReader, Values
 from ialcore.io.tables.formats import open_table
 from ialcore.io.tables.roles import target_values
-from ialcore.io.tables.table import Expected, RawTable, find_columns, folded
+from ialcore.io.tables.table import Dialect, Expected, RawTable, find_columns, folded
 
 
 def quantiles_of(estimator: Estimator) -> tuple[float, ...]:
@@ -43,29 +43,36 @@ class ModelAndFile:
         self.kinds = dict(zip(model.header.names, model.kinds, strict=True))
         self.notes = notes = structs.replace(notes, columns=notes.columns or model.header.names)
         self.dialect = replace(dialect_of(args), missing=[*notes.missing, *args.missing])
+        if self.dialect.header is None:
+            self.dialect = replace(self.dialect, header=notes.header)
         levels = [level for kind in model.kinds for level in getattr(kind, "levels", ())]
+        levels += map(spelled, getattr(self.estimator, "classes_", ()))
         expected = Expected(
             notes.columns if notes.has_header else (),
             {len(notes.columns), len(notes.columns) - len(notes.targets)},
             {level.casefold() for level in levels},
+            Dialect((), None, notes.separator, notes.decimal, None, notes.encoding, notes.sheet),
         )
         raw = open_table(args.data, self.dialect, expected)
-        self.reader = ColumnReader(self.dialect, raw.decimal)
-        self.reader.styles.update({name: kind.style for name, kind in self.kinds.items()})
+        raw.check_header(raw.names[0] in notes.columns or raw.names[0] in raw.aside)
         self.unseen: Counter[str] = Counter()
         self.file_names = raw.names
         wanted = find_columns(getattr(args, "target", []), raw.names)
-        raw = replace(raw, names=self.model_names(raw, wanted, may_be_wider))
+        raw = raw.renamed(self.model_names(raw, wanted, may_be_wider))
         self.targets = [raw.names[self.file_names.index(name)] for name in wanted]
         self.targets = self.targets or list(notes.targets or raw.targets)
         if bool(args.join) != bool(args.key):
             raise ValueError("--join and --key go together")
+        styles = dict.fromkeys(notes.columns, Style(tuple(self.dialect.missing), None, notes.dates))
+        styles |= {name: kind.style for name, kind in self.kinds.items()}
         if args.join:
             text = [name for name, kind in self.kinds.items() if not isinstance(kind, Measure)]
             text += commas(",".join(getattr(args, "text", [])))
-            raw = joined(raw, args.join, args.key, self.dialect, self.reader.styles, text)
-            raw.names = self.by_names(raw.names)
+            raw = joined(raw, args.join, args.key, self.dialect, styles, text)
+            raw = raw.renamed(self.by_names(raw.names))
         self.raw = raw
+        self.reader = ColumnReader(self.dialect, raw)
+        self.reader.styles = styles
 
     def by_names(self, names: Sequence[str]) -> list[str]:
         known = [*self.notes.columns, *self.kinds]
@@ -165,14 +172,47 @@ class ModelAndFile:
         codes = np.where(np.isnan(positions), -1, np.arange(len(positions)))
         return pd.Categorical.from_codes(cells.by_row(codes, -1), pd.Index(texts, dtype=object))
 
-    def labels(self, cells: Cells, classes: list[str]) -> Values:
+    def labels(self, cells: Cells, classes: list[str], none: str | None) -> Values:
         """Classes that are numbers are read as numbers, as they were at fit time."""
-        is_inclusive = isinstance(self.estimator, InclusiveClassifier)
-        real = set(classes) - {spelled(self.estimator.other) if is_inclusive else None}
-        if all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*[1-9])?", label) for label in real):
-            with suppress(*[ValueError] * is_inclusive):  # whose other rows may have any label
+        if all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*[1-9])?", x) for x in set(classes) - {none}):
+            with suppress(*[ValueError] * (none is not None)):  # other rows may have any label
                 return self.reader.measure(cells, Number())
         return self.reader.categories(cells, classes)
+
+    def target_of(
+        self, table: pa.Table, names: Sequence[str], model: Estimator, any_class: bool = False
+    ) -> tuple[np.ndarray, Mask]:
+        """y as the model was given it, of the rows that have one, and which those are."""
+        self.require(names, "the target")
+        if isinstance(getattr(model.model_, "target", None), LabelsTarget):
+            raise ValueError("this model gives a row several labels; the commands can only predict")
+        classes = getattr(model, "classes_", None)
+        by_text = {} if classes is None else {spelled(label): label for label in classes.tolist()}
+        none = spelled(model.other) if isinstance(model, InclusiveClassifier) else None
+        columns = {}
+        for name in names:
+            cells = self.reader.cells(table, name)
+            if classes is None or len(names) > 1:
+                columns[name] = self.reader.measure(cells, Number())
+            else:
+                columns[name] = self.labels(cells, list(by_text), none)
+        if classes is None:
+            if (wanted := len(model.model_.target.distinct_codes)) != len(names):
+                raise ValueError(f"the model predicts {wanted} target(s), not {len(names)}")
+            return target_values(columns, "regression")[:2]
+        y, has_target, _ = target_values(columns, "classification", none)
+        codes, distinct = pd.factorize(y)
+        found = list(map(spelled, distinct.tolist()))
+        if none is None and not any_class and by_text.keys().isdisjoint(found):
+            raise ValueError(
+                f"the target holds {listed(found, 4)}, "
+                f"but the model's classes are {listed(by_text, 4)}"
+            )
+        if any_class and classes.dtype.kind in "iuf":  # so that a new class is a number too
+            by_text = dict(zip(found, distinct.tolist(), strict=True)) | by_text
+        labels = [by_text.get(text, text) for text in found]
+        is_typed = classes.dtype.kind in "biuf" and not any(isinstance(x, str) for x in labels)
+        return np.array(labels, None if is_typed else object)[codes], has_target
 
     def labelled_rows(
         self, table: pa.Table, any_class: bool = False
@@ -180,36 +220,7 @@ class ModelAndFile:
         """The rows that have a target, their y, and which they are."""
         if not self.targets:
             raise ValueError("the model does not know its target's column; name it with --target")
-        self.require(self.targets, "the target")
-        classes = getattr(self.estimator, "classes_", None)
-        if isinstance(getattr(self.estimator.model_, "target", None), LabelsTarget):
-            raise ValueError("this model gives a row several labels; the commands can only predict")
-        columns = {}
-        for name in self.targets:
-            cells = self.reader.cells(table, name)
-            if classes is None or len(self.targets) > 1:
-                columns[name] = self.reader.measure(cells, Number())
-            else:
-                columns[name] = self.labels(cells, list(map(spelled, classes.tolist())))
-        is_inclusive = isinstance(self.estimator, InclusiveClassifier)
-        none = spelled(self.estimator.other) if is_inclusive else None
-        y, has_target, _ = target_values(
-            columns, "regression" if classes is None else "classification", none
-        )
-        if classes is not None:
-            codes, distinct = pd.factorize(y)
-            by_text = {spelled(label): label for label in classes.tolist()}
-            found = list(map(spelled, distinct.tolist()))
-            if none is None and not any_class and by_text.keys().isdisjoint(found):
-                raise ValueError(
-                    f"the target holds {listed(found, 4)}, "
-                    f"but the model's classes are {listed(by_text, 4)}"
-                )
-            if any_class and classes.dtype.kind in "iuf":  # so that a new class is a number too
-                by_text = dict(zip(found, distinct.tolist(), strict=True)) | by_text
-            y = np.array([by_text.get(text, text) for text in found], dtype=object)[codes]
-        elif (wanted := len(self.estimator.model_.target.distinct_codes)) != len(self.targets):
-            raise ValueError(f"the model predicts {wanted} target(s), not {len(self.targets)}")
+        y, has_target = self.target_of(table, self.targets, self.estimator, any_class)
         if not has_target.all():
             self.raw.remarks.append(
                 f"set aside {np.count_nonzero(~has_target):,} row(s) without a target"

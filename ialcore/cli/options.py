@@ -32,7 +32,10 @@ def read_data(source: str, args: Namespace) -> Contents:
 
 
 def times_in(table: pa.Table, reader: ColumnReader, name: str) -> np.ndarray:
-    return times_from(reader.cells(table, name))
+    cells = reader.cells(table, name)
+    times = times_from(cells)
+    reader.styles[name] = cells.style
+    return times
 
 
 def commas(text: str) -> list[str]:

@@ -1,27 +1,24 @@
 """What the commands print."""
 
 import json
+import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
-from ialcore._utils.messages import listed
+from ialcore._utils.messages import listed, printable
 from ialcore.data.cells import by_dtype
 from ialcore.data.tasks import are_counts
 from ialcore.io.tables.roles import Contents, Features
 
+MEASURES = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "pinball_loss": "pinball loss"}
 KIND_WORDS = {"number": "numeric", "category": "categorical", "moment": "date"}
 
 
 def say(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
-
-
-def printable(text: str) -> str:
-    """A file's text must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
 def show(*parts: str | pd.DataFrame) -> None:
@@ -33,7 +30,7 @@ def aligned(table: pd.DataFrame, left: Collection[str] = ()) -> str:
     """The first column and any named ones to the `left`, the others to the right."""
     columns: list[list[str]] = []
     for name, column in table.items():
-        cells = [str(name), *map(str, column)]
+        cells = [re.sub("[\t\n]", " ", str(cell)) for cell in (name, *column)]
         width = max(map(len, cells))
         is_left = not columns or name in left
         columns.append([cell.ljust(width) if is_left else cell.rjust(width) for cell in cells])
@@ -57,6 +54,27 @@ def plain(value: object) -> object:
 
 def show_json(result: object) -> None:
     print(json.dumps(plain(result), allow_nan=False))
+
+
+def figure(value: object) -> object:
+    """Four digits, but whole numbers in full, as an amount of money wants."""
+    if not isinstance(value, float):
+        return value
+    if np.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0:.4g}"
+
+
+def score_lines(model: object, targets: Sequence[str], where: str = "") -> list[str]:
+    """A regression's validation figures, in the units of each target."""
+    lines = []
+    names = dict(enumerate(map(repr, targets)))
+    table = getattr(model, "validation_scores_", pd.DataFrame()).dropna(how="all")
+    for label, row in table.iterrows():
+        subject = f"quantile {label}" if "pinball_loss" in row else names.get(label, "the target")
+        figures = [f"{MEASURES[name]} {figure(value)}" for name, value in row.dropna().items()]
+        lines.append(f"Validation of {subject}{where}: {', '.join(figures)}")
+    return lines
 
 
 def say_columns(columns: Features, title: str = "features") -> None:

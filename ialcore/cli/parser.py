@@ -14,7 +14,7 @@ EXAMPLES = {
   ialcore fit animals.csv --model inclusive --classes cat,dog -o pets.ial""",
     "evaluate": """\
   ialcore evaluate churn.ial holdout.csv
-  ialcore evaluate churn.ial holdout.csv --plot confusion.svg""",
+  ialcore evaluate churn.ial holdout.csv --plot confusion.svg --plot-errors errors.svg""",
     "predict": """\
   ialcore predict churn.ial new.csv > answers.csv
   ialcore predict churn.ial new.csv --id customer --probabilities -o answers.csv
@@ -28,12 +28,16 @@ EXAMPLES = {
     "drop": """\
   ialcore drop churn.ial visits.csv --columns age,postcode -o churn2.ial
   ialcore drop churn.ial visits.csv --columns age --alone -o churn2.ial""",
+    "replace": """\
+  ialcore replace s.ial students.csv --specialist home --with home.ial -o s2.ial
+  ialcore replace s.ial newer.csv --specialist school -o s2.ial""",
     "show": """\
   ialcore show churn.ial
   ialcore show churn.ial --plot history.svg""",
     "export": """\
   ialcore export churn.ial -o churn.onnx
-  ialcore export churn.ial --step 2 -o earlier.ial""",
+  ialcore export churn.ial --step 2 -o earlier.ial
+  ialcore export s.ial --specialist home -o home.ial""",
     "order": """\
   ialcore order diabetes1 --method ad
   ialcore order sales.xlsx --target revenue --method mrmr""",
@@ -43,11 +47,19 @@ EXAMPLES = {
   ialcore study cancer1 glass1 --orderings sd,fisher,random:100 --splits 10 --seeds 2
   ialcore study --plan paper.toml""",
 }
-DATA = "a file (CSV, TSV, text, xlsx, Parquet, ARFF, LIBSVM, FANN, PROBEN1) or a data set's name"
-COLUMNS = "COLUMNS are names or positions from 1, with commas between; 5-9 is a range."
+DATA = (
+    "This is a file, - for standard input, or the name of a data set such as wine. A file may be "
+    "CSV or similar text, a workbook, Parquet, JSON Lines, ARFF, KEEL, Orange, LIBSVM, FANN or "
+    "PROBEN1, and it may be compressed."
+)
+MODEL = "This is a model file, as fit writes one."
+COLUMNS = (
+    "COLUMNS are names, or positions counted from 1, with commas between them.\n"
+    "A range is written as 5-9."
+)
 METHODS = (
-    "original, random, sd, ad, mmdc, fisher, correlation, information, relevance, mrmr, "
-    "mrmr-quotient, contribution or forward, each also with -reversed"
+    "The methods are original, random, sd, ad, mmdc, fisher, correlation, information, relevance, "
+    "mrmr, mrmr-quotient, contribution and forward. Append -reversed to turn one round."
 )
 
 
@@ -93,176 +105,235 @@ def whole(text: str) -> int:
 
 def column_options(add: Options, target: str) -> Options:
     """Of every command that trains. Gives their section."""
-    add.value("--jobs N", "threads; by default all cores", type=int, default=-1)
+    add.value("--jobs N", "Use this many threads. The default is all cores.", type=int, default=-1)
     add = add.section("columns", COLUMNS)
-    add.repeated("--target COLUMNS", f"what to predict; by default {target}")
+    add.repeated("--target COLUMNS", f"Predict these columns. The default is {target}.")
     add.value(
         "--split-by COLUMN",
-        "marks rows as train, validation or test; with other values, "
-        "rows that share one stay together",
+        "This column marks each row as train, validation or test. If it holds other values, such "
+        "as customers, then rows with the same value stay together.",
     )
     return add
 
 
 def feature_options(add: Options) -> None:
-    add.repeated("--drop COLUMNS", "leave these out")
-    add.repeated("--keep COLUMNS", "use these although they look like identifiers")
-    add.repeated("--text COLUMNS", "read these as categories although they hold numbers")
-    add.repeated("--group NAME=COLUMNS", "columns that enter together; repeat for more groups")
+    add.repeated("--drop COLUMNS", "Leave these columns out.")
+    add.repeated("--keep COLUMNS", "Use these columns although they look like identifiers.")
+    add.repeated("--text COLUMNS", "Read these columns as categories although they hold numbers.")
+    add.repeated(
+        "--group NAME=COLUMNS", "Let these columns enter together. Repeat it for further groups."
+    )
 
 
 def training_options(add: Options) -> Options:
-    add = column_options(add, "the last column")
-    text = "by default, text or a few whole numbers are classes"
+    add = column_options(add, "the one that the file declares, or else the last")
+    text = "By default, text and a few whole numbers are classes, and other numbers are not."
     add.choice("--task", "classification regression", text)
     feature_options(add)
     return add
 
 
-def step_options(add: Options) -> Options:
-    """Of the commands that give a model a further step."""
+def retraining_options(add: Options) -> Options:
+    """Of the commands that write a changed model."""
     model_and_data(add)
-    output_options(add, "the model file to write")
-    add = column_options(add, "the model's")
-    add.value(
-        "--time COLUMN", "orders the rows in time; by default the one that the model last had"
-    )
+    output_options(add, "Write the new model to this file.")
+    return column_options(add, "the model's own target")
+
+
+def step_options(add: Options) -> Options:
+    add = retraining_options(add)
+    text = "This column orders the rows in time. The default is the one that the model last had."
+    add.value("--time COLUMN", text)
     return add
 
 
 def reading_options(add: Options) -> None:
-    add = add.section("reading", "Needed only where a file is ambiguous.")
-    add.repeated("--missing MARK", "a further mark for a missing value, such as -999")
-    add.yes_or_no("--header", "the first row holds names")
-    add.value("--separator CHARACTER", "or tab, or space")
-    add.choice("--decimal MARK", ". ,", "the decimal mark: . or ,")
-    add.choice("--dates", "dmy mdy", "whether 01/02/2024 has the day first")
-    add.value("--encoding", "if not UTF-8, UTF-16 or Windows-1252")
-    add.value("--sheet", "of a workbook; by default the largest")
+    text = "You need these only where a file is ambiguous. A model remembers those of its fit."
+    add = add.section("reading", text)
+    add.repeated("--missing MARK", "Treat this mark, such as -999, as a missing value too.")
+    add.yes_or_no("--header", "Say whether the first row holds the columns' names.")
+    add.value("--separator CHARACTER", "This separates the cells. It may be the word tab or space.")
+    add.choice("--decimal MARK", ". ,", "Say whether the decimal mark is a point or a comma.")
+    add.choice("--dates", "dmy mdy", "Say whether 01/02/2024 has the day or the month first.")
+    add.value("--encoding", "Name the encoding, unless it is UTF-8, UTF-16 or Windows-1252.")
+    add.value("--sheet", "Read this sheet of a workbook. The default is the largest.")
 
 
 def model_and_data(add: Options) -> None:
-    add.value("model MODEL", "a model file")
+    add.value("model MODEL", MODEL)
     add.value("data DATA", DATA)
-    add.value("--join FILE", "take further columns from this file")
-    add.value("--key COLUMN", "the column that both files share")
+    add.value("--join FILE", "Take further columns from this file.")
+    add.value("--key COLUMN", "Match the rows of both files by this column.")
+
+
+def overwrite_option(add: Options) -> None:
+    add.switch("--overwrite", "Replace a file even if it is not this command's earlier output.")
 
 
 def output_options(add: Options, text: str, required: bool = True) -> None:
     add.value("--output FILE", text, required=required)
-    add.switch("--overwrite", "let it replace an input, or a file of another kind")
+    overwrite_option(add)
 
 
 def fit_options(add: Options) -> None:
     add.value("data DATA", DATA)
-    output_options(add, "the model file to write")
-    text = "ial: orders the rows in time, so that the model is judged on later ones"
+    output_options(add, "Write the model to this file.")
+    text = "This column orders the rows in time, so that an IAL model is judged on later rows."
     training_options(add).value("--time COLUMN", text)
-    add = add.section("the model")
-    text = "by default ial, the only kind that can take new columns"
-    add.choice("--model", "ial plain multi inclusive", text, default="ial")
-    add.value("--variant", "ial: ilia1 to ilia5 (the default), or batch")
-    add.choice("--recipe", "modern thesis", "ial: by default modern")
-    add.choice("--effort", "fast normal best", "ial: the time spent on accuracy; by default normal")
-    add.choice("--loss", "squared poisson quantile", "ial, for numbers: by default squared")
-    add.value("--quantiles Q,Q", "ial: for --loss quantile; by default 0.1,0.5,0.9")
-    add.value("--order METHOD|COLUMNS", "ial: an ordering's name, or all columns in order")
-    add.switch("--balanced", "ial: weigh the classes equally")
-    add.value("--hidden UNITS", "plain: units of each layer, as in 32,16; 0 for none")
-    text = "plain: rprop, adam, backprop, batch-backprop, annealing, cg, or a chain with +"
-    add.value("--solver", text)
-    add.value("--rules FILE", "multi: a table with a column for each group, and the answer")
-    add.repeated("--specialist-target NAME=COLUMN", "multi: a group's own target")
-    add.value("--classes A,B", "inclusive: the real classes; other rows are none of them")
-    add.value("--other LABEL", "inclusive: the answer for none; by default other")
-    add.value("--threshold", "inclusive: a plain network that rejects below this", type=float)
+    add.choice(
+        "--model",
+        "ial plain multi inclusive",
+        "Choose the kind of model. The default, ial, learns the columns one at a time, and is the "
+        "only kind that can take new ones.",
+        default="ial",
+    )
+
+    ial = add.section("for --model ial")
+    ial.value("--variant", "Choose from ilia1 to ilia5, or batch. The default is ilia5.")
+    ial.choice("--recipe", "modern thesis", "Train with these settings. The default is modern.")
+    ial.choice("--effort", "fast normal best", "Trade time for accuracy. The default is normal.")
+    ial.choice(
+        "--loss",
+        "squared poisson quantile",
+        "Predict a number's mean (the default), the mean of a count, or quantiles.",
+    )
+    ial.value("--quantiles Q,Q", "Predict these quantiles. The default is 0.1,0.5,0.9.")
+    ial.value("--order METHOD|COLUMNS", "Learn the columns in this order, or in a method's order.")
+    ial.switch("--balanced", "Give every class the same weight, however few rows it has.")
+
+    plain = add.section("for --model plain, an ordinary network")
+    plain.value("--hidden UNITS", "Give each hidden layer's units, as in 32,16, or 0 for none.")
+    plain.value(
+        "--solver",
+        "Train by rprop (the default), adam, backprop, batch-backprop, annealing or cg. Join "
+        "several with + to run one after the other.",
+    )
+
+    multi = add.section("for --model multi, which has a specialist network for each --group")
+    multi.value(
+        "--rules FILE",
+        "Combine the specialists' answers by this table, which has a column for each group and "
+        "one for the final answer.",
+    )
+    multi.repeated("--specialist-target NAME=COLUMN", "Give a group a target of its own.")
+
+    inclusive = add.section('for --model inclusive, which can answer "none of these"')
+    inclusive.value("--classes A,B", "These are the real classes. All other rows are none of them.")
+    inclusive.value("--other LABEL", "Answer with this label for none. The default is other.")
+    text = "Use a plain network, which answers none when no output passes this value."
+    inclusive.value("--threshold", text, type=float)
 
 
 def evaluate_options(add: Options) -> None:
     model_and_data(add)
-    add.repeated("--target COLUMNS", "the true values; by default the model's target")
-    add.value("--plot FILE", "draw the confusion matrix as SVG, PDF or PNG")
+    text = "These columns hold the true values. The default is the model's own target."
+    add.repeated("--target COLUMNS", text)
+    add.value("--plot FILE", "Draw the confusion matrix, as SVG, PDF or PNG.")
+    add.value("--plot-errors FILE", "Draw each output's error for each row, as SVG, PDF or PNG.")
+    overwrite_option(add)
 
 
 def predict_options(add: Options) -> None:
     model_and_data(add)
-    output_options(add, "a CSV file to write, in place of standard output", required=False)
-    add.repeated("--id COLUMNS", "copy these to the output")
-    add.switch("--probabilities", "add one column for each class")
-    add.switch("--explain", "ial: add each column's part in the answer")
-    add.switch("--specialists", "multi: add each one's answer")
+    output_options(add, "Write to this CSV file, and not to standard output.", required=False)
+    add.repeated("--id COLUMNS", "Copy these columns to the output.")
+    add.switch("--probabilities", "Add a column with the probability of each class.")
+    add.switch("--explain", "Add each column's part in the answer of an IAL model.")
+    add.switch("--specialists", "Add the answer of each specialist of a multi-network model.")
 
 
 def add_options(add: Options) -> None:
-    add.repeated("--columns", "the columns to add; by default all that the model has not met")
-    add.switch("--force", "keep them all, without a verdict")
+    add.repeated("--columns", "Offer these columns. The default is all that the model has not met.")
+    add.switch("--force", "Keep all of them, without testing whether they help.")
     feature_options(step_options(add))
 
 
 def update_options(add: Options) -> None:
-    add.switch("--force", "keep the result even if the latest rows do not favour it")
+    add.switch("--force", "Keep the result even if the latest rows do not favour it.")
     step_options(add)
 
 
 def drop_options(add: Options) -> None:
     add.value(
-        "--columns", "the columns to drop; DATA may lack them", action="append", required=True
+        "--columns", "Drop these columns. DATA may lack them.", action="append", required=True
     )
-    add.switch("--alone", "leave out the earlier versions, which read them")
+    add.switch("--alone", "Leave out the earlier versions, which still read these columns.")
     step_options(add)
 
 
+def replace_options(add: Options) -> None:
+    add.value("--specialist NAME", "Replace the specialist of this group.", required=True)
+    text = "Put this model in its place. Without it, the specialist is trained anew on DATA."
+    add.value("--with MODEL", text, dest="replacement")
+    retraining_options(add)
+
+
 def show_options(add: Options) -> None:
-    add.value("model MODEL", "a model file")
-    add.value("--plot FILE", "draw the history as SVG, PDF or PNG")
+    add.value("model MODEL", MODEL)
+    add.value("--plot FILE", "Draw the model's history, as SVG, PDF or PNG.")
+    overwrite_option(add)
 
 
 def export_options(add: Options) -> None:
-    add.value("model MODEL", "a model file")
-    output_options(add, "an ONNX file if it ends in .onnx, or else a model file of one version")
-    add.value("--step N", "the model as this step left it; by default the last", type=whole)
+    add.value("model MODEL", MODEL)
+    output_options(add, "Write ONNX if this name ends in .onnx, and else a model file.")
+    text = "Take the model as this step left it. The default is the last step."
+    add.value("--step N", text, type=whole)
+    add.value("--specialist NAME", "Take only this specialist of a multi-network model.")
 
 
 def order_options(add: Options) -> None:
     add.value("data DATA", DATA)
-    add.value("--method", f"{METHODS}; by default sd", default="sd")
+    add.value("--method", f"Rank by this method. The default is sd. {METHODS}", default="sd")
     training_options(add)
 
 
 def study_options(add: Options) -> None:
-    add.value("data DATA", DATA, nargs="*")
-    add.value("--plan FILE", "a TOML file that states the whole study, in place of DATA")
-    text = "all; random:N for N random ones; by default original,random,sd,ad,random:10"
-    add.value("--orderings A,B", f"{METHODS}; {text}")
-    add.repeated("--order COLUMNS", "an order of your own; end it with ... to fix only its start")
-    add.value("--variants A,B", "ilia1 to ilia5; by default ilia1,ilia2", default="ilia1,ilia2")
-    add.yes_or_no("--batch", "also train the conventional network", default=True)
-    add.value("--seeds N", "runs of each ordering; by default 20", type=whole, default=20)
-    add.value("--splits N", "resampled splits, from --seed on, in place of one", type=whole)
-    add.value("--recipe A,B", "thesis, modern or both; by default thesis", default="thesis")
+    add.value("data DATA", f"{DATA} You may give several.", nargs="*")
+    add.value("--plan FILE", "Run the study that this TOML file states, in place of DATA.")
     add.value(
-        "--at-a-time K", "features that enter each stage; by default 1", type=whole, default=1
+        "--orderings A,B",
+        f"Compare these orderings. {METHODS} Write all for every order, or random:N for N random "
+        "ones. The default is original,random,sd,ad,random:10.",
     )
-    add.value("--metrics A,B", "further measures, by scikit-learn's names", default="")
-    add.value("--store FILE", "keep the runs here; the same command then resumes")
-    add.value("--scheduler ADDRESS", "run on this Dask cluster")
-    add.switch("--overwrite", "let the report replace a file of another kind")
-    add.value("--report FILE", "write an HTML report")
-    add.value("--export FOLDER", "write tables as CSV and LaTeX, figures as SVG and PDF")
+    add.repeated(
+        "--order COLUMNS", "Add an order of your own. End it with ... to fix only its start."
+    )
+    text = "Train these variants, from ilia1 to ilia5. The default is ilia1,ilia2."
+    add.value("--variants A,B", text, default="ilia1,ilia2")
+    text = "Say whether to train the conventional network too, which takes all columns at once."
+    add.yes_or_no("--batch", text, default=True)
+    add.value("--seeds N", "Run each ordering N times. The default is 20.", type=whole, default=20)
+    add.value("--splits N", "Draw N splits of the rows, in place of one.", type=whole)
+    add.value("--recipe A,B", "Use thesis (the default), modern or both.", default="thesis")
+    text = "Let K columns enter at each stage. The default is 1."
+    add.value("--at-a-time K", text, type=whole, default=1)
+    add.value("--metrics A,B", "Measure these too, by scikit-learn's names.", default="")
+    add.value("--store FILE", "Keep the runs in this file, so that the same command can resume.")
+    add.value("--scheduler ADDRESS", "Run on the Dask cluster at this address.")
+    add.value("--report FILE", "Write a report to this HTML file.")
+    add.value(
+        "--export FOLDER", "Write the tables as CSV and LaTeX, and the figures as SVG and PDF."
+    )
+    overwrite_option(add)
     training_options(add)
 
 
 COMMANDS = {
-    "fit DATA -o FILE": ("train a model on a file", fit_options),
-    "evaluate MODEL DATA": ("measure a model on rows whose answers are known", evaluate_options),
-    "predict MODEL DATA": ("answer for each row, as CSV", predict_options),
-    "add MODEL DATA -o FILE": ("teach a model new columns, without retraining it", add_options),
-    "update MODEL DATA -o FILE": ("teach a model new rows, levels and classes", update_options),
-    "drop MODEL DATA --columns COLUMNS -o FILE": ("make a model do without columns", drop_options),
-    "show MODEL": ("list a model's columns and history", show_options),
-    "export MODEL -o FILE": ("write a model as ONNX, or one version of it alone", export_options),
-    "order DATA": ("rank the features", order_options),
-    "study DATA ...": ("compare feature orderings, variants, recipes and baselines", study_options),
+    "fit DATA -o FILE": ("Train a model on a table.", fit_options),
+    "evaluate MODEL DATA": ("Measure a model on rows whose answers are known.", evaluate_options),
+    "predict MODEL DATA": ("Answer for each row, as CSV.", predict_options),
+    "add MODEL DATA -o FILE": ("Teach a model new columns, without starting over.", add_options),
+    "update MODEL DATA -o FILE": ("Teach a model new rows, levels and classes.", update_options),
+    "drop MODEL DATA --columns COLUMNS -o FILE": ("Make a model do without columns.", drop_options),
+    "replace MODEL DATA --specialist NAME -o FILE": (
+        "Replace one specialist of a multi-network model.",
+        replace_options,
+    ),
+    "show MODEL": ("List a model's columns and its history.", show_options),
+    "export MODEL -o FILE": ("Write a model as ONNX, or save one part of it.", export_options),
+    "order DATA": ("Rank a table's columns.", order_options),
+    "study DATA ...": ("Compare orderings, variants, recipes and baselines.", study_options),
 }
 
 
@@ -270,7 +341,7 @@ def build_parser() -> Parser:
     firsts = "\n".join(examples.split("\n")[0] for examples in EXAMPLES.values())
     parser = Parser(
         prog="ialcore",
-        description="Neural networks that learn a table's columns one at a time.",
+        description="ialcore trains neural networks that learn a table's columns one at a time.",
         epilog=f"examples:\n{firsts}\n\n"
         "Results go to standard output, and everything else to standard error.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -283,20 +354,24 @@ def build_parser() -> Parser:
             name,
             help=summary,
             usage=f"ialcore {usage} [options]",
-            description=f"{summary[0].upper()}{summary[1:]}.",
+            description=summary,
             epilog=f"examples:\n{EXAMPLES[name]}",
             formatter_class=parser.formatter_class,
             allow_abbrev=False,
         )
         add = Options(command)
         own_options(add)
-        add.switch("--json", "print the result as JSON")
+        add.switch("--json", "Print the result as JSON.")
         if "DATA" not in usage:
             continue
         if name in ("fit", "order", "study"):
-            what = "the split's seed" if name == "study" else "the same seed gives the same result"
-            add.value("--seed", f"{what}; by default 0", type=whole, default=0)
+            what = (
+                "The splits start from this seed"
+                if name == "study"
+                else "One seed gives one result"
+            )
+            add.value("--seed", f"{what}. The default is 0.", type=whole, default=0)
         else:
-            add.value("--seed", "has no effect: the model keeps its own", type=whole)
+            add.value("--seed", "This has no effect, since the model keeps its own.", type=whole)
         reading_options(add)
     return parser

@@ -1,8 +1,11 @@
 """ialcore predict"""
 
+import csv
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +34,21 @@ def explanation(model: Estimator, X: pd.DataFrame, targets: Sequence[str]) -> pd
     return parts.set_axis([f"part_{title}_{name}" for title in titles for name in names], axis=1)
 
 
+def is_earlier_output(matched: ModelAndFile, carried: Sequence[str], path: Path) -> bool:
+    """CSV has no place for a mark, so it must have only columns that this command writes."""
+    model = matched.estimator
+    outputs = map(str, [*matched.notes.targets, *quantiles_of(model)])
+    answer = re.compile(
+        "|".join(["prediction(_[0-9]+)?", *(f"prediction_{re.escape(n)}" for n in outputs)])
+    )
+    specialists = [f"{re.escape(name)}( .+)?" for name in getattr(model, "specialists_", ())]
+    further = re.compile("|".join(["(probability|part)_.+", *specialists]))
+    with path.open(encoding="utf-8", errors="replace") as file:
+        header = next(csv.reader([file.readline(2**24)]))
+    others = [name.removeprefix("'") for name in header if not answer.fullmatch(name)]
+    return len(others) < len(header) and all(n in carried or further.fullmatch(n) for n in others)
+
+
 def answers(
     model: Estimator, X: pd.DataFrame, args: Namespace, targets: Sequence[str]
 ) -> list[pd.DataFrame]:
@@ -51,13 +69,23 @@ def answers(
 
 
 def run(args: Namespace) -> None:
-    if Path(args.output or "").suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json"):
+    if Path(args.output or "").suffix.lower() in (
+        ".xlsx",
+        ".xls",
+        ".ods",
+        ".parquet",
+        ".json",
+        ".gz",
+        ".zip",
+    ):
         raise ValueError(f"predict writes CSV, so {args.output} should end in .csv")
-    check_output(args.output, [args.model, args.data, args.join], args.overwrite, "prediction")
     matched = ModelAndFile(args)
     model = matched.estimator
-    names = matched.model_columns()
     carried = matched.find(args.id)
+    inputs = [args.model, args.data, args.join]
+    is_own = partial(is_earlier_output, matched, carried)
+    check_output(args.output, inputs, args.overwrite, "prediction", is_own)
+    names = matched.model_columns()
     if args.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("--probabilities is for classification, and this model predicts numbers")
     if args.explain and not hasattr(model, "explain"):
@@ -67,15 +95,11 @@ def run(args: Namespace) -> None:
 
     # The file is read in pieces; the answers wait, so that a late error leaves no half result.
     pieces = []
-    for part in matched.raw.batches():
-        if len(table := part.rename_columns(matched.raw.names)):
-            ids = [table[name].cast(pa.string()).to_pandas().rename(name) for name in carried]
-            X = matched.features(table, names)
-            answered = answers(model, X, args, matched.notes.targets)
-            pieces.append(pd.concat(ids + answered, axis=1))
-            matched.reader.move_to(matched.reader.file.rows[len(table) :])
-    if not pieces:
-        raise ValueError(f"{matched.raw.name} has no rows of data")
+    for table in matched.raw.batches():
+        ids = [table[name].cast(pa.string()).to_pandas().rename(name) for name in carried]
+        X = matched.features(table, names)
+        pieces.append(pd.concat(ids + answers(model, X, args, matched.notes.targets), axis=1))
+        matched.reader.move_to(matched.reader.file.rows[len(table) :])
     result = pd.concat(pieces, ignore_index=True)
     del pieces
     matched.say_contents(names, len(result))

@@ -7,7 +7,7 @@ from io import StringIO
 from shutil import get_terminal_size
 from time import monotonic
 
-from ialcore.cli.output import printable
+from ialcore._utils.messages import printable
 from ialcore.estimators.ial import IAL
 
 QUIET_SECONDS = 0.5  # a shorter training shows nothing

@@ -1,19 +1,14 @@
 """ialcore show"""
 
 from argparse import Namespace
-from math import isnan
 
 import pandas as pd
 
 from ialcore._utils.messages import listed
 from ialcore._utils.outputs import check_output
-from ialcore.cli.output import aligned, say, show, show_json
+from ialcore.cli.output import aligned, figure, say, score_lines, show, show_json
 from ialcore.estimators.ial import IAL
 from ialcore.io.models.archive import read_file
-
-
-def figure(value: float) -> str:
-    return "" if isnan(value) else f"{value:.4g}"
 
 
 def schema_lines(schema: pd.DataFrame) -> str:
@@ -50,7 +45,7 @@ def run(args: Namespace) -> None:
         from ialcore.plotting.canvas import new_figure, save_figure
         from ialcore.plotting.history import size_for
 
-        check_output(args.plot, [args.model])
+        check_output(args.plot, [args.model], args.overwrite, "picture")
         axes = new_figure(*size_for(model.model_)).subplots()
         save_figure(model.plot_history(axes), args.plot)
         say(f"Wrote {args.plot}")
@@ -64,6 +59,9 @@ def run(args: Namespace) -> None:
     show(f"{kind}{target}" + (f", with the classes {listed(classes)}" if classes else ""))
     if notes.time:
         show(f"Rows are ordered in time by {notes.time!r}")
+    show(*score_lines(model, notes.targets))
+    if specialists := getattr(model, "specialists_", None):
+        show(f"Its specialists are {listed(specialists)}")
     show("", schema_lines(model.schema_))
     if history is not None:
         show("", history_lines(history))

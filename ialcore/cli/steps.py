@@ -4,14 +4,13 @@ from argparse import Namespace
 from collections.abc import Callable
 from math import isnan
 
-import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
 from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.options import times_in
-from ialcore.cli.output import show, show_json
+from ialcore.cli.output import score_lines, show, show_json
 from ialcore.cli.progress import showing_progress
 from ialcore.estimators.ial import IAL
 from ialcore.io.models.archive import write_file
@@ -40,8 +39,6 @@ class StepOnFile:
     def take(self, step: Callable[..., object], X: pd.DataFrame, **options: object) -> Verdict:
         """Call one of the model's methods with the training rows."""
         matched, y = self.matched, self.y
-        if y.dtype == object and self.model.classes_.dtype != object:
-            y = np.array(y.tolist())
         rows, further = Split.of(matched.raw, self.table, self.kept, self.split_by).training(X, y)
         if self.time in self.table.column_names:
             further["time"] = times_in(self.table, matched.reader, str(self.time))[rows]
@@ -58,10 +55,14 @@ class StepOnFile:
         if args.json:
             groups = verdict.verdicts.reset_index()
             facts["validation_loss"] = self.model.validation_loss_
+            facts["validation_scores"] = getattr(self.model, "validation_scores_", None)
             show_json({"model": args.output, **verdict._asdict(), "groups": groups, **facts})
             return
         if self.is_forecast and verdict.accepted and self.model.validation_loss_ != verdict.loss:
             lines = [*lines, f"Validation loss on later rows: {self.model.validation_loss_:.4g}"]
+        if verdict.accepted:
+            where = " on later rows" * self.is_forecast
+            lines = [*lines, *score_lines(self.model, self.matched.targets, where)]
         remark = "" if verdict.accepted else f", which predicts as before; {hint}"
         show(*lines, f"Wrote {args.output}{remark}")
 

@@ -9,7 +9,7 @@ from ialcore.cli.options import commas, feature_groups, own_order, read_data
 from ialcore.cli.output import say, show, show_json
 from ialcore.cli.parser import build_parser
 from ialcore.data.dataset import Dataset
-from ialcore.study.api import Study, run_request
+from ialcore.study.api import Study, check_places, run_request
 from ialcore.study.plan.metrics import find_metrics
 from ialcore.study.plan.orderings import labelled
 from ialcore.study.plan.output import Output
@@ -96,10 +96,10 @@ def show_tables(study: Study) -> None:
 def run(args: Namespace) -> None:
     if args.plan:
         request, output = planned(args)
-        output.check(args.overwrite)
+        check_places(output, args.overwrite)
     elif args.data:
         output = Output(args.store, args.report, args.export, args.data)
-        output.check(args.overwrite)
+        check_places(output, args.overwrite)
         request = from_options(args)
     else:
         raise ValueError("name a data set, or give --plan FILE")
@@ -112,4 +112,4 @@ def run(args: Namespace) -> None:
     if output.report:
         say(f"Wrote {study.report(output.report)}")
     if output.export:
-        say(f"Wrote {len(study.export(output.export))} files to {output.export}")
+        say(f"Wrote {len(study.export(output.export, args.overwrite))} files to {output.export}")

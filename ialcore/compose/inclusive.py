@@ -34,7 +34,7 @@ class InclusiveModel:
     def positions(self, y: ArrayLike, n_rows: int) -> NDArray[np.intp]:
         """Each row's position in `classes`."""
         named = self.classes[: len(self.classes) - self.inclusive].tolist()
-        return class_positions(y, n_rows, named)
+        return class_positions(y, n_rows, named, self.classes[-1])
 
     @property
     def sorting(self) -> NDArray[np.intp]:
@@ -58,17 +58,27 @@ def is_indicator(y: ArrayLike) -> bool:
     return np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1
 
 
-def class_positions(y: ArrayLike, n_rows: int, classes: list[object]) -> NDArray[np.intp]:
-    """From labels or 0/1 rows; a row of none of the classes gets len(classes)."""
+def class_positions(
+    y: ArrayLike, n_rows: int, classes: list[object], other: object
+) -> NDArray[np.intp]:
+    """From labels or 0/1 rows; a row of none of the classes gets len(classes).
+
+    Such a row is all zeros, or has its 1 in one further column: the last, unless they are named.
+    """
     if not is_indicator(y):
         positions = positions_in(classes, checked_y(y, n_rows, classify=True))
         return np.where(positions < 0, len(classes), positions)
-    if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
-        y = y[classes]
+    if not isinstance(y, pd.DataFrame) and {*classes, other} == set(range(np.shape(y)[1])):
+        y = pd.DataFrame(y)  # `other` is the position of its column
+    if isinstance(y, pd.DataFrame) and set(y.columns) >= set(classes):
+        y = y[[*classes, *(name for name in y.columns if name not in classes)]]
     rows = checked_y(y, n_rows, classify=False)
     is_one_hot = np.isin(rows, (0, 1)).all() and rows.sum(axis=1).max() <= 1
-    if rows.shape[1] != len(classes) or not is_one_hot:
-        raise ValueError(f"target rows must have {len(classes)} values: zeros, and at most one 1")
+    if rows.shape[1] - len(classes) not in (0, 1) or not is_one_hot:
+        raise ValueError(
+            f"each row of the target must have {len(classes)} values, or one more for the other "
+            "rows; one of them may be 1, and the rest must be 0"
+        )
     return np.where(rows.any(axis=1), rows.argmax(axis=1), len(classes))
 
 
@@ -83,8 +93,9 @@ def real_classes(y: ArrayLike, n_rows: int, given: ArrayLike | None, other: obje
             raise ValueError(f"classes must be distinct, and not include {other!r}")
         return classes
     if is_indicator(y):
-        return list(getattr(y, "columns", range(np.asarray(y).shape[1])))
-    found = find_classes(checked_y(y, n_rows, classify=True)).tolist()
+        found = list(getattr(y, "columns", range(np.asarray(y).shape[1])))
+    else:
+        found = find_classes(checked_y(y, n_rows, classify=True)).tolist()
     return [label for label in found if label != other]
 
 
@@ -92,7 +103,7 @@ def unfitted_model(
     y: ArrayLike, n_rows: int, given: ArrayLike | None, other: object, by_threshold: bool
 ) -> InclusiveModel:
     classes = real_classes(y, n_rows, given, other)
-    counts = np.bincount(class_positions(y, n_rows, classes), minlength=len(classes) + 1)
+    counts = np.bincount(class_positions(y, n_rows, classes, other), minlength=len(classes) + 1)
     if absent := [classes[k] for k in np.flatnonzero(counts[:-1] == 0)]:
         raise ValueError(f"no row belongs to the classes {listed(absent)}")
     inclusive = bool(counts[-1]) or by_threshold

@@ -46,6 +46,10 @@ def decimal_mark(cells: Cells, by_point: Mask, by_comma: Mask) -> str | None:
 def parse_numbers(cells: Cells) -> Floats:
     bare, by_point, by_comma = bare_numbers(cells.text)
     mark = decimal_mark(cells, by_point, by_comma)
+    if cells.told.decimal:
+        is_other = by_point & ~by_comma if mark == "," else by_comma & ~by_point
+        if (is_other := is_other & ~cells.is_gap).any():
+            cells.fail(is_other, f"does not have the decimal mark {mark!r} that was given")
     if mark in (".", ","):
         cells.style = cells.style._replace(decimal=mark)
     elif (doubtful := by_point & by_comma & matches(bare, "[.,][0-9]")).any():
@@ -82,7 +86,7 @@ def parse_moments(cells: Cells) -> Floats:
     with suppress(pa.ArrowInvalid):  # the quick way, for ISO dates
         moments = pc.if_else(cells.is_gap, None, cells.text).cast(pa.timestamp("us"))
         return as_floats(moments.cast(pa.int64())) / 1e6
-    text = texts_that_match(cells, spelling.DATE)
+    text = texts_that_match(cells, f"{spelling.DATE}|{spelling.MONTH_OF_YEAR}")
     leading = text.str.extract(f"^{spelling.DAY_AND_MONTH}").astype(float)
     cells.style = cells.style._replace(dates=date_order(cells, leading))
 

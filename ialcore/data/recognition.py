@@ -58,6 +58,8 @@ def measure_of(cells: Cells, always: bool = False) -> Measure | None:
         return Flag()
     if 5 * sum(bool(re.search("[0-9]", text)) for text in glance) <= len(glance):
         return None
+    if all(map(spelling.is_season, glance)):
+        return None
     # A few repeated texts that only look like measures, such as 1:10 or 1.2.10, do well as levels.
     is_few = not always and len(cells.counts) <= min(FEW_VALUES, len(cells.values) / 2)
     if is_few and not cells.file and not all(map(spelling.is_plain, cells.spellings())):

@@ -13,7 +13,7 @@ import pandas as pd
 MISSING = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", r"\N")
 # Among words these may be real categories, so they are gaps only among numbers; in lower case.
 MISSING_NUMBER = (
-    *("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "nat"),
+    *("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "<null>", "nat", "~"),
     *("-", "--", "–", "—", ".", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"),
 )
 
@@ -21,14 +21,12 @@ DECORATION = "^\\+|[$€£¥₹%()]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$"
 GROUP_GAP = "([0-9])[ '’\u00a0\u202f]([0-9]{3})"
 TRAILING_MINUS = "^([0-9.,]+)-$"
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"
-WITH_POINT = (
-    rf"^-?(?:[0-9]+\.?[0-9]*|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
-)
+WITH_POINT = rf"^-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
 WITH_COMMA = (
-    rf"^-?(?:[0-9]+,?[0-9]*|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
+    rf"^-?(?:[0-9]+(?:,[0-9]*)?|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
 )
 
-PLAIN = re.compile(r"-?[0-9]+[.,]?[0-9]*")
+PLAIN = re.compile(r"-?[0-9]+(?:[.,][0-9]*)?")
 
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\\.?"
 TIME = r"(?:[T ,]+[0-9]{1,2}:[0-9]{2}[0-9:.]* ?(?i:am|pm|z|utc|[-+][0-9:]+)?)?"
@@ -37,6 +35,9 @@ DATE = (
     rf"^(?:[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}|{DAY_AND_MONTH}"
     rf"|[0-9]{{1,2}}\.?[- ]{MONTH},?[- ][0-9]{{2,4}}|{MONTH} [0-9]{{1,2}},? [0-9]{{4}}){TIME}$"
 )
+YEAR, TWELFTH = "(?:1[6-9]|2[01])[0-9]{2}", "(?:0[1-9]|1[0-2])"
+MONTH_OF_YEAR = rf"^(?:{YEAR}[-/]{TWELFTH}|{TWELFTH}/{YEAR}|{MONTH}[- ]{YEAR})$"
+SEASON = re.compile("[0-9]{2}([0-9]{2})[-/]([0-9]{2})")
 CLOCK = r"^([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]*)?))? ?([aApP][mM])?$"
 DURATION = (
     r"^-?(?:[0-9]+ days?(?:,? \+?[0-9]+:[0-9]{2}:[0-9.]+)?|[0-9]+:[0-5][0-9]:[0-5][0-9][0-9.]*)$"
@@ -104,6 +105,12 @@ def bare(cell: str) -> str:
     cell = re.sub(DECORATION, "", cell.strip().replace("−", "-")).strip()
     cell = re.sub(GROUP_GAP, r"\1\2", re.sub(GROUP_GAP, r"\1\2", cell))
     return re.sub(TRAILING_MINUS, r"-\1", cell)
+
+
+def is_season(cell: str) -> bool:
+    """Two years in a row, as in 2010-11, which only looks like a month."""
+    found = SEASON.fullmatch(cell.strip())
+    return found is not None and (int(found[1]) + 1) % 100 == int(found[2])
 
 
 def is_gap(cell: str) -> bool:

@@ -14,6 +14,8 @@ from sklearn.utils import Tags
 from ialcore.data.frames import Frame, TableLike
 from ialcore.data.schema import describe
 from ialcore.estimators.matching import to_predict
+from ialcore.model.history import Model
+from ialcore.model.scores import score_table
 
 # By the estimator's id. It is kept apart from them, so that a copy of one is not in training.
 IN_TRAINING: dict[int, object] = {}
@@ -109,6 +111,17 @@ class MultilabelClassifier(Classifier):
 
 class Regressor(RegressorMixin, Estimator):
     _classify = False
+
+    @property
+    def validation_scores_(self) -> pd.DataFrame:
+        """The `rmse`, `mae` and `r2` on the validation rows, with a row for each target.
+
+        The errors are in the target's own units. With `loss="quantile"`, the table has each
+        quantile's `pinball_loss`. The figures are NaN if there were no validation rows.
+        """
+        if not isinstance(self._model, Model):
+            raise AttributeError("a multi-network model has no validation rows of its own")
+        return score_table(self._model.latest.score, self._model.target)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

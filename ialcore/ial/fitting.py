@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ialcore.core import Table
+from ialcore.core.measures import mean_net
 from ialcore.core.threads import ThreadPool
 from ialcore.data.cells import Mask
 from ialcore.data.examples import ClassWeight, Examples
@@ -23,6 +24,7 @@ from ialcore.ial.progress import Progress
 from ialcore.ial.screening import readings_for
 from ialcore.model.history import Method
 from ialcore.model.recipe import Recipe, StagePlan
+from ialcore.model.scores import with_units
 from ialcore.model.typical import typical_rows
 from ialcore.model.version import Version
 from ialcore.ordering.ranking import Ordering, rank
@@ -67,7 +69,7 @@ def grow_chains(
         plan = StagePlan.of(group, learner.packed.schema, learner.recipe)
         ensemble = ensemble.extend(plan, learner.threads)
         if progress:
-            progress.learned(group.name, ensemble.scores[-1])
+            progress.learned(group.name, ensemble.scores[-1], learner.target)
     return ensemble
 
 
@@ -85,7 +87,7 @@ def learn(
         learner = learner._replace(on_epoch=partial(progress.training, len(ensemble.chains)))
     finished = learner.finish(ensemble, bases, first)
     if progress and learner.variant.top:
-        progress.learned("top", finished.score)
+        progress.learned("top", finished.score, learner.target)
     return finished
 
 
@@ -130,6 +132,9 @@ def fit_version(
     learner = learner_for(variant, recipe, packed, target, options.threads, allowed)
     entering = learner.entering(groups)
     finished = learn(learner, learner.start(method.seed), entering, options.progress)
+    nets = [mean_net(finished.nets)] if packed.shared else finished.nets
+    answered = zip(nets, [member.validation for member in packed.members], strict=False)
+    finished = finished._replace(score=with_units(finished.score, target, packed.targets, answered))
     start = Version(
         packed.schema,
         target,

@@ -43,7 +43,7 @@ def stage_record(
 
 def left_out(group: Group, before: Score) -> StageRecord:
     """The record of a group that got no stage, so that the chain's figures stay as they were."""
-    return StageRecord((), group.name, 0, 0, 0, nan, *before, LEFT_OUT, 0.0)
+    return StageRecord((), group.name, 0, 0, 0, nan, before.loss, before.error, LEFT_OUT, 0.0)
 
 
 def add_grown(

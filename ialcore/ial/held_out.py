@@ -16,6 +16,7 @@ from ialcore.data.splitting import Indices
 from ialcore.data.targets import Target
 from ialcore.data.timeline import sequence
 from ialcore.model.records import Score
+from ialcore.model.scores import with_units
 from ialcore.model.version import Version
 
 STANDARD_ERRORS = 2.0  # to either side of a gain
@@ -81,7 +82,9 @@ class Scale(NamedTuple):
 
     def score(self, net: Net) -> Score:
         rows = Rows(self.shares * len(self.shares))
-        return Score(*assess(pack(net), pack(self.wanted), rows, self.target.objective))
+        nets, targets = pack(net), pack(self.wanted)
+        score = Score(*assess(nets, targets, rows, self.target.objective))
+        return with_units(score, self.target, targets, [(nets, rows)])
 
     def robust_gain(self, values: Floats) -> Gain:
         """With the few largest cut down to the next, or some wild rows would hide any gain."""

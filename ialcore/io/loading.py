@@ -9,7 +9,7 @@ from ialcore._utils.files import FilePath
 from ialcore._utils.messages import optional
 from ialcore.data.dataset import Dataset
 from ialcore.io.named import load_named
-from ialcore.io.proben1 import read_proben1
+from ialcore.io.proben1 import parse_proben1
 from ialcore.io.tables.roles import Roles, interpret
 from ialcore.io.tables.table import ColumnChoice, Dialect
 
@@ -37,10 +37,10 @@ def load_dataset(
     roles = Roles(target, task, drop, keep, text, split_by)
     is_chosen = [each is not None and np.size(each) > 0 for each in vars(roles).values()]
     if not dialect and not any(is_chosen):
-        if not path.is_file():
+        if not path.is_file() and not path.is_fifo() and source != "-":
             return load_named(source)
         if path.suffix == ".dt":
-            return read_proben1(path)
+            return parse_proben1(path.read_text("utf-8-sig"), path.name)
     optional("ialcore.io.tables.formats")
     from ialcore.io.tables.formats import open_table
 

@@ -58,7 +58,8 @@ def load_named(source: FilePath) -> Dataset:
     if name in UCI_INPUTS:
         return load_uci(name)
     if name in proben1.known_paths():
-        return proben1.read_proben1(in_data_folder(f"{name}.dt") or proben1.download(name))
+        path = in_data_folder(f"{name}.dt") or proben1.download(name)
+        return proben1.parse_proben1(path.read_text("utf-8-sig"), path.name)
     path = Path(source).expanduser()
     if path.exists():
         raise ValueError(f"{source} is not a regular file")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ialcore._utils.files import stem_of
 from ialcore._utils.messages import optional
 from ialcore.data.dataset import Dataset
 
@@ -42,32 +43,32 @@ def download(name: str) -> Path:
         ) from error
 
 
-def read_proben1(path: Path, encoding: str = "utf-8-sig") -> Dataset:
-    lines = [line for line in path.read_text(encoding).splitlines() if line.strip()]
+def parse_proben1(text: str, name: str) -> Dataset:
+    lines = [line for line in text.splitlines() if line.strip()]
     try:
         pairs = (line.split("=") for line in lines[: len(KEYS)])
         header = {key.strip().lower(): int(value) for key, value in pairs}
         bool_in, real_in, bool_out, real_out, train, validation, test = (header[k] for k in KEYS)
     except (KeyError, ValueError):
-        raise ValueError(f"{path.name} must start with the lines {'=, '.join(KEYS)}=") from None
+        raise ValueError(f"{name} must start with the lines {'=, '.join(KEYS)}=") from None
     n_inputs = bool_in + real_in
     shape = (train + validation + test, bool_out + real_out)
     try:
         rows = np.loadtxt(lines[len(KEYS) :], ndmin=2)
     except ValueError as error:
-        raise ValueError(f"{path.name} has a broken example: {error}") from None
+        raise ValueError(f"{name} has a broken example: {error}") from None
     X = rows[:, :n_inputs]
     Y = rows[:, n_inputs:]
     if Y.shape != shape or min(train, validation, test, n_inputs) < 1:
         raise ValueError(
-            f"{path.name} declares {shape[0]} examples of {n_inputs + shape[1]} values, "
+            f"{name} declares {shape[0]} examples of {n_inputs + shape[1]} values, "
             f"but has {rows.shape[0]} of {rows.shape[1]}"
         )
     # The hearta sets declare a boolean output but are regression, so the values decide too.
     labels = None if real_out else class_labels(Y)
     y = labels if labels is not None else Y[:, 0] if shape[1] == 1 else Y
     task = "regression" if labels is None else "classification"
-    return Dataset(np.ascontiguousarray(X), y, path.stem, task, (train, validation, test))
+    return Dataset(np.ascontiguousarray(X), y, stem_of(name), task, (train, validation, test))
 
 
 def class_labels(Y: np.ndarray) -> np.ndarray | None:

@@ -26,6 +26,7 @@ from ialcore.mlp.problem import Problem
 from ialcore.mlp.solvers import SOLVERS, solver_names
 from ialcore.model.history import Model, Step
 from ialcore.model.records import Score, SolverRun
+from ialcore.model.scores import with_units
 from ialcore.model.version import Version
 
 ACTIVATIONS = ("tanh", "logistic", "relu", "linear")
@@ -184,11 +185,15 @@ def fit_network(
         layers, epochs, reason = SOLVERS[name](layers, problem)
         layers.check_finite()
         runs.append(SolverRun(name, epochs, reason))
-    trainer = Trainer(layers.wired(target.loss, Epoch_BP_Link), data)
+    network = layers.wired(target.loss, Epoch_BP_Link)
+    trainer = Trainer(network, data)
     (loss,) = trainer.loss()
     if not np.isfinite(loss):
         raise ValueError(DIVERGED)
-    score = Score(trainer.loss(data.validation)[0]) if data.validation else Score()
+    score = Score()
+    if data.validation:
+        answered = ((network.run(data.inputs, raw=True), rows) for rows in [data.validation])
+        score = with_units(Score(trainer.loss(data.validation)[0]), target, data.targets, answered)
     return model_of(schema, target, layers, score, runs, loss)
 
 

@@ -7,10 +7,11 @@ import pandas as pd
 
 
 class Score(NamedTuple):
-    """On the validation rows; NaN without any."""
+    """On the validation rows; NaN without any. `in_units` has a regression's figures by output."""
 
     loss: float = nan
     error: float = nan
+    in_units: tuple[tuple[float, ...], ...] = ()
 
 
 class StageRecord(NamedTuple):

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from ialcore._utils.files import FilePath, replacing
 from ialcore._utils.messages import unknown
+from ialcore._utils.outputs import MAKER
 
 FORMATS = ("svg", "pdf", "png")
 
@@ -51,4 +52,4 @@ def figure_format(path: FilePath) -> str:
 def save_figure(figure: Figure, path: FilePath) -> None:
     kind = figure_format(path)
     with replacing(path) as file:
-        figure.savefig(file, format=kind, dpi=150)
+        figure.savefig(file, format=kind, dpi=150, metadata={"Creator": MAKER})

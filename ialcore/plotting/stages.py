@@ -2,9 +2,9 @@
 
 from typing import cast
 
-from ialcore.data.targets import ClassTarget
 from ialcore.model.history import Model, Step
 from ialcore.model.records import StageRecord
+from ialcore.model.scores import shown_error
 from ialcore.plotting.canvas import Axes, Figure, colour, plain, shown_figure, tidy
 
 MOST_LABELS = 40
@@ -29,31 +29,29 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     steps = stages_by_step(model)
     names = [plain(stage.group, 18) for _, stages in steps for stage in stages]
     ax = ax or shown_figure(min(12, 4.5 + 0.2 * len(names)), 4).subplots()
+    measure, figure = shown_error(model.target)
     end = 0
     for number, (step, stages) in enumerate(steps):
         assert step.version is not None
         places = range(end + 1, end + len(stages) + 1)
         start, end = end + 0.5, end + max(len(stages), not names)
         if stages:
-            errors = [stage.validation_error for stage in stages]
+            errors = [figure(stage.validation_loss, stage.validation_error) for stage in stages]
             ax.plot(places, errors, "o-", color=colour(0), markersize=4, label="chain")
-        error = step.version.score.error
-        if number and step.verdict:
-            error = step.verdict.error if step.verdict.error >= 0 else error
+        error = figure(step.version.score.loss, step.version.score.error)
+        if number and (verdict := step.verdict):
+            error = figure(verdict.loss, verdict.error) if verdict.error >= 0 else error
+            before = figure(verdict.loss_before, verdict.error_before)
             ax.axvline(start, color="0.6", ls=":", label="addition")
-            ax.plot([start, end], [step.verdict.error_before, error], "--", color=colour(1), lw=1)
-            label = "before, on its rows"
-            ax.plot(
-                start, step.verdict.error_before, "D", color=colour(1), mfc="white", label=label
-            )
+            ax.plot([start, end], [before, error], "--", color=colour(1), lw=1)
+            ax.plot(start, before, "D", color=colour(1), mfc="white", label="before, on its rows")
         if latest.has_top:
             ax.plot(end, error, "D", color=colour(1), label="with its top")
     if len(names) <= MOST_LABELS:
         ax.set_xticks(range(1, len(names) + 1), names, rotation=45, ha="right")
-    metric = "% wrong" if isinstance(model.target, ClassTarget) else "E"
     n_left_out = len(latest.stages) - len(names)
     rest = f"; {n_left_out:,} more were left out" if n_left_out else ""
-    ax.set(xlabel=f"features, in the order learned{rest}", ylabel=f"validation error ({metric})")
+    ax.set(xlabel=f"features, in the order learned{rest}", ylabel=f"validation {measure}")
     ax.set_title(f"{model.method.variant}, {plain(model.method.recipe.name)} recipe", loc="left")
     lines, labels = ax.get_legend_handles_labels()
     once = dict(zip(labels, lines, strict=True))

@@ -9,8 +9,9 @@ from ialcore._utils.files import FilePath
 from ialcore._utils.progress import Report, reporter
 from ialcore.data.groups import FeatureGroups
 from ialcore.study.plan.baselines import Baselines, named_baselines
-from ialcore.study.plan.metrics import find_metrics
+from ialcore.study.plan.metrics import IN_TARGET_UNITS, find_metrics
 from ialcore.study.plan.orderings import Orderings, labelled
+from ialcore.study.plan.output import Output
 from ialcore.study.plan.recipes import Recipes, find_setups
 from ialcore.study.plan.request import (
     DEFAULT_ORDERINGS,
@@ -68,11 +69,11 @@ class Study(Results):
 
         return write_report(self, path)
 
-    def export(self, folder: FilePath) -> list[Path]:
+    def export(self, folder: FilePath, overwrite: bool = False) -> list[Path]:
         """Write every table as CSV and LaTeX, and every figure as SVG and PDF."""
         from ialcore.study.report.export import export_all
 
-        return export_all(self, folder)
+        return export_all(self, folder, overwrite)
 
 
 def run_study(
@@ -135,6 +136,15 @@ def run_study(
     return run_request(request, n_jobs, store, scheduler, progress)
 
 
+def check_places(output: Output, overwrite: bool = False) -> None:
+    """Before any work is done."""
+    output.check(overwrite)
+    if output.export:
+        from ialcore.study.report.export import checked_folder
+
+        checked_folder(output.export, overwrite)
+
+
 def run_request(
     request: Request,
     n_jobs: int | None,
@@ -143,6 +153,10 @@ def run_request(
     progress: Report | bool,
 ) -> Study:
     sources, errors = loaded(request)
+    has_numbers = any(not source.data.classify for source in sources.values())
+    is_thesis = all(setup.recipe.outputs == "logistic" for setup in request.setups.values())
+    if has_numbers and not is_thesis and not request.metrics:  # only the thesis reports E alone
+        request = replace(request, metrics=find_metrics(IN_TARGET_UNITS))
     with (
         opened_to_write(store) as kept,
         working(n_jobs, scheduler) as workers,
@@ -178,7 +192,7 @@ def run_plan(
 
     request, output = read_plan(path)
     output.make_folders()
-    output.check()
+    check_places(output)
     study = run_request(request, n_jobs, output.store, scheduler, progress)
     if output.report:
         study.report(output.report)

@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
@@ -79,4 +80,22 @@ def test_the_divisibility_example(hidden, most):
     assert (
         np.median(runpy.run_path(str(EXAMPLES / "divisible.py"))["validation_errors"](hidden))
         <= most
+    )
+
+
+def test_a_target_may_have_a_column_for_the_other_rows():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    hot = np.eye(3)[X.argmax(axis=1)]
+    named = pd.DataFrame(hot, columns=["a", "b", "other"])[["other", "b", "a"]]
+
+    def chances(y, **options):
+        model = ialcore.InclusiveClassifier(random_state=0, **options).fit(X, y)
+        assert model.score(X, y) > 0.9
+        return model.predict_proba(X)
+
+    expected = chances(named[["a", "b"]])
+    assert np.array_equal(chances(named), expected)
+    assert np.array_equal(chances(hot, classes=["a", "b"]), expected)
+    assert np.array_equal(
+        chances(hot[:, [2, 0, 1]], other=0), chances(hot[:, :2], classes=[1, 2], other=0)
     )

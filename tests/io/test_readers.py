@@ -1,7 +1,16 @@
 """Files as people save them give the table that a clean one gives, or name what is wrong."""
 
+import bz2
+import gzip
+import io
+import lzma
+import os
+import threading
+import zipfile
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -40,7 +49,40 @@ def with_thousands(table):
     return table.assign(income=table["income"].map("${:,.2f}".format))
 
 
+def zipped(**members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(table, **cells):
+    with pd.ExcelWriter(buffer := io.BytesIO(), "openpyxl") as book:
+        table.to_excel(book, index=False)
+        for place, value in cells.items():
+            book.sheets["Sheet1"][place] = value
+    return buffer.getvalue()
+
+
+def records(table, **options):
+    return table.astype({"joined": str}).to_json(orient="records", **options)
+
+
 SAVED = {
+    "gzip": lambda t: gzip.compress(csv(t).encode()),
+    "bzip2": lambda t: bz2.compress(csv(t).encode("utf-16")),
+    "xz": lambda t: lzma.compress(t.to_parquet()),
+    "zstd": lambda t: pa.compress(csv(t).encode(), "zstd", asbytes=True),
+    "zip from a Mac": lambda t: zipped(**{"d/": "", "d/t.csv": csv(t), "__MACOSX/d/._t.csv": "x"}),
+    "JSON Lines": lambda t: records(t, lines=True).replace("\n", "\r\n\n"),
+    "a JSON list": lambda t: records(t, indent=1),
+    "pandas' index": lambda t: t.set_axis(np.arange(len(t)) * 7 % 100).to_csv(),
+    "pandas' index, saved twice": lambda t: csv(pd.read_csv(io.StringIO(t.to_csv()))),
+    "R's row names": lambda t: t.to_csv(sep=" ", index_label=False, na_rep="NA", quoting=2),
+    "tabs, some doubled": lambda t: csv(t, sep="\t", na_rep="?", quoting=2).replace("0\t", "0\t\t", 9),
+    "dashes for units": lambda t: csv(t).replace("\n", "\n-,-,-,EUR,-,-,-\n", 1),
+    "a padded note": lambda t: csv(t) + ",,,,,,\nSource: a survey,,,,,,\n",
+    "a workbook with notes around": lambda t: workbook(t, J2="checked", A250="Source", ZZ9=1),
     "semicolons and decimal commas": lambda t: csv(t, sep=";", decimal=","),
     "quoted decimal commas": lambda t: csv(t, decimal=","),
     "tabs": lambda t: csv(t, sep="\t"),
@@ -116,6 +158,21 @@ def test_a_workbook_with_a_title_and_an_empty_first_sheet(customers, read, tmp_p
         ),
         ("a,y\n1,p|q\n2,r|s\n3,p|q\n", [[1], [2], [3]], ["p|q", "r|s", "p|q"]),
         ("a,b,y\n" + "1,2,3\n2,1,1\n" * 3 + "9,9,12\n", [[1, 2], [2, 1]] * 3, [3, 1] * 3),
+        ('18.0   8  \t1\t"a  b"\n15.0   6  \t2\t"c"\n', [[18, 8, 1], [15, 6, 2]], ["a  b", "c"]),
+        ('a, y\n1, "p, ""q"""\n2, "r"\n', [[1], [2]], ['p, "q"', "r"]),
+        (
+            "|1x3 a note\n1, 5, low.\n2, 7, high.\n3, 4, low.\n",
+            [[1, 5], [2, 7], [3, 4]],
+            ["low", "high", "low"],
+        ),
+        ("a,y\n1,Inc.\n2,Ltd.\n", [[1], [2]], ["Inc.", "Ltd."]),
+        ("a,y\n1,Bb\n2,BB\n3,bb\n4,other\n", [[1], [2], [3], [4]], ["Bb", "BB", "bb", "other"]),
+        ("a,y\n1,Ab\n2,AB\n3,ab\n4,?\n", [[1], [2], [3]], ["Ab", "AB", "ab"]),
+        ("C# skill,y\nlow,u\nlow,v\nhigh,v\n", [["low"], ["low"], ["high"]], ["u", "v", "v"]),
+        ("2 2 1\n1 2 0\n3 4 1\n", [[1, 2], [3, 4]], [0, 1]),
+        ("2 1 2\n5\n-1 1\n6\n1 -1\n", [[5], [6]], [1, 0]),
+        ("1 7:1 199999:2\n0 7:3\n", [[1, 2], [3, 0]], [1, 0]),
+        ('{"a": 1, "y": "u"}\n{"y": 2, "a": "3"}\n', [[1], [3]], ["u", "2"]),
         ("a,y\n1,hid\n2,hId\n3,None\n4,\n", [[1], [2], [3]], ["hid", "hId", "None"]),
         ("a,p,q\n1,0,1\n2,1,0\n" + "3,1,0\n" * 18, [[1], [2]] + [[3]] * 18, ["q"] + ["p"] * 19),
     ],
@@ -151,6 +208,20 @@ def test_small_files(read, text, X, y):
         ("a,b\n", "no rows", None),
         ("4 2 1\n1 2\n0\n", "promises 4 rows", None),
         (b"PK\x03\x04broken", "spreadsheet", None),
+        (zipped(**{"[Content_Types].xml": "<"}), "not a readable spreadsheet", None),
+        (zipped(a="1,2", b="3,4"), "archive of 2 files .'a', 'b'", None),
+        (gzip.compress(b"a,y\n1,u\n2,v\n")[:-9], "cannot read file: Compressed file ended", None),
+        ("w,h\nu,1,2\nv,3,4\nu,5,6\n", "2 names, but its rows 3 cells", {"target": 0}),
+        ('{\n "a": {"0": 1}\n}', "one object for each row", None),
+        ("1,3 1:0.5\n2 2:1\n", "several labels", None),
+        (
+            "@relation r\n@attribute a real\n@attribute y {u,v}\n@data\n1,u\nx,v\n",
+            "'x' is not a number",
+            None,
+        ),
+        (b"$FL2@(#) SPSS DATA FILE\0", "an SPSS file", None),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), "an R file", None),
+        ("\n<!DOCTYPE html>\n<html>", "a web page", None),
     ],
 )
 def test_doubts_name_their_cause(read, text, cause, fix):
@@ -186,3 +257,93 @@ def test_any_content_gives_a_table_or_a_plain_error(read, content):
         assert str(error)
     else:
         assert data.X.shape[0] == len(data.y)
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (lambda table, file: table.to_stata(file), "Stata"),
+        (lambda table, file: table.to_stata(file, version=118), "Stata"),
+        (pd.DataFrame.to_feather, "Feather"),
+        (pd.DataFrame.to_pickle, "pickle"),
+        (lambda table, file: np.save(file, table.to_numpy()), "NumPy"),
+    ],
+)
+def test_other_programs_files_are_refused_by_name(read, write, name):
+    write(pd.DataFrame({"a": [1.0, 2.0], "y": [0, 1]}), file := io.BytesIO())
+    with pytest.raises(ValueError, match=f"{name}.*save its table as CSV"):
+        read(file.getvalue())
+
+
+ZIPS, REGIONS = ["010", "20", "010", "20"], ["NA", "EU", "na", "NA"]
+CELLS = list(zip(REGIONS, ["007", "008", "010", "007"], ZIPS, "1234", strict=True))
+
+
+def rows(pattern):
+    return "".join(pattern.format(*row) + "\n" for row in CELLS)
+
+
+DECLARED = {
+    "ARFF": "@relation r\n@attribute n numeric % it's a count\n@attribute zip string\n"
+    "@attribute y {EU,NA,na}\n@data\n" + rows("{1},'{2}',{0} % 100% sure, 'really'"),
+    "sparse ARFF": "@relation r\n@attribute n real\n@attribute zip {010,20}\n@attribute y {NA,EU,na}\n"
+    "@data\n{0 7}\n{0 8, 1 '20', 2 EU}\n{0 10,2 na}\n{ 0 7, 1 20 }\n",
+    "KEEL": "@relation r\n@attribute y{EU,NA,na}\n@attribute n real[0,9]\n@attribute zip {010, 20}\n"
+    "@attribute id integer [1,4]\n@inputs n, zip\n@output y\n@data\n" + rows("{}, {}, {}, {}"),
+    "Orange": "y\tn\tzip\tid\nEU NA na\tc\td\tc\nclass\t\t\tmeta\n" + rows("{}\t{}\t{}\t{}"),
+    "Orange's one line": "cD#y,C#n,D#zip,i#id\n" + rows("{},{},{},{}"),
+    "Parquet": pd.DataFrame({"n": [7, 8, 10, 7], "zip": ZIPS, "y": REGIONS}).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("form", DECLARED)
+def test_declared_types_and_outputs_are_believed(read, form):
+    data = read(DECLARED[form])
+    assert data.X.to_dict("list") == {"n": [7, 8, 10, 7], "zip": ZIPS}
+    assert data.y.tolist() == REGIONS
+
+
+def test_a_declared_target_settles_the_task(read):
+    head = "@relation r\n@attribute day date 'dd/MM/yyyy'\n@attribute y "
+    body = "\n@data\n" + "".join(f"0{1 + i % 9}/02/2024,{i % 3}\n" for i in range(60))
+    assert read(head + "numeric" + body).task == "regression"
+    data = read(head + "{0,1,2}" + body)
+    assert (data.task, set(data.X["day"].dt.month)) == ("classification", {2})
+    codes = pd.Categorical(np.arange(90) % 30)
+    table = pd.DataFrame({"plan": codes, "day": ["2024-03-01", "2024-03-02"] * 45, "y": codes})
+    data = read(table.to_parquet())
+    assert (data.task, data.y.tolist()) == ("classification", list(codes))
+    assert [dtype.kind for dtype in data.X.dtypes] == ["O", "M"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B-%Y"])
+def test_months_are_dates_and_seasons_are_not(read, form):
+    months = pd.date_range("2019-01-01", periods=24, freq="MS")
+    seasons = [f"{year}-{(year + 1) % 100:02}" for year in range(2002, 2014)] * 2
+    X = read(csv(pd.DataFrame({"a": months.strftime(form), "b": seasons, "y": range(24)}))).X
+    assert (X["a"].tolist(), X["b"].tolist()) == (months.tolist(), seasons)
+
+
+@pytest.mark.parametrize(("mark", "odd"), [(",", "28.9"), (".", "28,9")])
+def test_a_cell_that_contradicts_the_given_decimal_mark_is_named(read, mark, odd):
+    with pytest.raises(ValueError, match=f"data row 2: '{odd}' does not have the decimal mark"):
+        read(f"a;y\n1{mark}5;u\n{odd};v\n", decimal=mark)
+
+
+def test_a_named_pipe_is_read_like_a_file(customers, read, tmp_path):
+    os.mkfifo(pipe := tmp_path / "t.csv.gz")
+    content = gzip.compress(csv(customers).encode())
+    threading.Thread(target=pipe.write_bytes, args=[content], daemon=True).start()
+    data = load_dataset(pipe)
+    assert_frame_equal(plain(data), plain(read(csv(customers))))
+    assert data.name == "t"
+
+
+@pytest.mark.parametrize(
+    "cell", ["1" * 300_000 + "x", "1 " * 150_000, "\\'" * 150_000 + "%"], ids=len
+)
+def test_a_very_long_cell_is_read_whole(read, cell):
+    """In quadratic time, each of these would take many minutes."""
+    body = "".join(f"{i},{cell if i == 2 else 'u'}\n" for i in range(9))
+    assert read("a,y\n" + body).y[2] == cell.strip()
+    assert read("@relation r\n@attribute a real\n@attribute y string\n@data\n" + body).y[2]

@@ -1,6 +1,7 @@
 """Saving and loading: a zip of JSON and raw arrays, with no pickle inside."""
 
 import json
+import os
 import zipfile
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -18,6 +19,8 @@ from ialcore.io.models.reading import Reader
 from ialcore.io.models.writing import Writer, is_ours
 
 MAX_BYTES = 4 * 2**30
+# Files are written uncompressed. These leave room for one that was zipped again.
+LEAST_BYTES, MOST_COMPRESSION = 10_000_000, 20
 # The command line's notes of each loaded model, so that saving it again keeps them.
 NOTES: WeakKeyDictionary[object, stored.Notes] = WeakKeyDictionary()
 
@@ -41,15 +44,25 @@ def write_file(path: FilePath, estimator: Estimator, notes: stored.Notes | None 
         archive.writestr(zipfile.ZipInfo("arrays.bin"), writer.arrays.getbuffer())
 
 
-def read_archive(archive: zipfile.ZipFile) -> tuple[Estimator, stored.Notes]:
-    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES // 2**30} GiB")
-    text = archive.read("model.json")
+def member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than its entry declares. zipfile cannot so limit other methods than deflating."""
+    entry = archive.getinfo(name)
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it was compressed in another way than by deflating")
+    with archive.open(entry) as file:
+        return file.read(entry.file_size)
+
+
+def read_archive(archive: zipfile.ZipFile, file_size: int) -> tuple[Estimator, stored.Notes]:
+    limit = min(MAX_BYTES, max(LEAST_BYTES, MOST_COMPRESSION * file_size))
+    if sum(entry.file_size for entry in archive.infolist()) > limit:
+        raise ValueError(f"it unpacks past the limit of {limit:,} bytes for a file of its size")
+    text = member(archive, "model.json")
     content = json.loads(text)
     require(content["format"] == stored.NAME, "its name and format")
     if content["version"] > stored.VERSION:
         raise ValueError(f"it has format {content['version']}, from a newer ialcore")
-    arrays = archive.read("arrays.bin")
+    arrays = member(archive, "arrays.bin")
     if content["version"] == 1:
         content, arrays = migrated(text, arrays, content["notes"])
     whole = msgspec.convert(content, stored.File, strict=False)
@@ -61,7 +74,7 @@ def read_file(path: FilePath) -> tuple[Estimator, stored.Notes]:
     with Path(path).expanduser().open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return read_archive(archive)
+                return read_archive(archive, os.fstat(file.fileno()).st_size)
         except Exception as error:  # whatever a damaged file provokes, the cause is the file
             cause = error if isinstance(error, ValueError | zipfile.BadZipFile) else repr(error)
             raise ValueError(f"{path} is not a sound ialcore model file: {cause}") from error

@@ -107,6 +107,7 @@ class Version(Object):
     lookups: Array | None = None
     validation_loss: float = nan
     validation_error: float = nan
+    validation_scores: tuple[tuple[float, ...], ...] = ()
     groups: tuple[tuple[str, tuple[Count, ...]], ...] = ()
     stages: tuple[Count, ...] = ()
     typical: Array | None = None
@@ -200,6 +201,14 @@ class Notes(Object):
     missing: Names = ()
     time: str | None = None
     empty: Names = ()  # the columns that were set aside as that, and may fill
+    specialist_targets: dict[str, Names] = {}
+    # How the file was written, which settles what a later one leaves open.
+    header: bool | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    dates: Literal["dmy", "mdy"] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
 
 
 class File(Estimator):

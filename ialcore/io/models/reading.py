@@ -42,6 +42,7 @@ ESTIMATORS = {
     "MultiNetworkRegressor": MultiNetworkRegressor,
     "InclusiveClassifier": InclusiveClassifier,
 }
+MOST_CHARACTERS = 100_000_000
 RULES = {"Rprop": Rprop, "Adam": Adam, "Muon": Muon}
 CONTAINERS = {"float": float, "tuple": tuple, "dict": dict, "table": pd.DataFrame}
 as_dict = msgspec.structs.asdict
@@ -82,6 +83,9 @@ class Reader:
 
     def array(self, found: stored.Array) -> np.ndarray:
         if found.dtype in ("O", "U"):
+            lengths = [len(str(value)) for value in found.values or ()]
+            n_characters = max(lengths, default=0) * len(lengths)  # NumPy pads to the longest
+            require(found.dtype == "O" or n_characters <= MOST_CHARACTERS, "its labels")
             return np.array(found.values, found.dtype)
         dtype = stored.CODE if found.dtype == "code" else np.dtype(found.dtype)
         offset, size = place = found.offset, prod(found.shape) * dtype.itemsize
@@ -126,7 +130,7 @@ class Reader:
                 target=self.target(own.target),
                 blocks={blocks[k].name: blocks[k] for k in own.blocks},
                 members=own.members,
-                score=Score(own.validation_loss, own.validation_error),
+                score=Score(own.validation_loss, own.validation_error, own.validation_scores),
                 groups=tuple(Group(*group) for group in own.groups),
                 stages=tuple([stages[k] for k in own.stages]),
                 typical=self.array(own.typical) if own.typical else None,

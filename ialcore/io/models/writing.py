@@ -116,6 +116,7 @@ class Writer:
                 lookups=self.array(schema.lookups) if schema.lookups.size else None,
                 validation_loss=version.score.loss,
                 validation_error=version.score.error,
+                validation_scores=version.score.in_units,
                 groups=version.groups,
                 stages=positions(version.stages, stages),
                 typical=None if version.typical is None else self.array(version.typical),

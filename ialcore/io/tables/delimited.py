@@ -6,42 +6,36 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
-from charset_normalizer import from_bytes
-from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
 from ialcore._utils.cpus import count_workers
 from ialcore.data.spelling import is_value
-from ialcore.io.tables.grid import find_grid, usual_width
+from ialcore.io.tables.grid import SAMPLE_LINES, find_grid, usual_width
+from ialcore.io.tables.source import Source
 from ialcore.io.tables.table import Dialect, Expected, RawTable, folded
 
 SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # of two that fit equally, the earlier is meant
 SPOKEN = {"tab": "\t", r"\t": "\t", "space": SPACES}
 MOST_THREADS = 4
-SAMPLE_LINES = 300
 BLOCK_CHARACTERS = 2**21
+QUOTED = r'"(?:[^"]++|"")*+"'
+SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.]++(\s++[-+]?[\d.]++)++")
+
+csv.field_size_limit(2**31 - 1)  # the sample's cells may be as long as any other
 
 
-def encoding_of(path: Path) -> str:
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(2**18), b"")
-        telling = next((block for block in blocks if not block.isascii()), b"") + file.readline()
-    known = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(telling + b" " * (len(telling) % 2), cp_isolation=known, threshold=1).best()
-    if match is None:
-        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252; give its --encoding")
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+def single_spaced(line: str) -> str:
+    return " ".join(re.findall(rf"{QUOTED}|\S+", line) if '"' in line else line.split())
 
 
 def split_lines(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """Rows, and the line on which each starts; one more start ends the list."""
     if separator == SPACES:
-        lines = [" ".join(line.split()).removeprefix("# ") for line in lines]
+        lines = [single_spaced(line).removeprefix("# ") for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows = []
     starts = [0]
@@ -51,24 +45,25 @@ def split_lines(lines: Sequence[str], separator: str) -> tuple[list[list[str]], 
     return rows, starts
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], usual: str | None) -> str:
+    """The one that gives the most rows of one width, and leaves no runs of numbers in cells."""
+    spaced_width, spaced_share = usual_width(split_lines(lines, SPACES)[0])
+    all_decimal = not any(re.search(r"\D,|,\D", line) for line in lines[len(lines) // 2 :])
+
     def fitness(separator: str) -> float:
-        try:
-            rows = split_lines(lines, separator)[0]
-        except csv.Error:
-            return 0
+        rows = split_lines(lines, separator)[0]
         width, share = usual_width(rows)
-        # "1,5 2,5" splits evenly at commas too, but leaves pairs of numbers in its cells.
-        joined = sum(
-            any(re.fullmatch(r"\d+(\s+-?\d+)+", c.strip()) for c in row[1:-1] or row[1:])
-            for row in rows
-        )
-        if width < 2 or (separator == "," and 2 * joined > len(rows)):
+        if separator == "," or (separator == "\t" and share <= spaced_share):
+            # "1,5 2,5" splits evenly at commas too, and blanks that are mixed with tabs at tabs.
+            inner = [row[1:-1] or row[1:] for row in rows] if separator == "," else rows
+            runs = [[c for c in row if SEVERAL_NUMBERS.fullmatch(c.strip())] for row in inner]
+            if 2 * sum(not all(map(is_value, cells)) for cells in runs) > len(rows):
+                return 0
+        if width < 2 or (separator == "\t" and share < spaced_share == 1 and width <= spaced_width):
             return 0
         return share * {",": 0.7 if all_decimal else 1, SPACES: 0.6}.get(separator, 1)
 
-    all_decimal = not any(re.search(r"\D,|,\D", line) for line in lines[len(lines) // 2 :])
-    return max(SEPARATORS, key=fitness)
+    return max((usual, *SEPARATORS) if usual else SEPARATORS, key=fitness)
 
 
 def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
@@ -82,9 +77,9 @@ def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
                 quotes += line.count('"')
             text = "".join(more)
             if ' "' in text and separator != SPACES:  # Arrow takes a quote after a space for text
-                text = re.sub(f'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
+                text = re.sub(f"(?m)(^|{re.escape(separator)}) *+({QUOTED})", r"\1\2", text)
         if separator == SPACES:
-            text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+            text = "\n".join(map(single_spaced, text.split("\n")))
         yield text.removesuffix("\x1a").encode()
 
 
@@ -128,51 +123,41 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
         raise ValueError(f"the row {text[:60]!r} has {cells} cells, not {len(names)}{hint}")
     if quoted and (last := table[-1][-1].as_py()) != "end":
         raise ValueError(f"a quote is left open before {last[:30]!r}")
-    return without_empty_rows(table[: len(table) - quoted])
+    return table[: len(table) - quoted]
 
 
-def without_empty_rows(table: pa.Table) -> pa.Table:
-    empty = None
-    for column in reversed(table.columns):
-        is_blank = pc.or_(pc.equal(column, ""), pc.utf8_is_space(column))
-        empty = is_blank if empty is None else pc.and_(empty, is_blank)
-        if not pc.any(empty).as_py():
-            return table
-    return table.filter(pc.invert(empty))
-
-
-def read_delimited(path: Path, encoding: str, dialect: Dialect, expected: Expected) -> RawTable:
-    with path.open(encoding=encoding) as file:
-        lines = list(islice(file, SAMPLE_LINES))
+def read_delimited(source: Source, encoding: str, dialect: Dialect, expected: Expected) -> RawTable:
+    lines = list(islice(source.open(encoding), SAMPLE_LINES))
     if any("\0" in line for line in lines):
         raise ValueError("it is not a table in a known format, or is UTF-16 and needs --encoding")
+    usual = expected.dialect
     separator = SPOKEN.get(dialect.separator or "", dialect.separator)
     if not separator:
         is_one_column = lines and folded(lines[0].strip('"\n')) in map(folded, expected.names)
-        separator = "\t" if is_one_column else find_separator(lines)
+        separator = "\t" if is_one_column else find_separator(lines, usual.separator)
     if len(separator) != 1:
         raise ValueError(f"a separator is one character, tab or space, not {separator!r}")
     rows, starts = split_lines(lines, separator)
-    if separator == SPACES and len(wide := re.split(r"\s{2,}", lines[0].strip())) == len(rows[-1]):
+    if separator == SPACES and len(wide := re.split(r"\s{2,}|\t", lines[0].strip())) == len(
+        rows[-1]
+    ):
         rows[0] = [name.strip('#" ') for name in wide]  # names with single spaces in them
     grid = find_grid(rows, dialect.header, expected)
     workers = min(MOST_THREADS, count_workers(-1))
     size = max(BLOCK_CHARACTERS, 1000 * len(lines[-1]))
 
-    def batches() -> Iterator[pa.Table]:
-        with path.open(encoding=encoding) as file, ThreadPoolExecutor(workers) as pool:
-            try:
-                for _ in range(starts[grid.first]):
-                    file.readline()
-                parsing: deque[Future[pa.Table]] = deque()
-                for block in blocks(file, separator, size):
-                    parsing.append(pool.submit(parse, block, separator, grid.names, grid.remarks))
-                    if len(parsing) > workers:
-                        yield parsing.popleft().result()
-                yield from (future.result() for future in parsing)
-            except ValueError as error:
-                raise ValueError(f"cannot read {path.name}: {error}") from None
+    def parts() -> Iterator[pa.Table]:
+        file = source.open(encoding)
+        for _ in range(starts[grid.first]):
+            file.readline()
+        with ThreadPoolExecutor(workers) as pool:
+            parsing: deque[Future[pa.Table]] = deque()
+            for block in blocks(file, separator, size):
+                parsing.append(pool.submit(parse, block, separator, grid.names, grid.remarks))
+                if len(parsing) > workers:
+                    yield parsing.popleft().result()
+            yield from (future.result() for future in parsing)
 
-    decimal = grid.decimal or (";" if separator == ";" else None)
-    table = RawTable(path.name, grid.names, grid.has_header, batches, grid.remarks, decimal)
-    return table.trimmed(grid.blank)
+    decimal = grid.facts.get("decimal") or (usual.decimal if separator == usual.separator else None)
+    decimal = decimal or (";" if separator == ";" else None)
+    return grid.table(source.name, parts, separator=separator, decimal=decimal)

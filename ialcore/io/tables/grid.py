@@ -1,15 +1,21 @@
 """Finding the table in the first rows of a text file or sheet: its title, header and width."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from ialcore.data.headers import default_names
 from ialcore.data.spelling import decimal_mark, is_gap, is_value
-from ialcore.io.tables.table import Expected, folded, unique_names
+from ialcore.io.tables.declared import orange_header
+from ialcore.io.tables.margins import inside
+from ialcore.io.tables.table import Expected, RawTable, folded, unique_names
 
 Row = Sequence[str]
+SAMPLE_LINES = 300
 JUDGED_ROWS = 30
 MOST_TITLES = 30
 
@@ -18,9 +24,17 @@ class Grid(NamedTuple):
     first: int  # the first row of data
     names: list[str]
     has_header: bool
-    blank: list[int]  # columns with neither a name nor, in these rows, a value
-    decimal: str | None
+    columns: range  # without the margins, such as a trailing separator leaves
+    words: Collection[str]
     remarks: list[str]
+    facts: dict[str, Any]  # for the RawTable
+
+    def table(self, name: str, parts: Callable[[], Iterable[pa.Table]], **facts: Any) -> RawTable:
+        def own() -> Iterable[pa.Table]:
+            return inside(parts(), self.columns, self.words, self.remarks)
+
+        names = [self.names[j] for j in self.columns]
+        return RawTable(name, names, self.has_header, own, self.remarks, **self.facts | facts)
 
 
 def filled(row: Row) -> list[str]:
@@ -131,15 +145,31 @@ class Finder:
         return start
 
     def units(self, header: int) -> int | None:
-        """A row under the header with words over nearly all numbers."""
+        """A row under the header with words or dashes over nearly all numbers."""
         for i in [i for i in self.body if i > header][:1]:
-            over_values, values, _, repeated = evidence(self.rows[i], self.below(i), Expected())
-            if over_values > 1 and not values and not repeated and len(self.below(i)) > 2:
+            row = ["none given" if cell.strip() in ("-", "–") else cell for cell in self.rows[i]]
+            over_values, values, _, repeated = evidence(row, self.below(i), self.expected)
+            if over_values > 1 and not values and not repeated:
                 return i
         return None
 
 
+def own_columns(head: Row, data: Sequence[Row]) -> range:
+    """An empty column after the last name ends the table; what lies beyond it is notes."""
+    used = [
+        bool(name.strip()) or any(filled(row[j : j + 1]) for row in data)
+        for j, name in enumerate(head)
+    ]
+    named = [j for j, name in enumerate(head) if name.strip()]
+    if not named:  # a row's first cell may just be missing
+        return range(len(used) - used[::-1].index(True))
+    return range(used.index(True), [*used, False].index(False, named[-1]))
+
+
 def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> Grid:
+    if header is not False and (orange := orange_header(rows)):
+        first, names, facts = orange
+        return Grid(first, names, True, range(len(names)), expected.words, [], facts)
     finder = Finder(rows, expected)
     start = finder.start()
     width = finder.width
@@ -158,16 +188,16 @@ def find_grid(rows: Sequence[Row], header: bool | None, expected: Expected) -> G
             first = units + 1
             remarks.append(f"skipped a row of units: {' '.join(filled(rows[units]))[:40]!r}")
     data = [rows[i] for i in finder.body if i >= first]
-    if has_header and len(rows[start]) < width and head[-1]:
-        labels = [row[0].strip() for row in data]
-        are_values = any(is_value(x) and not x.isdecimal() for x in labels)
-        if are_values or len(set(labels)) < len(labels):
-            raise ValueError(f"its header has {len(rows[start])} names, but its rows {width} cells")
-        remarks.append("the header is one name short, so the first column is taken for row names")
-    unnamed = [j for j in range(width) if not head[j].strip()]
-    blank = [j for j in unnamed if not any(filled(row[j : j + 1]) for row in data)]
-    if not has_header and width in expected.widths:
-        blank = []
     names = unique_names(head) if has_header else list(default_names(0, width))
-    decimal = decimal_mark(cell for row in data[: 5000 // width + 1] for cell in row)
-    return Grid(first, names, has_header, blank, decimal, remarks)
+    columns = (
+        own_columns(head, data) if has_header or width not in expected.widths else range(width)
+    )
+    facts = {"decimal": decimal_mark(cell for row in data[: 5000 // width + 1] for cell in row)}
+    labels = [row[columns[0]].strip() for row in data if len(row) == width]
+    if has_header and re.fullmatch(r"(?i)(unnamed: 0)?", head[columns[0]].strip()):
+        if all(map(str.isdecimal, labels)):
+            facts["aside"] = {names[columns[0]]: "the rows' numbers"}
+        are_values = any(is_value(label) and not label.isdecimal() for label in labels)
+        is_short = len(rows[start]) < width and bool(head[-1])
+        facts["is_header_short"] = is_short and (are_values or len(set(labels)) < len(labels))
+    return Grid(first, names, has_header, columns, expected.words, remarks, facts)

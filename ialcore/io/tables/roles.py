@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute as pc
 
+from ialcore._utils.files import stem_of
 from ialcore._utils.messages import listed
 from ialcore.core.threads import ThreadPool
 from ialcore.data import kinds
@@ -25,6 +25,7 @@ IDENTIFIER = re.compile(
     r"(?i:(^|[\s_.-])(id|no|nr|key|index|row|number)\.?|^#|^unnamed.*)$|[a-z](Id|ID|Number)$"
 )
 ROWS_WORTH_THREADS = 50_000
+TASKS = {"number": "regression", "category": "classification", "text": "classification"}
 PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
 
 
@@ -86,7 +87,7 @@ class Contents:
         groups = self.split.groups
         if groups is not None:
             groups = np.where(pd.isna(groups), np.nan, pd.factorize(groups)[0])
-        return Dataset(X, y, Path(self.raw.name).stem, self.task, sizes, groups)
+        return Dataset(X, y, stem_of(self.raw.name), self.task, sizes, groups)
 
 
 def all_numbers(table: pd.DataFrame) -> bool:
@@ -119,11 +120,15 @@ def read_features(
     first = table.column_names[0]
 
     def read(name: str) -> tuple[Values, str | None]:
+        if name in reader.raw.aside and name not in keep + text:
+            return np.empty(0), reader.raw.aside[name]
         cells = reader.cells(table, name)
         values = reader.categories(cells) if name in text else reader.feature(cells)
         if name in keep:
             return values, None
-        return values, reason_to_set_aside(name, values, name == first == "x1")
+        return values, reason_to_set_aside(
+            name, values, name == first and not reader.raw.has_header
+        )
 
     columns = Features()
     with ThreadPool(-1 if len(table) > ROWS_WORTH_THREADS else 1) as threads:
@@ -199,7 +204,7 @@ class Split(NamedTuple):
             if raw.sizes is None:
                 return cls()
             return cls(np.repeat([0, 1, 2], raw.sizes)[kept])
-        cells = ColumnReader(Dialect(), None).cells(table, column)
+        cells = ColumnReader(Dialect(), raw).cells(table, column)
         names = pc.if_else(cells.is_marked, None, cells.text).to_pylist()
         words = [str(name).lower() for name in names]
         marks = np.array([PARTS.get(word, -1) for word in words], np.intp)
@@ -233,15 +238,19 @@ def interpret(
     needs_target: bool = True,
     none: str | None = None,
 ) -> Contents:
-    table = raw.read()
-    reader = ColumnReader(dialect, raw.decimal)
+    reader = ColumnReader(dialect, raw)
     dropped = find_columns(roles.drop, raw.names)
+    text = find_columns(roles.text, raw.names)
     split_by = None if roles.split_by is None else find_columns(roles.split_by, raw.names)[0]
+    targets = [] if roles.target is None else find_columns(roles.target, raw.names)
+    raw.check_header(raw.names[0] in (*targets, *dropped, *find_columns(roles.keep, raw.names)))
+    table = raw.read()
     names = [name for name in raw.names if name not in dropped and name != split_by]
-    if roles.target is not None:
-        targets = find_columns(roles.target, raw.names)
-    else:
-        targets = list(raw.targets or default_targets(table, names, reader)) if needs_target else []
+    if needs_target and not targets:
+        targets = [name for name in raw.targets if name in names]
+        targets = targets or default_targets(
+            table, [n for n in names if n not in raw.aside], reader
+        )
 
     y = None
     known = np.ones(len(table), bool)
@@ -249,7 +258,8 @@ def interpret(
     remarks = list(raw.remarks)
     if targets:
         task = task or (raw.task if targets == list(raw.targets) else None)
-        text = find_columns(roles.text, raw.names)
+        if len(targets) == 1 and targets[0] not in text:
+            task = task or TASKS.get(raw.types.get(targets[0], ""))
         columns = {}
         for name in targets:
             cells = reader.cells(table, name)

@@ -1,17 +1,14 @@
 """A file's table before its cells are interpreted, and the options that say how to read it."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-import numpy as np
 import pyarrow as pa
-from pyarrow import compute as pc
 
-from ialcore._utils.messages import unknown
+from ialcore._utils.messages import printable, unknown
 from ialcore.data.spelling import caseless
 
 ColumnChoice = str | int | Iterable[str | int]  # as `find_columns` reads it
@@ -41,31 +38,25 @@ class Dialect:
 
 
 class Expected(NamedTuple):
-    """What a model's own file had. It settles whether a short file's first row is a header."""
+    """What a model's own file had. It settles what a later file leaves open."""
 
     names: Sequence[str] = ()
     widths: Collection[int] = ()
     words: Collection[str] = ()  # its categories, in lower case
+    dialect: Dialect = Dialect()
 
 
 NOTHING = Expected()
-TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|average:?|mean:?")
 
 
-def ends_in_totals(table: pa.Table) -> bool:
-    """A last row that says so, alone in its column; or whose numbers are their columns' sums."""
-    sums: list[bool] = []
-    for column in table.columns if len(table) > 5 else ():
-        last = column[-1].as_py()
-        if isinstance(last, str) and TOTAL.fullmatch(last.strip()):
-            is_alike = pc.equal(column.cast(pa.string()), last)
-            return pc.sum(is_alike).as_py() == 1
-        if len(sums) < 3 and all(sums):
-            with suppress(pa.ArrowException):
-                values = np.asarray(column.cast(pa.float64()))
-                total = values[-1]
-                sums.append(total != 0 and np.isclose(total, values[:-1].sum(), 1e-4))
-    return len(sums) > 1 and all(sums)
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (PermissionError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # whatever a damaged file provokes, the cause is the file
+        raise ValueError(f"cannot read {name}: {error}") from error
 
 
 def folded(name: str) -> str:
@@ -75,55 +66,58 @@ def folded(name: str) -> str:
 
 @dataclass
 class RawTable:
-    """`batches` gives its rows, as text or as the format's own types, in the order of `names`."""
+    """`parts` gives its rows, as text or as the format's own types, in the order of `names`."""
 
     name: str
     names: list[str]
     has_header: bool
-    batches: Callable[[], Iterator[pa.Table]]
+    parts: Callable[[], Iterable[pa.Table]]
     remarks: list[str] = field(default_factory=list)
+    separator: str | None = None
     decimal: str | None = None  # as its first rows prove; ";" if the separator leaves it in doubt
-    targets: Sequence[str] = ()  # as the format declares
+    is_header_short: bool = False  # and only the user can say that it is the first name it lacks
+    # The rest is as the format declares.
+    types: Mapping[str, str] = field(default_factory=dict)  # "number", "category" or "text"
+    targets: Sequence[str] = ()
+    aside: Mapping[str, str] = field(default_factory=dict)  # why a column is no feature
     task: str | None = None
     sizes: tuple[int, int, int] | None = None
     absent_is_zero: bool = False
 
     @classmethod
     def whole(cls, name: str, table: pa.Table, **facts: Any) -> "RawTable":
-        return cls(name, unique_names(table.column_names), True, lambda: iter([table]), **facts)
+        return cls(name, unique_names(table.column_names), True, lambda: [table], **facts)
 
-    def trimmed(self, blank: Sequence[int]) -> "RawTable":
-        """Without the margins among the `blank` columns, such as a trailing separator leaves."""
-        inside = [j for j in range(len(self.names)) if j not in blank]
-        # Without a header, a row's first cell may just be missing.
-        kept = range(inside[0] if self.has_header else 0, inside[-1] + 1)
-        if len(kept) == len(self.names):
-            return self
+    def renamed(self, names: list[str]) -> "RawTable":
+        new = dict(zip(self.names, names, strict=True))
+        types = {new[name]: kind for name, kind in self.types.items() if name in new}
+        aside = {new[name]: reason for name, reason in self.aside.items() if name in new}
+        return replace(self, names=names, types=types, aside=aside)
 
-        def batches() -> Iterator[pa.Table]:
-            for part in self.batches():
-                for j in set(range(len(self.names))) - set(kept):
-                    if any(cell.strip() for cell in part[j].unique().to_pylist()):
-                        place = f"column {j + 1} of {self.name}"
-                        raise ValueError(f"{place} has values only far down; name it")
-                yield part.select(kept)
-
-        return replace(self, names=[self.names[j] for j in kept], batches=batches)
+    def batches(self) -> Iterator[pa.Table]:
+        n_rows = 0
+        with blaming(self.name):
+            for part in filter(len, self.parts()):
+                n_rows += len(part)
+                yield part.rename_columns(self.names)
+            if not n_rows:
+                raise ValueError("it has no rows of data")
 
     def read(self) -> pa.Table:
-        parts = [part.rename_columns(self.names) for part in self.batches()]
-        if not sum(map(len, parts)):
-            raise ValueError(f"{self.name} has no rows of data")
-        table = pa.concat_tables(parts)
-        if self.targets or not ends_in_totals(table):
-            return table
-        self.remarks.append("set aside the last row, which holds totals")
-        return table[:-1]
+        return pa.concat_tables(self.batches())
+
+    def check_header(self, is_first_known: bool) -> None:
+        if self.is_header_short and not is_first_known:
+            raise ValueError(
+                f"cannot read {self.name}: its header has {len(self.names) - 1} names, but its "
+                f"rows {len(self.names)} cells; add the missing name or, if it is the first "
+                "column's, give that column to --target, --keep or --drop"
+            )
 
 
 def unique_names(cells: Sequence[str]) -> list[str]:
     """A column without a name is called after its position, counted from 1."""
-    names = [" ".join(cell.split()) or f"x{j + 1}" for j, cell in enumerate(cells)]
+    names = [" ".join(printable(cell).split()) or f"x{j + 1}" for j, cell in enumerate(cells)]
     seen: dict[str, int] = {}
     for position, name in enumerate(names, 1):
         if seen.setdefault(name, position) != position:

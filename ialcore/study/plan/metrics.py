@@ -115,6 +115,7 @@ AT_ONCE: dict[str, Callable[[Answers], np.ndarray]] = {
     "neg_mean_squared_error": lambda answers: -mean_squares(answers).mean(axis=1),
     "neg_root_mean_squared_error": lambda answers: -np.sqrt(mean_squares(answers)).mean(axis=1),
 }
+IN_TARGET_UNITS = ("root_mean_squared_error", "mean_absolute_error", "r2")
 
 
 class Metric(NamedTuple):

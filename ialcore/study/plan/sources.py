@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from ialcore._utils.files import stem_of
 from ialcore.data.dataset import Dataset, take
 from ialcore.data.examples import Examples
 from ialcore.data.groups import FeatureGroups, Group, find_groups
@@ -102,5 +103,5 @@ def wanted_data(data: DataSources, feature_groups: FeatureGroups, groups: Any) -
 
 def shown_name(data: DataSource) -> str:
     if isinstance(data, str | Path):
-        return Path(data).stem
+        return stem_of(data)
     return data.name if isinstance(data, Dataset) else Dataset.name

@@ -1,16 +1,33 @@
 """A study's tables as CSV and LaTeX, and its figures as SVG and PDF."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from ialcore._utils.files import FilePath, replacing, write_csv, write_text
+from ialcore._utils.outputs import ExportFolder
 from ialcore.plotting.canvas import save_figure
 from ialcore.study.report.latex import latex_document, latex_table
 from ialcore.study.report.pictures import ACROSS, pictures
-from ialcore.study.report.tables import sheets, with_named_orders
+from ialcore.study.report.tables import SHEETS, sheets, with_named_orders
 from ialcore.study.results import Results
+
+TABLES = "|".join(["runs", "stages", "positions", "curves", *SHEETS])
+FIGURES = r"ranks\w*|.*-(errors|stages|positions|models|curves|time)"
+FILE_NAME = re.compile(
+    rf"({TABLES})\.(csv|tex)|all\.tex|plan-\d+\.toml|({FIGURES})(-\d+)?\.(svg|pdf)"
+)
+
+
+def checked_folder(path: FilePath, overwrite: bool) -> ExportFolder:
+    """Refuses a folder in which any export could replace a file of the user's."""
+    folder = ExportFolder(path, overwrite)
+    for file in sorted(folder.path.glob("*")):
+        if FILE_NAME.fullmatch(file.name):
+            folder.check(file.name)
+    return folder
 
 
 def with_conditions(study: Results, table: pd.DataFrame) -> pd.DataFrame:
@@ -24,12 +41,17 @@ def with_conditions(study: Results, table: pd.DataFrame) -> pd.DataFrame:
     conditions = conditions.loc[:, (conditions != "").any()]
     if "dataset" not in table:
         return table.assign(**{name: "; ".join(each.unique()) for name, each in conditions.items()})
-    return table.join(conditions.astype("category"), on="dataset", rsuffix="_of_study")
+    conditions = conditions.rename(columns={name: f"{name}_of_study" for name in table})
+    return table.join(conditions.astype("category"), on="dataset")
 
 
-def export_all(study: Results, folder: FilePath) -> list[Path]:
-    folder = Path(folder).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    with replacing(path) as file:
+        write_csv(table, file)
+
+
+def export_all(study: Results, path: FilePath, overwrite: bool) -> list[Path]:
+    folder = checked_folder(path, overwrite)
     runs = with_named_orders(study, study.runs, most=None)
     tables = {"runs": runs, "stages": study.by_stage(), "positions": study.by_position()}
     if len(curves := study.curves()):
@@ -41,21 +63,16 @@ def export_all(study: Results, folder: FilePath) -> list[Path]:
     texts["all.tex"] = latex_document(texts)
     for position, plan in enumerate(study.settings["plans"], 1):
         texts[f"plan-{position}.toml"] = plan
-    written = []
     for name, text in texts.items():
-        written.append(folder / name)
-        write_text(written[-1], text)
+        folder.write(name, partial(write_text, text=text))
     for name, table in tables.items():
-        written.append(folder / f"{name}.csv")
-        with replacing(written[-1]) as file:
-            write_csv(with_conditions(study, table), file)
+        folder.write(f"{name}.csv", partial(write_table, table=with_conditions(study, table)))
     for dataset, picture in pictures(study):
         stem = re.sub(r"[^\w-]", "_", dataset)[:60]
         if stem != dataset:  # two names may look alike once they are safe
             stem += f"-{list(study.datasets).index(dataset) + 1}"
         name = picture.name if dataset == ACROSS else f"{stem}-{picture.name}"
         for kind in ("svg", "pdf"):
-            written.append(folder / f"{name}.{kind}")
-            save_figure(picture.figure, written[-1])
+            folder.write(f"{name}.{kind}", partial(save_figure, picture.figure))
             picture.figure.set_layout_engine("none")  # it is laid out, which takes half the time
-    return written
+    return folder.written

@@ -171,7 +171,7 @@ class Walk:
             _, tops, nets, score = learner.finish(Ensemble(chains, self.split.packed))
             net = mean_net(nets)
             key = task.trial, order_text(task.orders[row].tolist()), name
-            figures = np.array([[*score, test.error(net), *effort(tops)]])
+            figures = np.array([[score.loss, score.error, test.error(net), *effort(tops)]])
             self.add_runs([key], figures, net.tiles[None, test.tiles] if task.metrics else None)
 
     def add_runs(self, keys: list, figures: np.ndarray, nets: np.ndarray | None) -> None:

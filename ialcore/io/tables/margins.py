@@ -1,0 +1,64 @@
+"""What people leave around a table: empty rows and columns, and totals or notes at its end."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from ialcore.data.spelling import is_gap, is_value
+
+TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|average:?|mean:?")
+
+
+def without_empty_rows(table: pa.Table) -> pa.Table:
+    empty = None
+    for column in reversed(table.columns):
+        is_blank = pc.or_(pc.equal(column, ""), pc.utf8_is_space(column))
+        empty = is_blank if empty is None else pc.and_(empty, is_blank)
+        if not pc.any(empty).as_py():
+            return table
+    return table.filter(pc.invert(empty))
+
+
+def ends_in_footer(table: pa.Table, words: Collection[str]) -> bool:
+    """A lone note; a row that is called a total; or one whose numbers are their columns' sums."""
+    cells = [column[-1].as_py().strip() for column in table.columns]
+    is_lone = (
+        len(cells) > 2 and not any(cells[1:]) and not is_value(cells[0]) and not is_gap(cells[0])
+    )
+    sums: list[bool] = []
+    for column, last in zip(table.columns, cells, strict=True):
+        if (is_lone or TOTAL.fullmatch(last)) and last.casefold() not in words:
+            return bool(pc.sum(pc.equal(column, column[-1])).as_py() == 1)
+        is_lone = False
+        if len(sums) < 3 and all(sums):
+            with suppress(pa.ArrowException):
+                values = np.asarray(column.cast(pa.float64()))
+                is_sum = np.isclose(values[-1], values[:-1].sum(), 1e-4)
+                sums.append(bool(is_sum) and int(np.count_nonzero(values)) > 2)
+    return len(sums) > 1 and all(sums)
+
+
+def inside(
+    parts: Iterable[pa.Table], columns: range, words: Collection[str], remarks: list[str]
+) -> Iterator[pa.Table]:
+    """The table's own columns and rows. The last two parts wait until its end is known."""
+    waiting: list[pa.Table] = []
+    for part in parts:
+        for j in {*range(columns.start), columns.stop} - {part.num_columns}:
+            if any(cell.strip() for cell in part[j].unique().to_pylist()):
+                raise ValueError(f"column {j + 1} has values only far down; give it a name")
+        waiting.append(without_empty_rows(part.select(columns)))
+        if len(waiting) > 2:
+            yield waiting.pop(0)
+    end = pa.concat_tables(waiting) if waiting else pa.table({})
+    for _ in range(min(10, len(end) - 5)):
+        if not ends_in_footer(end, words):
+            break
+        text = " ".join(column[-1].as_py() for column in end.columns).strip()
+        remarks.append(f"skipped a line under the table: {text[:40]!r}")
+        end = end[:-1]
+    yield end

@@ -21,10 +21,9 @@ DECORATION = "^\\+|[$€£¥₹%()]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$"
 GROUP_GAP = "([0-9])[ '’\u00a0\u202f]([0-9]{3})"
 TRAILING_MINUS = "^([0-9.,]+)-$"
 EXPONENT = "(?:[eE][-+]?[0-9]+)?"
-WITH_POINT = rf"^-?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+(?:\.[0-9]*)?){EXPONENT}$"
-WITH_COMMA = (
-    rf"^-?(?:[0-9]+(?:,[0-9]*)?|,[0-9]+|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?){EXPONENT}$"
-)
+LEADING = "[1-9][0-9]{0,2}"  # before the first mark for thousands
+WITH_POINT = rf"^-?(?:(?:[0-9]+|{LEADING}(?:,[0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+){EXPONENT}$"
+WITH_COMMA = rf"^-?(?:(?:[0-9]+|{LEADING}(?:\.[0-9]{{3}})+)(?:,[0-9]*)?|,[0-9]+){EXPONENT}$"
 
 PLAIN = re.compile(r"-?[0-9]+(?:[.,][0-9]*)?")
 

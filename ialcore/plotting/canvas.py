@@ -1,23 +1,45 @@
 """What all figures share."""
 
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from textwrap import fill
+from typing import Any, Literal
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from ialcore._utils.files import FilePath, replacing
 from ialcore._utils.messages import unknown
 from ialcore._utils.outputs import MAKER
 
 FORMATS = ("svg", "pdf", "png")
+MOST_CHARACTERS = 60
+SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+SLANT = 0.71  # of a label's length, in either direction, when it is turned by 45 degrees
 
 
-def plain(text: object, most: int = 28) -> str:
-    """A user's name as Matplotlib should show it: short, and never read as mathematics."""
+def plain(text: object, width: int = MOST_CHARACTERS, most: int = MOST_CHARACTERS) -> str:
+    """A user's name as Matplotlib should show it: in lines of `width`, and never as mathematics.
+
+    Only a name of over `most` characters is shortened, and it keeps both its ends.
+    """
     shown = "".join(c if c.isprintable() else " " for c in str(text))
-    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+    if len(shown) > most:
+        shown = f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
+    return fill(shown, width).replace("$", r"\$")
+
+
+def inches(labels: Iterable[str], size: float = 10) -> float:
+    """The length of the longest label, in a font of this size."""
+    lines = {line for label in labels for line in label.splitlines()}
+    font = FontProperties(size=size)
+    with warnings.catch_warnings(action="ignore"):  # drawing will warn of any missing glyph
+        widths = [text_to_path.get_text_width_height_descent(x, font, False)[0] for x in lines]
+    return max(widths, default=0) / 72
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -1,12 +1,15 @@
-"""Pictures of a classifier's errors."""
+"""Pictures of a model's errors."""
 
 import numpy as np
 import pandas as pd
 
 from ialcore._utils.files import FilePath
 from ialcore.plotting.canvas import (
+    SLANT,
+    SLANTED,
     Figure,
     colour,
+    inches,
     new_figure,
     plain,
     save_figure,
@@ -28,15 +31,18 @@ def plot_confusion(matrix: pd.DataFrame, path: FilePath | None = None) -> Figure
     """Shaded by the share of each true class, so that rare classes show too."""
     n = len(matrix)
     counts = matrix.to_numpy()
-    size = min(10, 3 + 0.4 * n)
-    figure = (shown_figure if path is None else new_figure)(size + 1, size)
+    names = [plain(label) for label in matrix.index] if n <= 3 * MOST_ANNOTATED else []
+    cell = max(0.45, inches([f"{counts.max():,}"]) + 0.1) if n <= MOST_ANNOTATED else 0.22
+    side = max(2.8, cell * min(n, 3 * MOST_ANNOTATED))
+    room = inches(names)
+    is_slanted = room > 0.9 * side / n
+    size = side + room + 2, side + 0.9 + SLANT * room * is_slanted
+    figure = (shown_figure if path is None else new_figure)(*size)
     ax = figure.subplots()
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
-    image = ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="nearest")
-    if n <= 3 * MOST_ANNOTATED:
-        names = [plain(label, 16) for label in matrix.index]
-        angle, side = (45, "right") if max(map(len, names)) * n > 24 else (0, "center")
-        ax.set_xticks(range(n), names, rotation=angle, ha=side)
+    image = ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="nearest", aspect="auto")
+    if names:
+        ax.set_xticks(range(n), names, **(SLANTED if is_slanted else {}))
         ax.set_yticks(range(n), names)
     for (row, column), count in np.ndenumerate(counts) if n <= MOST_ANNOTATED else ():
         shade = "white" if shares[row, column] > 0.55 else "black" if count else "0.6"

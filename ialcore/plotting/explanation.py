@@ -13,7 +13,7 @@ from ialcore.data.targets import ClassTarget
 from ialcore.model.explaining import explanation_table
 from ialcore.model.inspection import output_labels
 from ialcore.model.version import Version
-from ialcore.plotting.canvas import Axes, Figure, colour, plain, shown_figure, tidy
+from ialcore.plotting.canvas import Axes, Figure, colour, inches, plain, shown_figure, tidy
 from ialcore.plotting.effects import output_names
 
 MOST_BARS = 12
@@ -27,7 +27,7 @@ def cell_text(value: object) -> str:
     if pd.isna(value):
         return "(blank)"
     is_fraction = isinstance(value, Real) and not isinstance(value, Integral)
-    return number(float(cast(float, value))) if is_fraction else plain(value, 20)
+    return number(float(cast(float, value))) if is_fraction else plain(value)
 
 
 def plot_explanation(
@@ -50,14 +50,13 @@ def plot_explanation(
     values = [parts[j] for j in shown]
     cells = [cell_text(next(iter(frame.column(j)))) for j in shown]
     names = [
-        f"{plain(version.schema.names[j], 22)} = {cell}"
-        for j, cell in zip(shown, cells, strict=True)
+        f"{plain(version.schema.names[j])} = {cell}" for j, cell in zip(shown, cells, strict=True)
     ]
     if len(shown) < len(order):
         values.append(sum(parts) - sum(values))
         names.append(f"{len(order) - len(shown):,} other columns")
     ends = base + np.cumsum(values)
-    ax = ax or shown_figure(7.5, 1.5 + 0.32 * len(values)).subplots()
+    ax = ax or shown_figure(6 + inches(names), 1.5 + 0.32 * len(values)).subplots()
     shades = [colour(1 if value > 0 else 0) for value in values]
     ax.barh(range(len(values)), values, 0.65, ends - values, color=shades)
     for place, (value, shade) in enumerate(zip(values, shades, strict=True)):
@@ -70,10 +69,14 @@ def plot_explanation(
     ax.margins(x=0.04)
     ax.invert_yaxis()
 
-    name = output_names(target)[position]
+    name = (
+        plain(labels[position], 35)
+        if isinstance(target, ClassTarget)
+        else output_names(target)[position]
+    )
     if isinstance(target, ClassTarget):
         chance = target.probabilities(version.net(frame))[0, position - len(labels)]
-        ax.set_xlabel(f"logit of class {name}, whose probability is {chance:.1%}")
+        ax.set_xlabel(f"logit of class {name},\nwhose probability is {chance:.1%}")
     else:
         scale = "logarithm of the prediction" if isinstance(target.loss, Poisson) else "prediction"
         ax.set_xlabel(f"{scale} ({name})" if len(labels) > 1 else scale)

@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from ialcore.model.history import Model
 from ialcore.model.inspection import history_table
-from ialcore.plotting.canvas import Axes, Figure, colour, plain, shown_figure, tidy
+from ialcore.plotting.canvas import Axes, Figure, colour, inches, plain, shown_figure, tidy
 
 REJECTED = "0.55"
 
@@ -21,12 +21,13 @@ def title_of(step: Any) -> str:
     else:
         names = [name for name in step.columns if not step.accepted or name not in step.rejected]
         more = f" and {len(names) - 2} more" if len(names) > 2 else ""
-        subject = f" {', '.join(plain(name, 14) for name in names[:2])}{more}"
+        subject = f" {', '.join(plain(name) for name in names[:2])}{more}"
     return f"{step.Index}. {step.action}{subject} ({step.n_rows:,} rows)"
 
 
 def size_for(model: Model) -> tuple[float, float]:
-    return 8, 1.6 + 0.32 * len(model.history)
+    titles = map(title_of, history_table(model).itertuples())
+    return 5.5 + inches(titles), 1.6 + 0.32 * len(model.history)
 
 
 def plot_history(model: Model, ax: Axes | None = None) -> Figure:

@@ -5,7 +5,17 @@ from typing import cast
 from ialcore.model.history import Model, Step
 from ialcore.model.records import StageRecord
 from ialcore.model.scores import shown_error
-from ialcore.plotting.canvas import Axes, Figure, colour, plain, shown_figure, tidy
+from ialcore.plotting.canvas import (
+    SLANT,
+    SLANTED,
+    Axes,
+    Figure,
+    colour,
+    inches,
+    plain,
+    shown_figure,
+    tidy,
+)
 
 MOST_LABELS = 40
 
@@ -27,8 +37,9 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     assert model.method is not None
     latest = model.latest
     steps = stages_by_step(model)
-    names = [plain(stage.group, 18) for _, stages in steps for stage in stages]
-    ax = ax or shown_figure(min(12, 4.5 + 0.2 * len(names)), 4).subplots()
+    names = [plain(stage.group) for _, stages in steps for stage in stages]
+    room = SLANT * inches(names) if len(names) <= MOST_LABELS else 0
+    ax = ax or shown_figure(4.5 + 0.22 * min(len(names), MOST_LABELS) + room, 3.7 + room).subplots()
     measure, figure = shown_error(model.target)
     end = 0
     for number, (step, stages) in enumerate(steps):
@@ -48,11 +59,13 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
         if latest.has_top:
             ax.plot(end, error, "D", color=colour(1), label="with its top")
     if len(names) <= MOST_LABELS:
-        ax.set_xticks(range(1, len(names) + 1), names, rotation=45, ha="right")
+        ax.set_xticks(range(1, len(names) + 1), names, **SLANTED)
     n_left_out = len(latest.stages) - len(names)
     rest = f"; {n_left_out:,} more were left out" if n_left_out else ""
     ax.set(xlabel=f"features, in the order learned{rest}", ylabel=f"validation {measure}")
-    ax.set_title(f"{model.method.variant}, {plain(model.method.recipe.name)} recipe", loc="left")
+    ax.set_title(
+        f"{model.method.variant}, {plain(model.method.recipe.name, 35)} recipe", loc="left"
+    )
     lines, labels = ax.get_legend_handles_labels()
     once = dict(zip(labels, lines, strict=True))
     ax.legend(once.values(), once.keys(), frameon=False)

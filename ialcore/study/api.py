@@ -164,7 +164,7 @@ def run_request(
     ):
         session = Session(request, kept, workers, report)
         selection, cache = session.run(sources, errors, n_jobs)
-        with kept.transaction("DEFERRED"):
+        with kept.transaction("DEFERRED"), kept.reading():
             contents = read_contents(kept, selection)
         if contents is None:
             raise next(iter(session.errors.values()))
@@ -207,7 +207,7 @@ def open_study(store: FilePath) -> Study:
     A label that has changed its meaning keeps its older runs as "… (earlier)". Where a data set
     has several kinds of split, each is listed apart.
     """
-    with opened_to_read(store) as kept, kept.transaction("DEFERRED"):
+    with opened_to_read(store) as kept, kept.transaction("DEFERRED"), kept.reading():
         contents = read_contents(kept)
     if contents is None:
         raise ValueError(f"{store} holds no finished runs")

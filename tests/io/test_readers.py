@@ -79,7 +79,9 @@ SAVED = {
     "pandas' index": lambda t: t.set_axis(np.arange(len(t)) * 7 % 100).to_csv(),
     "pandas' index, saved twice": lambda t: csv(pd.read_csv(io.StringIO(t.to_csv()))),
     "R's row names": lambda t: t.to_csv(sep=" ", index_label=False, na_rep="NA", quoting=2),
-    "tabs, some doubled": lambda t: csv(t, sep="\t", na_rep="?", quoting=2).replace("0\t", "0\t\t", 9),
+    "tabs, some doubled": lambda t: csv(t, sep="\t", na_rep="?", quoting=2).replace(
+        "0\t", "0\t\t", 9
+    ),
     "dashes for units": lambda t: csv(t).replace("\n", "\n-,-,-,EUR,-,-,-\n", 1),
     "a padded note": lambda t: csv(t) + ",,,,,,\nSource: a survey,,,,,,\n",
     "a workbook with notes around": lambda t: workbook(t, J2="checked", A250="Source", ZZ9=1),
@@ -173,6 +175,11 @@ def test_a_workbook_with_a_title_and_an_empty_first_sheet(customers, read, tmp_p
         ("2 1 2\n5\n-1 1\n6\n1 -1\n", [[5], [6]], [1, 0]),
         ("1 7:1 199999:2\n0 7:3\n", [[1, 2], [3, 0]], [1, 0]),
         ('{"a": 1, "y": "u"}\n{"y": 2, "a": "3"}\n', [[1], [3]], ["u", "2"]),
+        (
+            '{"y": "u", "a": 2}\n{"a": 1, "y": "u"}\n{"a": 1, "y": "v"}\n',
+            [[2], [1], [1]],
+            ["u", "u", "v"],
+        ),
         ("a,y\n1,hid\n2,hId\n3,None\n4,\n", [[1], [2], [3]], ["hid", "hId", "None"]),
         ("a,p,q\n1,0,1\n2,1,0\n" + "3,1,0\n" * 18, [[1], [2]] + [[3]] * 18, ["q"] + ["p"] * 19),
     ],
@@ -213,6 +220,12 @@ def test_small_files(read, text, X, y):
         (gzip.compress(b"a,y\n1,u\n2,v\n")[:-9], "cannot read file: Compressed file ended", None),
         ("w,h\nu,1,2\nv,3,4\nu,5,6\n", "2 names, but its rows 3 cells", {"target": 0}),
         ('{\n "a": {"0": 1}\n}', "one object for each row", None),
+        ('// note\n{"a": 1}\n', "one object for each row", None),
+        (
+            "y,id\n" + "".join(f"{i % 2},{i}\n" for i in range(30)),
+            "'id' is an identifier",
+            {"target": 0, "keep": "id"},
+        ),
         ("1,3 1:0.5\n2 2:1\n", "several labels", None),
         (
             "@relation r\n@attribute a real\n@attribute y {u,v}\n@data\n1,u\nx,v\n",

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from threading import Barrier
@@ -15,6 +16,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.model_selection import KFold
 
+import ialcore
 from ialcore import THESIS, open_study, run_study
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -235,3 +237,31 @@ def test_a_migration_that_fails_changes_nothing(store, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         run_study("iris", store=store)
     assert store.read_bytes() == (STORED / "studies-1.db").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE settings SET value = '{'",
+        "UPDATE models SET definition = '{}'",
+        "UPDATE stages SET records = 7",
+        "UPDATE runs SET test_error = 'x'",
+        "DELETE FROM stages",
+        "DROP TABLE trials",
+        "a page of zeros",
+        "cut short",
+    ],
+)
+def test_a_damaged_store_is_named(tmp_path, damage):
+    path = tmp_path / "s.db"
+    ialcore.run_study("iris", "sd", "ilia1", 1, store=path)
+    content = path.read_bytes()
+    if damage == "cut short":
+        path.write_bytes(content[: len(content) // 2])
+    elif damage == "a page of zeros":
+        path.write_bytes(content[:8192] + bytes(4096) + content[12288:])
+    else:
+        with closing(sqlite3.connect(path, isolation_level=None)) as db:
+            db.execute(damage)
+    with pytest.raises((ValueError, OSError), match=r"s\.db( is not a sound|: no such table)"):
+        ialcore.open_study(path)

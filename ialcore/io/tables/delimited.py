@@ -129,7 +129,7 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
 def read_delimited(source: Source, encoding: str, dialect: Dialect, expected: Expected) -> RawTable:
     lines = list(islice(source.open(encoding), SAMPLE_LINES))
     if any("\0" in line for line in lines):
-        raise ValueError("it is not a table in a known format, or is UTF-16 and needs --encoding")
+        raise ValueError("it has NUL bytes: it is not text, or is UTF-16 and needs --encoding")
     usual = expected.dialect
     separator = SPOKEN.get(dialect.separator or "", dialect.separator)
     if not separator:

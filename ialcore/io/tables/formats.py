@@ -49,7 +49,7 @@ def read_text(source: Source, dialect: Dialect, expected: Expected) -> RawTable:
         return of_dataset(parse_proben1(source.open(encoding).read(), source.name))
     if start.lower().startswith("@relation"):
         return read_arff(source, source.open(encoding).read())
-    if re.match(r'(\[\s*)?\{\s*"', start):
+    if re.match(r'(\[\s*)?\{\s*"|.*\n\{".*\}\n', start):
         return read_json(source, source.open(encoding).read())
     is_open = not dialect.separator and dialect.header is None
     if is_open and is_libsvm(start):

@@ -264,6 +264,9 @@ def interpret(
         for name in targets:
             cells = reader.cells(table, name)
             columns[name] = reader.categories(cells) if name in text else reader.target(cells, task)
+        is_guessed = roles.target is None and len(targets) == 1 and len(table) >= 20
+        if is_guessed and (why := reason_to_set_aside(targets[-1], columns[targets[-1]], False)):
+            raise ValueError(f"the default target {targets[-1]!r} is {why}; name one with --target")
         y, known, task = target_values(columns, task, none)
     if not known.all():
         remarks.append(f"set aside {np.count_nonzero(~known):,} row(s) without a target")

@@ -8,7 +8,6 @@ import shutil
 import sys
 import weakref
 import zipfile
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -52,25 +51,23 @@ class Source:
 
     def __init__(self, path: Path, name: str) -> None:
         self.name = name
-        self.files = ExitStack()
-        weakref.finalize(self, self.files.close)
-        self.file = (
-            sys.stdin.buffer if str(path) == PIPED else self.files.enter_context(path.open("rb"))
-        )
-        if not path.is_file():
-            shutil.copyfileobj(self.file, self.anew())
+        file = sys.stdin.buffer if str(path) == PIPED else self.keep(path.open("rb"))
+        if str(path) == PIPED or not path.is_file():
+            shutil.copyfileobj(file, self.keep(TemporaryFile()))  # noqa: SIM115
         self.size = self.file.seek(0, 2)
         for magic, unpacker in UNPACKERS.items():
             if self.open().read(8).startswith(magic) and (packed := unpacker(self.open())):
-                self.anew()
+                self.keep(TemporaryFile())  # noqa: SIM115
                 while block := packed.read(2**20):
                     check_expansion(self.size, "unpack it first", self.file.tell() + len(block))
                     self.file.write(block)
                 break
 
-    def anew(self) -> IO[bytes]:
-        self.file = self.files.enter_context(TemporaryFile())
-        return self.file
+    def keep(self, file: IO[bytes]) -> IO[bytes]:
+        """It takes the place of the file so far, and is closed when the source goes."""
+        weakref.finalize(self, file.close)
+        self.file = file
+        return file
 
     def open(self, encoding: str | None = None) -> IO[Any]:
         """From the start, as text if there is an `encoding`. It needs no closing."""

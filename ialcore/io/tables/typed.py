@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -68,12 +69,14 @@ def read_json(source: Source, text: str) -> RawTable:
         rows = (
             json.loads(text) if is_list else [json.loads(x) for x in text.split("\n") if x.strip()]
         )
-        names = list({name: None for row in rows for name, _ in row.items()})
+        layouts = Counter(tuple(row.keys()) for row in rows).most_common()
     except (ValueError, AttributeError) as error:
         raise ValueError(f"it is not JSON with one object for each row ({error})") from None
+    names = list(dict.fromkeys(name for layout, _ in layouts for name in layout))
     check_expansion(source.size, IN_PYTHON, n_cells=len(rows) * len(names))
     columns = [json_column([row.get(name) for row in rows]) for name in names]
-    return RawTable.whole(source.name, pa.table(columns, names=names))
+    last = unique_names(layouts[0][0])[-1:]  # and not a key that only a few rows have
+    return RawTable.whole(source.name, pa.table(columns, names=names), targets=last)
 
 
 def read_workbook(source: Source, dialect: Dialect, expected: Expected) -> RawTable:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ialcore.plotting.canvas import Figure, colour, plain, tidy
+from ialcore.plotting.canvas import Figure, colour, inches, plain, tidy
 from ialcore.study.report.figures import LEGEND, panels
 from ialcore.study.statistics.repeats import CONFIDENCE, grouped
 
@@ -29,7 +29,7 @@ def critical_differences(family: pd.DataFrame, by: str) -> Figure:
     half = -(-n // 2)
     first_row = 0.7 + 0.45 * len(bars)
     depth = first_row + half
-    figure, (ax,) = panels(1, 1.3 + 0.24 * (depth + 2))
+    figure, (ax,) = panels(1, 1.3 + 0.24 * (depth + 2), [plain(name) * 2 for name in names])
     end = max(n, 1 + reach)
     ax.set(xlim=(1, end), ylim=(depth - 0.5, -2.6))
     ax.axis("off")
@@ -46,7 +46,7 @@ def critical_differences(family: pd.DataFrame, by: str) -> Figure:
         edge = 1 if is_left else n
         ax.plot([rank, rank, edge], [0, row, row], **line)
         side, shift = ("right", -4) if is_left else ("left", 4)
-        label = f"{plain(name, 44)} ({rank:.2f})"
+        label = f"{plain(name)} ({rank:.2f})"
         placing = {"textcoords": "offset points", "ha": side, "va": "center"}
         ax.annotate(label, (edge, row), (shift, 0), fontsize=9, **placing)
     for row, (first, last) in enumerate(bars):
@@ -57,7 +57,9 @@ def critical_differences(family: pd.DataFrame, by: str) -> Figure:
 
 def training_curves(curves: pd.DataFrame) -> Figure:
     """Of one member of one run, with its trainings one after the other."""
-    figure, (ax,) = panels(1, 4.4)
+    names = [plain(feature) for feature in curves["feature"].unique()]
+    room = inches(names, 8) if len(names) <= MOST_STAGE_NAMES else 0
+    figure, (ax,) = panels(1, 3.9 + room)
     start = 0
     stages = []
     for (_, feature), stage in grouped(curves, "stage", "feature"):
@@ -85,8 +87,7 @@ def training_curves(curves: pd.DataFrame) -> Figure:
     tidy(ax)
     if len(stages) <= MOST_STAGE_NAMES:
         places, features = zip(*stages, strict=True)
-        names = [plain(feature, 18) for feature in features]
-        ax.secondary_xaxis("top").set_xticks(places, names, rotation=45, ha="left", fontsize=8)
+        ax.secondary_xaxis("top").set_xticks(places, map(plain, features), rotation=90, fontsize=8)
     lines, labels = ax.get_legend_handles_labels()
     distinct = dict(zip(labels, lines, strict=True))
     figure.legend(distinct.values(), distinct, loc=LEGEND, frameon=False, fontsize=9)

@@ -1,11 +1,12 @@
 """Figures of one data set's errors, stages and time."""
 
+from collections.abc import Iterable
 from typing import Any, Final
 
 import numpy as np
 import pandas as pd
 
-from ialcore.plotting.canvas import Figure, colour, new_figure, plain, tidy
+from ialcore.plotting.canvas import Figure, colour, inches, new_figure, plain, tidy
 from ialcore.study.plan.orderings import BASELINE, CONVENTIONAL, POOL
 from ialcore.study.statistics.repeats import grouped, mean_of
 
@@ -14,8 +15,15 @@ LEGEND: Final = "outside right upper"
 MOST_DOTS = 400
 
 
-def panels(count: int, height: float, **shared: Any) -> tuple[Figure, np.ndarray]:
-    figure = new_figure(WIDTH, height)
+def width_beside(labels: Iterable[str]) -> float:
+    return WIDTH + max(0, inches(labels) - 1.5)
+
+
+def panels(
+    count: int, height: float, labels: Iterable[str] = (), **shared: Any
+) -> tuple[Figure, np.ndarray]:
+    """`labels` will stand beside them."""
+    figure = new_figure(width_beside(labels), height)
     return figure, figure.subplots(1, count, squeeze=False, **shared)[0]
 
 
@@ -28,7 +36,7 @@ def distribution(runs: pd.DataFrame, rules: list[str]) -> Figure:
     heights = [1.5] if len(pool) else []
     if rules:
         heights.append(0.26 * len(rules) + 0.2)
-    figure = new_figure(WIDTH, sum(heights) + 1.3)
+    figure = new_figure(width_beside(map(plain, rules)), sum(heights) + 1.3)
     grid = figure.subplots(
         len(heights), len(variants), sharex=True, sharey="row", squeeze=False, height_ratios=heights
     )
@@ -70,7 +78,8 @@ def even_bins(errors: pd.Series) -> np.ndarray:
 
 def stage_errors(stages: pd.DataFrame, rules: list[str]) -> Figure:
     chains = list(stages["chain"].unique())
-    figure, axes = panels(len(chains), 3.8, sharey=True)
+    names = [plain(name) for name in stages["ordering"].unique()]
+    figure, axes = panels(len(chains), max(3.8, 0.5 + 0.21 * len(names)), names, sharey=True)
     lines = {}
     for ax, chain in zip(axes, chains, strict=True):
         for (name,), each in grouped(stages[stages["chain"] == chain], "ordering"):
@@ -93,7 +102,7 @@ def model_intervals(summary: pd.DataFrame) -> Figure:
     names = summary["recipe"].mask(is_baseline, summary["ordering"])
     rows = list(names.unique())
     variants = list(summary.loc[~is_baseline, "variant"].unique())
-    figure, (ax,) = panels(1, 1.4 + len(rows) * max(0.3, 0.1 * len(variants)))
+    figure, (ax,) = panels(1, 1.6 + len(rows) * max(0.3, 0.1 * len(variants)), map(plain, rows))
     for (variant,), each in grouped(summary, "variant"):
         place = np.array([rows.index(name) for name in names[each.index]], float)
         shade: Any = "0.3"
@@ -102,7 +111,7 @@ def model_intervals(summary: pd.DataFrame) -> Figure:
             shade = colour(variants.index(variant))
         half = (each["high"] - each["test_error"]).fillna(0)
         ax.errorbar(each["test_error"], place, xerr=half, fmt="o", ms=4, color=shade, label=variant)
-    ax.set_yticks(range(len(rows)), [plain(row, 60) for row in rows])
+    ax.set_yticks(range(len(rows)), map(plain, rows))
     ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="mean test error")
     tidy(ax, "x")
     figure.legend(loc=LEGEND, frameon=False, fontsize=9)

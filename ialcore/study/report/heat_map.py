@@ -48,7 +48,7 @@ def position_map(table: pd.DataFrame, features: list[str], first_loss: float) ->
 
     effect, gain, counts = cells("effect"), cells("gain"), cells("orders")
     painted = np.where(cells("p_value") < 1 - CONFIDENCE, effect, 0 * effect)
-    figure, axes = panels(3, 2.3 + 0.24 * len(shown), sharey=True)
+    figure, axes = panels(3, 2.3 + 0.24 * len(shown), map(plain, shown), sharey=True)
     reach = np.abs(np.nan_to_num(effect)).max() or 1
     images = [draw(axes[0], painted, "RdBu_r", -reach, reach)]
     write(axes[0], effect, "+.1f" if reach >= 1 else "+.2f", np.abs(painted) > 0.6 * reach)
@@ -61,5 +61,5 @@ def position_map(table: pd.DataFrame, features: list[str], first_loss: float) ->
     for ax, image, title in zip(axes, images, titles, strict=True):
         ax.set_title(title, fontsize=10)
         figure.colorbar(image, ax=ax, location="bottom", aspect=30).ax.tick_params(labelsize=8)
-    axes[0].set_yticks(range(len(shown)), [plain(name, 22) for name in shown], fontsize=9)
+    axes[0].set_yticks(range(len(shown)), map(plain, shown), fontsize=9)
     return figure

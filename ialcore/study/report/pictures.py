@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from textwrap import fill
 from typing import NamedTuple
 
 import pandas as pd
 
 from ialcore._utils.messages import unknown
-from ialcore.plotting.canvas import Figure, plain
+from ialcore.plotting.canvas import Figure, inches, plain
 from ialcore.study.plan.orderings import BASELINE, POOL
 from ialcore.study.plan.request import RUN_KEYS
 from ialcore.study.report.diagrams import critical_differences, training_curves
@@ -31,7 +30,10 @@ class Picture(NamedTuple):
 
 
 def captioned(figure: Figure, caption: str) -> Figure:
-    lines = fill(plain(caption, 900), 150)
+    for width in range(150, 0, -10):
+        lines = plain(caption, width, 2000)
+        if inches([lines], 8) < 0.93 * figure.get_figwidth():
+            break
     figure.set_figheight(figure.get_figheight() + 0.13 * lines.count("\n"))
     figure.supxlabel(lines, fontsize=8, color="0.35")
     return figure

@@ -24,6 +24,7 @@ from ialcore.study.store.schema import APPLICATION_ID, FORMAT, create_tables, ro
 
 RUN_COLUMNS = ["trial", "groups", "variant", *FIGURES, *COSTS]
 VALUES_IN_A_STATEMENT = 16_000
+DAMAGED = "is not a sound study store; restore it from a copy, or start a new one"
 SECONDS_TO_WAIT = 120  # for another process's transaction
 
 
@@ -61,6 +62,19 @@ class Store:
         with self.db:
             yield
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """SQLite keeps no checksums, so damage may show only when a value makes no sense."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ValueError(f"{self.name} {DAMAGED} ({error})") from error
+
+    def check_pages(self) -> None:
+        with self.reading():
+            if (found := self.value("PRAGMA quick_check(1)")) != "ok":
+                raise ValueError(" ".join(found.split()))
+
     def value(self, query: str, *parameters: object) -> Any:
         row = self.db.execute(query, parameters).fetchone()
         return row and row[0]
@@ -81,7 +95,11 @@ class Store:
             if found == 0:
                 create_tables(self.db)
             elif found == 1:
-                migrate(self.db)
+                with self.reading():
+                    migrate(self.db)
+            with self.reading():  # what a study reads before it runs anything
+                self.settings()
+                self.next_request()
 
     def settings(self) -> dict[str, Any]:
         rows = self.db.execute("SELECT * FROM settings")
@@ -183,7 +201,8 @@ class Store:
     def curves(self, trial: int, order: str, variant: str) -> np.ndarray | None:
         query = "SELECT records FROM curves WHERE trial = ? AND groups = ? AND variant = ?"
         records = self.value(query, trial, order, variant)
-        return None if records is None else np.frombuffer(records, EPOCH)
+        with self.reading():
+            return None if records is None else np.frombuffer(records, EPOCH)
 
     def add_curves(self, trial: int, order: str, variant: str, epochs: np.ndarray) -> None:
         row = trial, order, variant, epochs.tobytes()
@@ -207,7 +226,7 @@ def named_errors(name: str) -> Iterator[None]:
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot use {name}: {error}") from None
     except sqlite3.DatabaseError as error:
-        raise ValueError(f"{name} is not a sound study store: {error}") from None
+        raise ValueError(f"{name} {DAMAGED} ({error})") from None
 
 
 @contextmanager
@@ -216,6 +235,7 @@ def opened_to_write(path: FilePath | None) -> Iterator[Store]:
     name = "the study's store" if path is None else str(path)
     with named_errors(name), connect("" if path is None else Path(path).expanduser()) as db:
         store = Store(db, name)
+        store.check_pages()
         store.bring_up_to_date()
         yield store
 
@@ -227,6 +247,7 @@ def opened_to_read(path: FilePath) -> Iterator[Store]:
         raise FileNotFoundError(f"there is no study store {path}")
     with named_errors(str(path)), connect(Path(path).expanduser()) as db, connect("") as copy:
         store = Store(db, str(path))
+        store.check_pages()
         if store.format() < FORMAT:
             db.backup(copy)
             store = Store(copy, str(path))

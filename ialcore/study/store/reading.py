@@ -219,7 +219,10 @@ def read_contents(store: Store, selection: Selection | None = None) -> Contents 
             all_stages.append(table.assign(dataset=constant(name, len(table))))
         if selection is None:  # a request chooses its own
             first = sum(map(len, all_runs))
-            curves |= {first + at: each for at, each in reader.curves(dataset, runs, own).items()}
+            for at, epochs in reader.curves(dataset, runs, own).items():
+                if not np.isin(epochs["stage"], range(len(features) + 2)).all():
+                    raise ValueError("a curve has a stage that its run lacks")
+                curves[first + at] = epochs
         runs = runs.assign(dataset=constant(name, len(runs)))
         all_runs.append(runs[RUN_NAMES + FIGURES + reader.metrics + COSTS])
     if not all_runs:

@@ -60,7 +60,7 @@ def visited_stages(
     feature = np.full(len(stored), -1, np.int32)
     for rows, places in zip(found, stages_of(range(len(names)), step), strict=True):
         if (rows < 0).any():
-            raise ValueError("the store has runs without their stages, so it is damaged")
+            raise ValueError("it has runs without their stages")
         entering = pd.DataFrame(orders[runs["order"], places[0] : places[-1] + 1])
         which = entering.groupby(list(entering), sort=False).ngroup().to_numpy()
         distinct = entering.to_numpy()[np.unique(which, return_index=True)[1]]

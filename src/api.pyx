@@ -190,7 +190,7 @@ cdef Network layered(const ial_design* design):
         partial(core.Adam_Link, rate=design.rate),
     ))
     if not callable(link):
-        raise ValueError(f"unknown rule {link}")
+        raise ValueError(f"unknown rule {link}; api.pxd lists the rules that a design can have")
     if design.layers < 0 or (design.layers and design.hidden == NULL):
         raise ValueError(f"{design.layers} layers need as many numbers of hidden units")
     node, bias = core.Input_Node(design.inputs), core.Bias_Node()

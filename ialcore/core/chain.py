@@ -15,7 +15,17 @@ TOP = 1  # tells a top's seed from that of the next stage
 
 
 class Stage(NamedTuple):
-    """One group's sub-network, with the chain's validation figures once it was added."""
+    """One step of a `Chain`: a group of columns, and the sub-network that was grown for it.
+
+    Parameters
+    ----------
+    columns : tuple of int
+        The positions of the columns that entered at this stage.
+    subnetwork : Subnetwork
+        What was grown for them.
+    loss, error : float
+        The validation figures of the whole chain once this stage was added, as `assess` gives them.
+    """
 
     columns: tuple[int, ...]
     subnetwork: Subnetwork
@@ -36,9 +46,25 @@ def wire_stages(
 
 
 class Chain(NamedTuple):
-    """An immutable chain. `extend` returns a new one, so a fork costs nothing.
+    """A sequence of frozen sub-networks, one for each group of columns, that add into one output.
 
-    With `reads_all`, a stage's hidden units read every column so far, not only its own.
+    This is the structure that Incremental Attribute Learning (IAL) builds. A chain never changes:
+    `extend` returns a new one, so you can extend it in several ways and keep the best.
+
+    Parameters
+    ----------
+    data : Data
+        The packed rows, which must include validation rows.
+    objective : Objective
+        The activation and the loss of the outputs.
+    growth : Growth
+        How each stage's sub-network grows.
+    seed : int or tuple of int
+        The same seed gives the same weights.
+    reads_all : bool
+        Whether a stage's hidden units read every column so far, and not only the stage's own.
+    stages : tuple of Stage
+        The stages so far. Leave it empty to start a chain.
     """
 
     data: Data
@@ -50,20 +76,27 @@ class Chain(NamedTuple):
 
     @property
     def net(self) -> Table | None:
-        """The cached net input of every row; None before the first stage."""
+        """The net input of every packed row, as a `Table`.
+
+        Before the first stage it is the base of the data, which is usually None.
+        """
         return self.data.base
 
     @property
     def columns(self) -> tuple[int, ...]:
+        """The positions of all columns so far, in the order in which they entered."""
         return tuple(column for stage in self.stages for column in stage.columns)
 
     @property
     def loss(self) -> float:
-        """Validation loss; infinite before the first stage."""
+        """The validation loss after the last stage. It is infinite before the first."""
         return self.stages[-1].loss if self.stages else float("inf")
 
     def network(self) -> Network:
-        """The frozen chain, for other rows with the same columns; its outputs are the net input."""
+        """Return the chain as a frozen `Network`, for other rows with the same columns.
+
+        Its outputs are the net input, to which the activation has not been applied.
+        """
         output = Feed_Forward_Node(self.data.targets.n_columns)
         wire_stages(self.stages, self.reads_all, output)
         return Network(output)
@@ -76,12 +109,30 @@ class Chain(NamedTuple):
     def extend(
         self, columns: Iterable[int], *, units: bool = True, watch: Watch | None = None
     ) -> "Chain":
-        """This chain with one more stage; with `units` off, it gets direct links only."""
+        """Grow one more stage.
+
+        Parameters
+        ----------
+        columns : iterable of int
+            The positions of the columns that enter, counted from 0.
+        units : bool
+            Whether the stage may grow hidden units. Without them it has only direct links from its
+            columns to the outputs.
+        watch : Watch, optional
+            A means to cancel the work, or to give it a deadline.
+
+        Returns
+        -------
+        Chain
+            A new chain, which has this one's stages and the new one.
+        """
         columns = tuple(columns)
         data = self.data
         validation = self.data.validation
         if validation is None:
-            raise ValueError("a chain needs validation rows")
+            raise ValueError(
+                "a chain needs validation rows; make its Data with some, as pack_split does"
+            )
         new = Input_Node(columns)
         seen = Input_Node(self.columns + columns) if self.reads_all else new
         subnetwork, net = grow(
@@ -91,9 +142,26 @@ class Chain(NamedTuple):
         return Chain(self.data.on(net), *self[1:-1], (*self.stages, stage))
 
     def collapse(self, growth: Growth, watch: Watch | None = None) -> tuple[Subnetwork, Table]:
-        """A new output layer over the chain's columns and its outputs, with its net input."""
+        """Train a new output layer that reads the chain's columns and its activated outputs.
+
+        This is the top of the variants ilia2 and ilia4. It has no hidden units.
+
+        Parameters
+        ----------
+        growth : Growth
+            How the layer is trained.
+        watch : Watch, optional
+            A means to cancel the work, or to give it a deadline.
+
+        Returns
+        -------
+        subnetwork : Subnetwork
+            The new layer.
+        net : Table
+            Its net input for every packed row, which takes the place of the chain's.
+        """
         if self.net is None:
-            raise ValueError("a chain without stages has no outputs to collapse")
+            raise ValueError("a chain without stages has no outputs to collapse; extend it first")
         outputs = activated(self.net, self.objective.activation)
         old = self.data
         data = Data((*old.inputs, outputs), old.targets, old.train, old.validation)

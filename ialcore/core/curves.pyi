@@ -11,7 +11,7 @@ KNOT_COUNTS: tuple[int, ...]
 
 @final
 class Curve_Node(BP_Middle_Node):
-    def __init__(self, knots: ArrayLike, values: int = ..., *, name: object = None) -> None: ...
+    def __init__(self, knots: ArrayLike, values: int = 4, *, name: object = None) -> None: ...
     values: Final[int]
     knots: Final[NDArray[np.float32]]
 

@@ -31,10 +31,30 @@ def require_counts(settings: object, **least: int) -> None:
 class Schedule:
     """How long a network, or each candidate of a pool, trains. The defaults are Prechelt's.
 
-    Validation loss is checked every `strip` epochs. From `min_epochs` on, training stops when it
-    lies `generalisation_loss` percent above its best, when the training loss's `progress` over
-    the strip (per thousand) is less, or after `patience` epochs without a new best (0: never).
-    Weights are updated after every `batch_rows` rows, rounded up to tiles (0: once an epoch).
+    An epoch is one pass over the training rows. Early stopping ends the training as soon as any one
+    of the criteria below is met, and keeps the weights with the best validation loss.
+
+    Parameters
+    ----------
+    max_epochs : int
+        The most epochs to train for.
+    min_epochs : int
+        The three criteria for stopping early apply only from this epoch on.
+    strip : int
+        The number of epochs from one look at the validation loss to the next.
+    generalisation_loss : float
+        Training stops when the validation loss lies more than this many percent above its best.
+    progress : float
+        Training stops when the mean training loss of a strip lies less than this many thousandths
+        above the strip's least. With 0, this never stops it.
+    patience : int
+        Training stops after this many epochs without a new best validation loss. With 0, this never
+        stops it.
+    batch_rows : int
+        The weights are updated after this many rows, rounded up to a multiple of 128. With 0, they
+        are updated once in each epoch.
+    early_stopping : bool
+        Whether to stop early, which needs validation rows. Otherwise all `max_epochs` are run.
     """
 
     max_epochs: int = 5000
@@ -56,13 +76,30 @@ class Schedule:
     def patient(
         cls, max_epochs: int, patience: int, strip: int = 5, batch_rows: int = 0
     ) -> "Schedule":
-        """Stop only after `patience` epochs without a gain."""
+        """Make a schedule that stops early only after `patience` epochs without a gain.
+
+        Parameters
+        ----------
+        max_epochs, patience, strip, batch_rows : int
+            These are as for `Schedule`.
+
+        Returns
+        -------
+        Schedule
+            The schedule, with its other criteria switched off.
+        """
         return cls(max_epochs, 0, strip, inf, 0.0, patience, batch_rows)
 
 
 @dataclass(frozen=True)
 class Rprop:
-    """Settings of an Rprop_Link."""
+    """The rule by which a growing sub-network learns with resilient backpropagation (RPROP).
+
+    Parameters
+    ----------
+    first_step, least_step, most_step, l2 : float
+        These are as for `Rprop_Link`.
+    """
 
     first_step: float = 0.1
     least_step: float = 1e-6
@@ -83,9 +120,18 @@ def rates_over(epochs: int, shape: str) -> RateSchedule:
 
 @dataclass(frozen=True)
 class Adam:
-    """Settings of an Adam_Link; links into the outputs learn at `output_share` of the rate.
+    """The rule by which a growing sub-network learns with Adam.
 
-    `rate_schedule` is the shape of a RateSchedule that spans each training's most epochs.
+    Parameters
+    ----------
+    rate, decay, l1 : float
+        These are as for `Adam_Link`.
+    output_share : float
+        The links into the outputs learn at this share of the rate.
+    rate_schedule : str
+        The shape of a `RateSchedule` that spans the most epochs of each training: "constant",
+        "linear", "cosine" or "exponential". A rate that falls is first warmed up, for a twentieth
+        of the epochs.
     """
 
     rate: float = 0.01
@@ -107,9 +153,18 @@ class Adam:
 
 @dataclass(frozen=True)
 class Muon:
-    """Settings of a Muon_Link; links into the outputs learn by Adam, at `output_rate`.
+    """The rule by which a growing sub-network learns with Muon, and its outputs with Adam.
 
-    `rate_schedule` is as Adam's.
+    Parameters
+    ----------
+    rate, l1 : float
+        These are as for `Muon_Link`, and apply to the links into hidden units.
+    decay, averaged : float
+        These are as for `Adam_Link`, and apply to all links.
+    output_rate : float
+        The learning rate of the links into the outputs.
+    rate_schedule : str
+        This is as for `Adam`.
     """
 
     rate: float = 0.05
@@ -136,16 +191,41 @@ class Muon:
 
 @dataclass(frozen=True)
 class Growth:
-    """How a sub-network grows. The defaults are the thesis recipe's.
+    """How a sub-network grows. The defaults are those of the thesis recipe.
 
-    Each of at most `rounds` rounds installs the best of `candidates` candidates of `units` hidden
-    units. Direct links are trained first, or together with the units if `joint`. First weights are
-    uniform within ±`spread` into hidden units (with `by_fan_in`, of deviation spread / √inputs)
-    and within ±`output_spread` into the outputs.
+    Direct links from the inputs to the outputs are trained first. Each round then trains a pool of
+    candidates with hidden units, and installs the one with the lowest validation loss.
 
-    Growth stops when validation loss is under `good_enough`, or when a round cuts training loss by
-    less than the fraction `least_progress` and validation loss rises. The size that is kept is the
-    last to cut the best validation loss by more than the fraction `least_gain`.
+    Parameters
+    ----------
+    activation : str
+        The activation of the hidden units: "logistic", "tanh", "relu" or "linear".
+    candidates : int
+        The number of candidates in each round.
+    units : int
+        The number of hidden units of each candidate.
+    rounds : int
+        The most rounds. With 0, there are only direct links.
+    joint : bool
+        Whether the direct links are trained together with the hidden units, and not before them.
+    spread : float
+        The first weights into hidden units are uniform within plus and minus this number.
+    by_fan_in : bool
+        If true, those weights instead have the deviation `spread` / √inputs.
+    output_spread : float
+        The first weights into the outputs are uniform within plus and minus this number.
+    rule : Rprop, Adam or Muon
+        How the links learn.
+    schedule : Schedule
+        How long each candidate trains. It always stops early.
+    good_enough : float
+        Growth stops when the validation loss is under this.
+    least_progress : float
+        Growth stops when a round cuts the training loss by less than this fraction, and the
+        validation loss rises.
+    least_gain : float
+        The size that is kept is the last one that cut the best validation loss by more than this
+        fraction, which is at least 0 and under 1.
     """
 
     activation: str = "logistic"
@@ -174,11 +254,20 @@ class Growth:
 
 @dataclass(frozen=True)
 class Objective:
-    """The outputs' activation and loss, which is a name or a function, as for BP_Output_Node.
+    """What the outputs of a growing sub-network mean, and how they are judged.
 
-    For regression, `error_scale` holds a factor for each output that brings its target to a range
-    of 1, where E is defined. It is None for classification. The loss "quantile" needs one of
-    `quantiles` for each output. With `multilabel`, each output is a yes or no of its own.
+    Parameters
+    ----------
+    activation, loss
+        These are as for `BP_Output_Node`, so the loss is a name or a function of your own.
+    error_scale : tuple of float, optional
+        For regression, a factor for each output that brings its target to a range of 1, on which
+        the error E is defined. Leave it out for classification, whose error is the percentage of
+        wrong answers.
+    quantiles : tuple of float
+        For the loss "quantile", the quantile that each output learns, between 0 and 1.
+    multilabel : bool
+        Whether each output is a yes or no of its own, and not one of several classes.
     """
 
     activation: str = "logistic"
@@ -189,7 +278,20 @@ class Objective:
 
 
 class Outcome(NamedTuple):
-    """How one candidate's training ended."""
+    """How one candidate's training ended, as `Trainer.train` reports it.
+
+    Parameters
+    ----------
+    validation_loss : float or None
+        The best validation loss. It is None without early stopping.
+    best_epoch : int
+        The epoch whose weights were kept.
+    epochs : int
+        The number of epochs that were run.
+    reason : str
+        Why it ended: "epoch limit", "generalisation loss", "no progress", "no gain" (its patience
+        ran out) or "diverged". `Schedule` describes the criteria.
+    """
 
     validation_loss: float | None
     best_epoch: int
@@ -206,7 +308,17 @@ class TrainingCurve(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """The cost of one phase of growth; epochs are summed over the candidates."""
+    """What one phase of a sub-network's growth cost.
+
+    Parameters
+    ----------
+    seconds : float
+        The time that it took.
+    epochs : int
+        The epochs that were run, summed over the candidates.
+    candidates : int
+        The number of candidates that were trained.
+    """
 
     seconds: float
     epochs: int
@@ -214,7 +326,18 @@ class Effort(NamedTuple):
 
 
 class Report(NamedTuple):
-    """How a sub-network grew."""
+    """How a sub-network grew.
+
+    Parameters
+    ----------
+    train_loss, validation_loss : float
+        The losses at the size that was kept.
+    reason : str
+        Why the growth ended: "unit limit", "good enough" or "no gain". `Growth` describes the
+        criteria.
+    direct, pool : Effort
+        The cost of training the direct links alone, and that of the rounds of candidates.
+    """
 
     train_loss: float
     validation_loss: float

@@ -19,7 +19,22 @@ Weights: TypeAlias = NDArray[np.float32]
 
 
 class Subnetwork(NamedTuple):
-    """Adds [direct inputs, 1, units] @ output to a net input; units read [hidden inputs, 1]."""
+    """The weights that `grow` has learned: direct links, a bias, and any hidden units.
+
+    It adds `[direct inputs, 1, units] @ output` to a net input, where the units are the activation
+    of `[hidden inputs, 1] @ hidden`.
+
+    Parameters
+    ----------
+    activation : str
+        The activation of the hidden units.
+    hidden : ndarray of shape (n_hidden_inputs + 1, n_units)
+        The weights into the hidden units. The last row is the bias.
+    output : ndarray of shape (n_direct_inputs + 1 + n_units, n_outputs)
+        The weights into the outputs.
+    report : Report
+        How it grew.
+    """
 
     activation: str
     hidden: Weights  # [hidden inputs + 1, units]
@@ -28,6 +43,7 @@ class Subnetwork(NamedTuple):
 
     @property
     def n_units(self) -> int:
+        """The number of its hidden units."""
         return int(self.hidden.shape[1])
 
     def units(
@@ -36,7 +52,22 @@ class Subnetwork(NamedTuple):
         bias: Bias_Node,
         rescale: tuple[Weights, Weights] | None = None,
     ) -> list[Base_Node]:
-        """Its hidden units as a frozen node; the list is empty if it has none."""
+        """Wire only its hidden units, as a frozen node.
+
+        Parameters
+        ----------
+        inputs : sequence of Base_Node
+            The nodes that the units read, like those that they were grown on.
+        bias : Bias_Node
+            The node for their bias.
+        rescale : pair of ndarray, optional
+            This is as for `BP_Node`.
+
+        Returns
+        -------
+        list of Base_Node
+            The node, or an empty list if there are no hidden units.
+        """
         if not self.n_units:
             return []
         node = BP_Node(self.n_units, self.activation, rescale=rescale)
@@ -50,7 +81,22 @@ class Subnetwork(NamedTuple):
         bias: Bias_Node,
         output: Feed_Forward_Node,
     ) -> list[Base_Node]:
-        """Add it, frozen, to an output node. Returns its units."""
+        """Add the sub-network, frozen, to an output node.
+
+        Parameters
+        ----------
+        direct, hidden : sequence of Base_Node
+            The nodes that its direct links and its hidden units read, as for `grow`.
+        bias : Bias_Node
+            The node for its biases.
+        output : Feed_Forward_Node
+            The node that it adds to.
+
+        Returns
+        -------
+        list of Base_Node
+            Its hidden units, as `units` gives them.
+        """
         units = self.units(hidden, bias)
         Base_Link([*direct, bias, *units], output, self.output)
         return units
@@ -65,10 +111,32 @@ def grow(
     seed: Seed = 0,
     watch: Watch | None = None,
 ) -> tuple[Subnetwork, Table]:
-    """Grow a sub-network on the data's base; returns it and the new net input of every row.
+    """Grow one sub-network that improves on the frozen base of the data.
 
-    Its direct links read the nodes `direct` and its hidden units the nodes `hidden`: input nodes,
-    or frozen nodes over them.
+    Parameters
+    ----------
+    data : Data
+        The packed rows, which must include validation rows. They are not changed.
+    direct : sequence of Base_Node
+        The nodes that are linked straight to the outputs: input nodes, or frozen nodes over them.
+    hidden : sequence of Base_Node
+        The nodes that the hidden units read. If it is empty, no units are grown.
+    objective : Objective
+        The activation and the loss of the outputs.
+    growth : Growth
+        How the sub-network grows, and when it stops.
+    seed : int or tuple of int
+        The same seed gives the same weights.
+    watch : Watch, optional
+        A means to cancel the work, or to give it a deadline.
+
+    Returns
+    -------
+    subnetwork : Subnetwork
+        What was grown.
+    net : Table
+        The new net input of every packed row, with the base included. Pass it to `Data.on` to grow
+        further.
     """
     weights = grow_weights(data, list(direct), list(hidden), objective, growth, seed, watch)
     subnetwork = Subnetwork(growth.activation, *weights)

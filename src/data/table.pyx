@@ -40,9 +40,27 @@ cdef cnp.ndarray aligned_zeros(Py_ssize_t planes, Py_ssize_t rows, Py_ssize_t co
 
 @cython.final
 cdef class Table:
-    """A float32 matrix stored in tiles of 128 rows, column by column; zeros at first.
+    """A matrix of float32 numbers, packed in the form that the engine reads.
 
-    `level` names the CPU level that works on it; by default the best one.
+    It is stored in tiles of 128 rows, column by column. A new table holds zeros; use `pack` to make
+    one from your own numbers.
+
+    Parameters
+    ----------
+    n_rows, n_columns : int
+        The shape of the matrix. Both are at least 1.
+    level : str, optional
+        The CPU level that works on the table, out of `available_levels`. By default it is
+        `default_level`.
+    shared : Table, optional
+        A table of the same shape, whose memory the new one uses in place of its own.
+
+    Attributes
+    ----------
+    tiles : ndarray of shape (n_tiles, n_columns, 128)
+        The numbers as they are stored.
+    n_tiles : int
+        The number of tiles.
     """
 
     def __cinit__(self, Py_ssize_t n_rows, Py_ssize_t n_columns, level=None, Table shared=None):
@@ -66,7 +84,18 @@ cdef class Table:
         return unpickled, (matrix, self.level, self.gaps)
 
     def redirected(self, places):
-        """The same tiles, in which an input node that asks for column j reads column places[j]."""
+        """Make a view of the same tiles in which input nodes read other columns.
+
+        Parameters
+        ----------
+        places : array-like of int
+            A position for each column. A node that asks for column j reads column `places[j]`.
+
+        Returns
+        -------
+        Table
+            The view, which shares this table's memory.
+        """
         cdef Table table = Table(self.n_rows, self.n_columns, self.level, self)
         cdef cnp.ndarray own = np.array(places, np.intc)
         if np.shape(own) != (self.n_columns,) or not 0 <= own.min() <= own.max() < self.n_columns:
@@ -75,13 +104,25 @@ cdef class Table:
         return table
 
     cpdef Table copy(self):
+        """Return a new table with the same numbers."""
         cdef Table table = Table(self.n_rows, self.n_columns, self.level)
         table.fill_from(self)
         table.places, table.place, table.gaps = self.places, self.place, self.gaps
         return table
 
     def take(self, tiles):
-        """A new Table of the given tiles."""
+        """Copy some of the tiles.
+
+        Parameters
+        ----------
+        tiles : sequence of int
+            The positions of the tiles, counted from 0.
+
+        Returns
+        -------
+        Table
+            A new table, with 128 rows for each of these tiles.
+        """
         cdef Table table = Table(len(tiles) * TILE, self.n_columns, self.level)
         self.tiles.take(tiles, 0, table.tiles)
         table.gaps = self.gaps and self.gaps.take(tiles)
@@ -89,7 +130,18 @@ cdef class Table:
         return table
 
     def unpack(self, rows=None):
-        """The matrix, or the rows at the given positions, as a new NumPy array."""
+        """Copy the numbers into an ordinary matrix.
+
+        Parameters
+        ----------
+        rows : ndarray of int, optional
+            The positions of the rows to copy. By default all are copied.
+
+        Returns
+        -------
+        ndarray of float32
+            A new matrix with those rows.
+        """
         if rows is not None:
             return self.tiles[rows // TILE, :, rows % TILE]
         cdef cnp.npy_intp[2] shape = [self.n_rows, self.n_columns]
@@ -193,7 +245,20 @@ cdef Table packed(given, level, const char* name, Rows train=None, Rows validati
 
 
 def pack(matrix, level=None):
-    """Copy a matrix of finite numbers into a Table. A vector is one column."""
+    """Copy a matrix into the form that the engine reads.
+
+    Parameters
+    ----------
+    matrix : array-like
+        Numbers that are finite as float32. A vector counts as one column.
+    level : str, optional
+        The CPU level, as for `Table`.
+
+    Returns
+    -------
+    Table
+        The packed copy.
+    """
     return packed(matrix, level, "the matrix")
 
 
@@ -219,9 +284,23 @@ cdef check_rows(str what, Table table, Table inputs):
 
 @cython.final
 cdef class Rows:
-    """A view of packed rows: one weight for each row, 0 for those left out.
+    """A view of packed data that says which rows count, and how much.
 
-    A matrix gives a weight for each row and output. A row then weighs as much as their mean.
+    Parameters
+    ----------
+    weights : array-like or Table
+        A boolean mask, or a weight for each row, where 0 leaves the row out. None may be negative,
+        and positions of rows are not accepted. A matrix gives a weight for each row and output, and
+        a row then weighs as much as their mean.
+
+    Attributes
+    ----------
+    total : float
+        The sum of the rows' weights.
+    tiles : list of int
+        The positions of the tiles in which some row counts.
+    n_tiles : int
+        The number of those tiles.
     """
 
     def __cinit__(self, weights):
@@ -289,7 +368,9 @@ cdef class Rows:
                 f"for each of the {targets.n_columns} targets"
             )
         if targets.gaps is not None and (targets.gaps.tiles * self.weights.tiles).any():
-            raise ValueError(f"{what} gives weight to targets that are missing")
+            raise ValueError(
+                f"{what} gives weight to targets that are missing; give each NaN the weight 0"
+            )
 
     def __dealloc__(self):
         PyMem_Free(self.parts)
@@ -304,10 +385,23 @@ cdef class Rows:
 
 @cython.final
 cdef class Data:
-    """What a training reads: inputs, targets, and which rows train and which validate.
+    """All that a training reads: inputs, targets, and which rows train and which validate.
 
-    Matrices are packed; Tables are used as they are. `base` is a frozen net input that the
-    output nodes add to. A matrix of targets may hold NaN where the views give no weight.
+    Matrices are packed, and tables are used as they are.
+
+    Parameters
+    ----------
+    inputs : array-like, Table or tuple of Table
+        The inputs, with a row for each example. A tuple holds several tables with the same rows.
+    targets : array-like or Table
+        The wanted outputs. A matrix may hold NaN where neither view of the rows gives any weight.
+    train : Rows, optional
+        The rows to learn from. By default all rows are.
+    validation : Rows, optional
+        The rows that judge the training. Early stopping and growing need them.
+    base : Table, optional
+        A frozen net input in the shape of the targets, to which the output nodes add their own. It
+        stands for the parts of a model that have been trained already.
     """
 
     def __cinit__(self, inputs, targets, Rows train=None, Rows validation=None, Table base=None):
@@ -333,12 +427,36 @@ cdef class Data:
         return Data, (self.inputs, self.targets, self.train, self.validation, self.base)
 
     def on(self, Table base):
-        """The same data on another base."""
+        """Put the same rows on another base, without copying them.
+
+        Parameters
+        ----------
+        base : Table or None
+            The new frozen net input, or None for no base.
+
+        Returns
+        -------
+        Data
+            The data with that base.
+        """
         return Data(self.inputs, self.targets, self.train, self.validation, base)
 
 
 def peak_flops(level=None, Py_ssize_t repeats=2_000_000):
-    """Floating-point operations per second that one core reaches with multiply-adds alone."""
+    """Measure the speed that one core reaches with multiply-adds alone.
+
+    Parameters
+    ----------
+    level : str, optional
+        The CPU level, as for `Table`.
+    repeats : int
+        How often the timed loop runs.
+
+    Returns
+    -------
+    float
+        Floating-point operations per second.
+    """
     cdef Table table = Table(1, 1, level)
     cdef double flops, start = perf_counter()
     table.kernels.multiply_add(repeats, 0.5, &flops)

@@ -14,12 +14,25 @@ MAX_MUON_UNITS = 4096
 
 
 cdef class Adam_Link(Epoch_BP_Link):
-    """Adam with decoupled weight decay, for batches of a few tiles.
+    """A link that learns by Adam with decoupled weight decay, which suits small batches.
 
-    `momentum` and `square_momentum` are its β1 and β2. It follows each batch's summed gradient.
-    `l1` pulls weights to zero, in units of the drift that noise alone would give them.
-    With `averaged`, early stopping judges and keeps a running mean of the weights, over about that
-    share of the steps so far; it is as calm as the weights are at the end of a training.
+    It follows the gradient that is summed over each batch.
+
+    Parameters
+    ----------
+    source, target, weights, rate, l2, rate_schedule
+        These are as for `BP_Link`.
+    decay : float
+        The weight decay. Each update shrinks the weights by this share, times the rate.
+    l1 : float
+        A pull of the weights towards zero, in units of the drift that noise alone would give them.
+    averaged : float
+        At least 0 and under 1. If it is above 0, early stopping judges and keeps a running mean of
+        the weights, over about this share of the updates so far. That mean is as calm as the
+        weights are at the end of a training. A pool cannot be averaged.
+    momentum, square_momentum : float
+        Adam's β1 and β2: how much of the running means of the gradient and of its square each
+        update keeps. Both are at least 0 and under 1.
     """
 
     def __init__(
@@ -95,10 +108,20 @@ cdef class Adam_Link(Epoch_BP_Link):
 
 
 cdef class Muon_Link(Adam_Link):
-    """As Adam_Link, but a step is the momentum with its singular values brought near 1.
+    """A link that learns by Muon, which suits links into layers of hidden units.
 
-    So the rate bounds how far a step moves any unit's net input, and rare directions learn as
-    fast as common ones. It suits links into layers of hidden units.
+    It is like `Adam_Link`, but each step is the momentum with its singular values brought near 1.
+    So the rate bounds how far a step moves any unit's net input, and rare directions learn as fast
+    as common ones.
+
+    Parameters
+    ----------
+    source, weights, rate
+        These are as for `BP_Link`.
+    target : BP_Middle_Node or BP_Output_Node
+        A node of at most 4,096 units. It cannot be a pool or a `Curve_Node`.
+    **settings
+        Any further keyword arguments of `Adam_Link`.
     """
 
     def __init__(self, source, target, weights=None, *, rate=0.03, **settings):
@@ -107,7 +130,8 @@ cdef class Muon_Link(Adam_Link):
             or (<Base_Node>target).own_floats(False)
         ):
             raise ValueError(
-                f"a Muon_Link leads to one candidate of at most {MAX_MUON_UNITS:,} weighted sums"
+                f"a Muon_Link leads to one candidate of at most {MAX_MUON_UNITS:,} weighted sums; "
+                "use an Adam_Link for a pool, a wider node or a Curve_Node"
             )
         Adam_Link.__init__(self, source, target, weights, rate=rate, **settings)
         self.scratch = aligned_zeros(2, self.block.stride, self.block.stride)

@@ -30,11 +30,22 @@ cdef dict TREE_ORDERS = {size: tree_order(size) for size in KNOT_COUNTS}
 
 @cython.final
 cdef class Curve_Node(BP_Middle_Node):
-    """Gives `values` piecewise linear functions of each unit that it reads, flat beyond the ends.
+    """A node that gives piecewise linear functions of each unit that it reads.
 
-    `knots` has an ascending row of 32, 64, 128 or 256 for each such unit; repeat the last to use
-    fewer. The node takes one link, whose row for a unit holds the heights [values][knots]. No error
-    passes back through it.
+    Each function runs straight from one knot to the next, and is flat beyond the ends. The node
+    takes exactly one link, whose weights are the heights at the knots. The link's row for a unit
+    holds all heights of the first function, then those of the second, and so on. No error passes
+    back through the node.
+
+    Parameters
+    ----------
+    knots : array-like of shape (n_units_read, n_knots)
+        An ascending row of 32, 64, 128 or 256 knots for each unit that is read. To use fewer knots,
+        repeat the last.
+    values : int
+        The number of functions of each unit, from 1 to 4.
+    name : object, optional
+        A label for the node, which error messages show.
     """
 
     cdef readonly int values
@@ -64,7 +75,10 @@ cdef class Curve_Node(BP_Middle_Node):
 
     cdef int link_width(self, Py_ssize_t inputs) except -1:
         if self.links or inputs != self.n_curves:
-            raise ValueError(f"{self!r} takes one link, from {self.n_curves} units")
+            raise ValueError(
+                f"{self!r} takes one link, from {self.n_curves} units: one for each row of its "
+                "knots"
+            )
         return self.values * self.size
 
     cdef Py_ssize_t own_floats(self, bint by_row) noexcept:
@@ -141,11 +155,21 @@ cdef Block block_of(cnp.ndarray planes):
 
 @cython.final
 cdef class Curve_Link(Adam_Link):
-    """Adam for a Curve_Node's heights, which moves them in broad shapes and in fine detail.
+    """A link that learns the heights of a `Curve_Node` by Adam, in broad shapes and fine detail.
 
-    `shapes` has a row of heights for each broad shape, and Adam learns how much of each to add to
-    a curve. It also learns a detail for each knot. `l1` pulls on the details alone, so a curve
-    stays smooth except where the rows insist.
+    Adam learns how much of each broad shape to add to a curve, and also a detail for each knot. The
+    setting `l1` pulls on the details alone, so a curve stays smooth except where the rows insist.
+
+    Parameters
+    ----------
+    source, weights
+        These are as for `Base_Link`.
+    target : Curve_Node
+        The node whose heights the link holds.
+    shapes : array-like of shape (n_shapes, n_knots)
+        A row of heights for each broad shape.
+    **settings
+        Any keyword arguments of `Adam_Link`.
     """
 
     cdef cnp.ndarray shapes, transposed, broad_planes, fine_planes, change

@@ -27,11 +27,29 @@ cdef enum Plane:
 
 
 cdef class Base_Link:
-    """Frozen weights from `source`, a node or a sequence of nodes, to `target`; zeros at first.
+    """A block of frozen weights between nodes, and the base class of all links.
 
-    `weights` has a row for each unit of the sources and a column for each unit of the target. In
-    a pool the candidates' columns follow one another, and each reads its own copy of a source
-    that is a pool too.
+    Making a link attaches it to its target, so you need not keep it in a variable.
+
+    Parameters
+    ----------
+    source : Base_Node or sequence of Base_Node
+        The node or nodes that the link reads.
+    target : Feed_Forward_Node
+        The node that the link leads to.
+    weights : array-like or float, optional
+        The first weights, which are zeros by default. A matrix has a row for each unit of the
+        sources and a column for each unit of the target. In a pool the candidates' columns follow
+        one another, and each candidate reads its own copy of a source that is a pool too.
+
+    Attributes
+    ----------
+    weights : ndarray of float32
+        A view of the weights. Writing to it, or assigning to it, changes the link.
+    sources : tuple of Base_Node
+        The nodes that the link reads.
+    width, candidates : int
+        The columns of `weights` that each candidate has, and the number of candidates.
     """
 
     def __init__(self, source, target, weights=None):
@@ -45,7 +63,10 @@ cdef class Base_Link:
             if not isinstance(end, Base_Node) or (<Base_Node>end).width == 0:
                 raise TypeError(f"a link joins nodes, not {end!r}")
         if not isinstance(target, Feed_Forward_Node):
-            raise TypeError(f"{target!r} cannot be a link's target: it takes no weighted sum")
+            raise TypeError(
+                f"{target!r} cannot be a link's target, since it takes no weighted sum; give the "
+                "source first, and then the target"
+            )
         cdef Base_Node node, sink = target
         cdef Py_ssize_t rows = 0
         for node in sources:
@@ -151,10 +172,31 @@ cdef check_setting(str name, float value, float most=INFINITY):
 
 
 cdef class BP_Link(Base_Link):
-    """Learns after every pattern, by gradient descent with momentum.
+    """A link that learns after every row (or pattern), by gradient descent with momentum.
 
-    `l2` penalises the squared weights, biases excepted, against the loss summed over all rows.
-    The rate is constant, unless a `rate_schedule` is given.
+    Its target must be a `BP_Middle_Node` or a `BP_Output_Node`. One network cannot mix it with
+    links that learn after each epoch or batch.
+
+    Parameters
+    ----------
+    source, target, weights
+        These are as for `Base_Link`.
+    rate : float
+        The learning rate, which is at least 0.
+    momentum : float
+        The share of the last change that is carried into the next, at least 0 and under 1.
+    l2 : float
+        The penalty on the squared weights, except those of biases. It is weighed against the loss
+        summed over all rows.
+    rate_schedule : RateSchedule, optional
+        How the rate changes over the epochs. By default it is constant.
+
+    Attributes
+    ----------
+    rate, momentum : float
+        You may set these between calls that train.
+    epochs : int
+        The epochs and steps that the link has learned for since it last started afresh.
     """
 
     def __init__(
@@ -162,7 +204,10 @@ cdef class BP_Link(Base_Link):
         RateSchedule rate_schedule=None,
     ):
         if isinstance(target, Feed_Forward_Node) and not isinstance(target, BP_Output_Node):
-            raise TypeError(f"{target!r} has no error to learn from: give it a Base_Link")
+            raise TypeError(
+                f"{target!r} has no error to learn from; give it a frozen Base_Link, or make it a "
+                "BP_Middle_Node or a BP_Output_Node"
+            )
         if isinstance(target, (Rprop_Output_Node, Rprop_Middle_Node)):
             if not isinstance(self, Rprop_Link):
                 raise TypeError(f"{target!r} learns by Rprop_Link, not by {type(self).__name__}")
@@ -331,7 +376,15 @@ cdef void copy_columns(
 
 
 cdef class Epoch_BP_Link(BP_Link):
-    """Accumulates the gradient, and descends along its mean after every epoch."""
+    """A link that descends along the mean gradient after every epoch, or after every batch.
+
+    `Schedule` sets the size of the batches.
+
+    Parameters
+    ----------
+    source, target, weights, rate, momentum, l2, rate_schedule
+        These are as for `BP_Link`.
+    """
 
     cdef void learn(self, const Update* update) noexcept nogil:
         cdef float rate = self.rate_now(update) / update.weight
@@ -339,7 +392,20 @@ cdef class Epoch_BP_Link(BP_Link):
 
 
 cdef class Rprop_Link(Epoch_BP_Link):
-    """Moves each weight by a step of its own, against the sign of its gradient."""
+    """A link that learns by resilient backpropagation (RPROP), which needs no learning rate.
+
+    Each weight moves by a step of its own, against the sign of its gradient. The step grows by a
+    factor of 1.2 while that sign stays the same, and halves when it turns.
+
+    Parameters
+    ----------
+    source, target, weights, l2
+        These are as for `BP_Link`.
+    first_step : float
+        The step that every weight starts with. It must lie within the two limits below.
+    least_step, most_step : float
+        The smallest and the largest step. Both are above 0.
+    """
 
     def __init__(
         self, source, target, weights=None, *, first_step=0.1, least_step=1e-6, most_step=50.0,
@@ -367,7 +433,21 @@ cdef class Rprop_Link(Epoch_BP_Link):
 
 
 def connect(source, target, weights=None, **settings):
-    """The link that suits the target: RPROP, per-pattern backpropagation, or frozen."""
+    """Join nodes with the kind of link that suits the target.
+
+    Parameters
+    ----------
+    source, target, weights
+        These are as for `Base_Link`.
+    **settings
+        Any keyword arguments of the link that is made.
+
+    Returns
+    -------
+    Base_Link
+        An `Rprop_Link` for an RPROP node, a `BP_Link` for any other node that learns, and otherwise
+        a frozen `Base_Link`.
+    """
     if isinstance(target, (Rprop_Output_Node, Rprop_Middle_Node)):
         return Rprop_Link(source, target, weights, **settings)
     kind = BP_Link if isinstance(target, BP_Output_Node) else Base_Link

@@ -44,9 +44,27 @@ cdef list sources_first(tuple outputs, dict counts):
 
 @cython.final
 cdef class Network:
-    """The graph that ends in `outputs`, a node or a sequence of nodes, as it is wired now.
+    """A checked graph of nodes and links, which can predict and be trained.
 
-    The outputs' units are the columns of its predictions, and of its targets.
+    It consists of everything that leads to its outputs at the time when it is made. The links must
+    not form a cycle. Many threads may predict with one network at once.
+
+    Parameters
+    ----------
+    outputs : Feed_Forward_Node or sequence of them
+        The output nodes. Their units, in order, are the columns of the predictions and of the
+        targets.
+
+    Attributes
+    ----------
+    nodes : tuple of Base_Node
+        All nodes, each after those that it reads.
+    links : tuple of Base_Link
+        All links, in the order of the nodes that they lead to.
+    n_inputs, n_outputs : int
+        The number of columns that the inputs must at least have, and the number of output units.
+    candidates : int
+        The number of candidates, which is 1 unless the network is a pool.
     """
 
     def __cinit__(self, outputs, dict _counts=None):
@@ -69,7 +87,7 @@ cdef class Network:
                     raise ValueError(f"{node!r} was not given its columns")
                 self.n_inputs = max(self.n_inputs, (<Input_Node>node).last + 1)
             elif not links:
-                raise ValueError(f"no link leads to {node!r}")
+                raise ValueError(f"no link leads to {node!r}; connect it before making the Network")
         self.spare, self.predictors = [None, None], [None, None]
 
     def __reduce__(self):
@@ -78,7 +96,7 @@ cdef class Network:
         return rewired, (counts, self.outputs)
 
     def copy(self):
-        """Another network like it, with its own weights and all that its links remember."""
+        """Return another network like it, with its own weights and all that its links remember."""
         return deepcopy(self)
 
     def __copy__(self):
@@ -89,7 +107,20 @@ cdef class Network:
         return tuple([link for links in self.incoming for link in links])
 
     def randomise(self, seed=0, double spread=0.25):
-        """Start afresh: the learning links forget all, and draw their weights within ±spread."""
+        """Start afresh: every link that learns draws new weights, and forgets all else.
+
+        Parameters
+        ----------
+        seed : int or tuple of int
+            The same seed gives the same weights.
+        spread : float
+            The weights are drawn uniformly within plus and minus this number, which is above 0.
+
+        Returns
+        -------
+        Network
+            The network itself.
+        """
         if not 0 < spread < 1e30:
             raise ValueError(f"spread must be a finite number above 0, got {spread}")
         cdef Base_Link link
@@ -106,15 +137,31 @@ cdef class Network:
         return Workspace(self.nodes, self.incoming, self.outputs, by_row, learning)
 
     def run(self, inputs, Table base=None, *, bint raw=False, Watch watch=None):
-        """The outputs as a Table; with `raw`, their net inputs. A pool gives its first candidate's.
+        """Compute the outputs as a packed table. A pool gives those of its first candidate.
 
-        Many threads may run one network at once.
+        Parameters
+        ----------
+        inputs : Table, tuple of Table, or array-like
+            The rows to compute. A tuple holds several input tables with the same rows.
+        base : Table, optional
+            A net input for each row and output, to which the output nodes add their own.
+        raw : bool
+            Whether to give the net inputs of the outputs, before their activation.
+        watch : Watch, optional
+            A means to cancel the work, or to give it a deadline.
+
+        Returns
+        -------
+        Table
+            A row for each input row, and a column for each output unit.
         """
         cdef tuple tables = as_tables(inputs)
         cdef Table first = tables[0]
         cdef Table out = Table(first.n_rows, self.n_outputs, first.level)
         if base is not None and (base.n_rows, base.n_columns) != (out.n_rows, out.n_columns):
-            raise ValueError(f"the base needs {out.n_rows} rows of {out.n_columns} columns")
+            raise ValueError(
+                f"the base needs {out.n_rows} rows of {out.n_columns} columns, like the outputs"
+            )
         cdef bint by_row = first.n_rows == 1 and self.candidates == 1
         # The spare workspace is taken under the GIL; a thread that finds none makes its own.
         cdef Workspace space = self.spare[by_row]
@@ -133,7 +180,18 @@ cdef class Network:
         return out
 
     def predict(self, inputs, Table base=None, *, bint raw=False):
-        """As run, as a float32 matrix."""
+        """Compute the outputs as a NumPy matrix.
+
+        Parameters
+        ----------
+        inputs, base, raw
+            These are as for `run`.
+
+        Returns
+        -------
+        ndarray of float32
+            A row for each input row, and a column for each output unit.
+        """
         if base is not None or not isinstance(inputs, cnp.ndarray):
             return self.run(inputs, base, raw=raw).unpack()
         cdef Matrix matrix

@@ -23,7 +23,25 @@ MAX_UNITS = 1_000_000
 
 
 cdef class Base_Node:
-    """A bank of units. Links register themselves with the node that they lead to."""
+    """A bank of units, and the base class of all nodes.
+
+    A node holds no weights. Those belong to links, which register themselves with the node that
+    they lead to.
+
+    Parameters
+    ----------
+    width : int
+        The number of units. Over all its candidates, a node has at most 1,000,000.
+    candidates : int
+        The number of independent copies of the node that train side by side, as a pool.
+    name : object, optional
+        A label for the node, which error messages show.
+
+    Attributes
+    ----------
+    incoming : tuple of Base_Link
+        The links that lead to this node.
+    """
 
     def __init__(self, Py_ssize_t width=1, *, Py_ssize_t candidates=1, name=None):
         if self.width:
@@ -89,9 +107,17 @@ cdef class Base_Node:
 
 
 cdef class Input_Node(Base_Node):
-    """Columns of the data: the first so many, or those at the given positions.
+    """A node whose units are columns of the data. It reads them in place, without a copy.
 
-    Nothing is copied: the node points at the tile. `table` picks one of several input tables.
+    Parameters
+    ----------
+    columns : int or sequence of int
+        A number takes that many columns from the first on. A sequence gives their positions,
+        counted from 0, in any order.
+    table : int
+        The position of the table to read, if the data has several input tables.
+    name : object, optional
+        A label for the node, which error messages show.
     """
 
     def __init__(self, columns=1, *, int table=0, name=None):
@@ -132,7 +158,13 @@ cdef class Input_Node(Base_Node):
 
 
 cdef class Bias_Node(Input_Node):
-    """The input that is always 1. Its weights are spared by L2."""
+    """An input that is always 1. The L2 penalty does not apply to its weights.
+
+    Parameters
+    ----------
+    name : object, optional
+        A label for the node, which error messages show.
+    """
 
     def __init__(self, *, name=None):
         Base_Node.__init__(self, 1, name=name)
@@ -158,7 +190,15 @@ cdef inline void add_up(
 
 
 cdef class Feed_Forward_Node(Base_Node):
-    """The weighted sum of its links; an output node starts from the data's base."""
+    """A node that gives the weighted sum of its links, which is called its net input.
+
+    As an output of a network, it adds that sum to the `base` of the data, if there is one.
+
+    Parameters
+    ----------
+    width, candidates, name
+        These are as for `Base_Node`.
+    """
 
     cdef void forward(self, Slot* slot, const Tile* tile) noexcept nogil:
         add_up(self, slot, tile, LINEAR)
@@ -172,9 +212,21 @@ cdef class Feed_Forward_Node(Base_Node):
 
 
 cdef class BP_Node(Feed_Forward_Node):
-    """Applies an activation. It has no error of its own, so its links stay frozen.
+    """A node that applies an activation to its weighted sum.
 
-    `rescale=(scale, shift)`, one number each per unit, maps the activated values linearly.
+    It has no error of its own, so the links that lead to it stay frozen. For a node that learns by
+    backpropagation (BP), use `BP_Middle_Node` or `BP_Output_Node`.
+
+    Parameters
+    ----------
+    width, candidates, name
+        These are as for `Base_Node`.
+    activation : str
+        One of "linear", "logistic", "tanh", "relu", "softmax" and "exp". Softmax needs at least two
+        units.
+    rescale : pair of array-like, optional
+        The pair (scale, shift), each with one number for each unit. The activated values are
+        multiplied by the scale, and the shift is added. A pool cannot be rescaled.
     """
 
     def __init__(self, width=1, activation="logistic", *, candidates=1, rescale=None, name=None):
@@ -189,7 +241,9 @@ cdef class BP_Node(Feed_Forward_Node):
         if rescale is not None:
             self.rescaling = np.array(rescale, np.float32, order="C")
             if np.shape(self.rescaling) != (2, width) or candidates > 1:
-                raise ValueError(f"rescale needs {width} scales and shifts, and one candidate")
+                raise ValueError(
+                    f"rescale needs {width} scales and {width} shifts, and a node of one candidate"
+                )
             self.scale = <const float*>cnp.PyArray_DATA(self.rescaling)
 
     @property
@@ -246,15 +300,28 @@ cdef void softmax_across_units(float* net, int width) noexcept nogil:
 
 
 cdef class BP_Output_Node(BP_Node):
-    """Takes its error from the target, and passes the gradient to its links.
+    """An output node, which compares its values with the targets so that its links can learn.
 
-    `loss` is "squared", "cross_entropy", "poisson", "quantile" or a function. The targets of
-    cross-entropy lie from 0 to 1, and with softmax each row's sum to 1. The loss "quantile" needs
-    one of `quantiles` for each unit.
+    Parameters
+    ----------
+    width, candidates, name
+        These are as for `Base_Node`.
+    activation : str
+        One of the activations of `BP_Node`, which must suit the loss.
+    loss : str or callable
+        What the training minimises.
 
-    A function takes a batch's outputs and targets, as matrices, and returns (losses, gradient).
-    The losses are one for each row and output, one for each row, or their sum. The gradient is that
-    of their sum by the outputs.
+        - "squared" is for linear, logistic, tanh or relu units. It is reported as E, which is 100
+          times the mean squared error.
+        - "cross_entropy" is for logistic or softmax units. Its targets lie from 0 to 1, and with
+          softmax those of each row sum to 1.
+        - "poisson" is for exp units, whose targets are counts or rates.
+        - "quantile" is for linear units, and needs `quantiles`.
+        - A function takes a batch's outputs and targets, as matrices, and returns the pair (losses,
+          gradient). The losses are one for each row and output, one for each row, or just their
+          sum. The gradient is that of their sum with respect to the outputs.
+    quantiles : sequence of float
+        For the loss "quantile", the quantile that each unit learns, between 0 and 1.
     """
 
     def __init__(
@@ -332,11 +399,25 @@ cdef class BP_Output_Node(BP_Node):
 
 
 cdef class Rprop_Output_Node(BP_Output_Node):
-    """An output node whose links learn by RPROP, and by nothing else."""
+    """An output node that accepts no learning link but `Rprop_Link`.
+
+    Parameters
+    ----------
+    width, activation, loss, quantiles, candidates, name
+        These are as for `BP_Output_Node`.
+    """
 
 
 cdef class BP_Middle_Node(BP_Output_Node):
-    """Takes its error from the nodes that it feeds."""
+    """A layer of hidden units, which takes its error from the nodes that it feeds.
+
+    Parameters
+    ----------
+    width, candidates, name
+        These are as for `Base_Node`.
+    activation : str
+        One of "linear", "logistic", "tanh" and "relu".
+    """
 
     def __init__(self, width=1, activation="logistic", *, candidates=1, name=None):
         BP_Output_Node.__init__(self, width, activation, candidates=candidates, name=name)
@@ -367,4 +448,10 @@ cdef class BP_Middle_Node(BP_Output_Node):
 
 
 cdef class Rprop_Middle_Node(BP_Middle_Node):
-    """A middle node whose links learn by RPROP, and by nothing else."""
+    """A layer of hidden units that accepts no learning link but `Rprop_Link`.
+
+    Parameters
+    ----------
+    width, activation, candidates, name
+        These are as for `BP_Middle_Node`.
+    """

@@ -8,11 +8,24 @@ cdef double FIRST_SHARE = 0.02  # of a warm-up
 
 @cython.final
 cdef class RateSchedule:
-    """The share of its rate at which a link learns, by the epochs that it has learned for.
+    """The course of a link's learning rate over the epochs that the link has learned for.
 
-    The `shape` "constant" stays at 1. "linear", "cosine" and "exponential" fall from 1 to `floor`
-    in so many `epochs`, and stay there. Over the first `warm_up` epochs the share is held under a
-    line that rises from 0.02 to 1. Each `Trainer.step` counts as an epoch.
+    Calling a schedule with a number of epochs returns the share of the rate that applies then. Each
+    `Trainer.step` counts as one epoch.
+
+    Parameters
+    ----------
+    shape : str
+        With "constant", the share stays at 1. With "linear", "cosine" or "exponential", it falls
+        from 1 to `floor`, and stays there.
+    epochs : float, optional
+        The number of epochs that the fall takes. Every shape but "constant" needs it.
+    warm_up : float
+        For this many epochs at the start, the share is held under a line that rises from 0.02 to 1.
+        It must be less than `epochs`.
+    floor : float
+        The final share, from 0 to 1. The shape "exponential" needs one above 0. With a floor of 0,
+        a link cannot train beyond `epochs`.
     """
 
     def __cinit__(self, shape="constant", epochs=None, *, double warm_up=0, double floor=0):

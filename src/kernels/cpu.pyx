@@ -13,13 +13,19 @@ EMULATED = "emulated16"
 
 @cache
 def available_levels():
-    """The CPU levels that this machine runs, slowest first."""
+    """Return the names of the CPU levels that this machine can run, slowest first.
+
+    A level is a set of vector instructions: "baseline", "avx2" or "avx512".
+    """
     return tuple(compress(LEVELS, (True, RUNS_AVX2, RUNS_AVX512)))
 
 
 @cache
 def default_level():
-    """The best level, or the one that IALCORE_CPU lowers it to."""
+    """Return the name of the CPU level that is used unless you ask for another.
+
+    It is the best available one, unless the environment variable IALCORE_CPU lowers it.
+    """
     wanted = os.environ.get("IALCORE_CPU", "").strip().lower() or "avx512"
     if wanted == EMULATED:
         return wanted

@@ -31,7 +31,9 @@ cdef bint check_wiring(Network network) except -1:
         if isinstance(node, BP_Middle_Node) and node.candidates != network.candidates:
             raise ValueError(f"{node!r} needs {network.candidates} candidates, like the outputs")
         if not isinstance(node, BP_Output_Node) and node.candidates > 1:
-            raise ValueError(f"{node!r} is frozen, so it cannot have candidates")
+            raise ValueError(
+                f"{node!r} is frozen, so it cannot have candidates; use a BP_Middle_Node"
+            )
         is_sum = not node.own_floats(False)
         if not is_sum or (takes_target and not (<BP_Output_Node>node).loss_function.by_pattern):
             by_epoch_only = node
@@ -42,16 +44,32 @@ cdef bint check_wiring(Network network) except -1:
                 raise ValueError(f"every link to the candidates of {node!r} must learn")
             for source in link.sources:
                 if source in network.outputs:
-                    raise ValueError(f"the output {source!r} feeds {node!r}")
+                    raise ValueError(
+                        f"the output {source!r} feeds {node!r}, but in training an output cannot "
+                        "feed another node"
+                    )
                 passes_error = is_sum and isinstance(node, BP_Output_Node)
                 if isinstance(source, BP_Middle_Node) and not passes_error:
-                    raise ValueError(f"{node!r} passes no error back to {source!r}")
+                    raise ValueError(
+                        f"{node!r} passes no error back to {source!r}, which therefore cannot "
+                        "learn; make that a frozen BP_Node, or let it feed only middle and output "
+                        "nodes that take a weighted sum"
+                    )
     if not rules:
-        raise ValueError("no link of the network learns")
+        raise ValueError(
+            "no link of the network learns, since a Base_Link is frozen; use a link such as "
+            "Rprop_Link or Adam_Link"
+        )
     if len(rules) > 1:
-        raise ValueError("links that learn per pattern and per epoch cannot be mixed")
+        raise ValueError(
+            "links that learn per pattern and per epoch cannot be mixed; use BP_Link for all links "
+            "that learn, or for none"
+        )
     if False in rules and network.candidates > 1:
-        raise ValueError("a pool of candidates cannot learn per pattern")
+        raise ValueError(
+            "a pool of candidates cannot learn per pattern; use a link such as Rprop_Link in place "
+            "of BP_Link"
+        )
     if False in rules and by_epoch_only is not None:
         raise ValueError(
             f"{by_epoch_only!r} cannot learn per pattern; use a link such as Epoch_BP_Link"

@@ -47,7 +47,10 @@ cdef class Assessor:
         self.function = find_loss(objective.loss, objective.quantiles)
         self.classify, self.multilabel = objective.error_scale is None, objective.multilabel
         if self.kind == SOFTMAX and not self.classify:
-            raise ValueError("softmax outputs are for classification")
+            raise ValueError(
+                "softmax outputs are for classification, so the Objective's error_scale must be "
+                "None"
+            )
         if objective.activation not in self.function.activations:
             raise ValueError(
                 f"the loss {self.function.name} cannot have {objective.activation} outputs"
@@ -64,7 +67,10 @@ cdef class Assessor:
     cdef check(self, Rows rows):
         rows.check_for("the view of rows", self.targets)
         if rows.step and self.classify and not self.multilabel:
-            raise ValueError("a row is in the right class or not, so it takes just one weight")
+            raise ValueError(
+                "a row is in the right class or not, so it takes just one weight, and not one for "
+                "each output"
+            )
 
     cdef double add_losses(self, Table net, Rows rows) noexcept nogil:
         """Returns the summed loss, and fills `errors`."""
@@ -121,11 +127,34 @@ cdef class Assessor:
 
 
 def assess(Table net not None, Table targets not None, Rows rows not None, objective):
-    """The loss and the error of a net input: the percentage wrong, or E for regression."""
+    """Measure how well a net input meets the targets.
+
+    Parameters
+    ----------
+    net : Table
+        The outputs before their activation, as `grow` returns them.
+    targets : Table
+        The wanted outputs, in the same shape.
+    rows : Rows
+        The rows to measure.
+    objective : Objective
+        The activation and the loss of the outputs.
+
+    Returns
+    -------
+    loss : float
+        The objective's loss on those rows.
+    error : float
+        The percentage of wrong answers. For regression it is E, which is 100 times the mean squared
+        error with the targets scaled to a range of 1.
+    """
     if (net.n_rows, net.n_columns, net.n_rows) != (
         targets.n_rows, targets.n_columns, rows.weights.n_rows
     ):
-        raise ValueError("the net input, the targets and the rows do not match")
+        raise ValueError(
+            "the net input, the targets and the rows do not match; all need the same number of "
+            "rows, and the first two the same number of columns"
+        )
     cdef Assessor assessor = Assessor(targets, objective)
     cdef Score score
     assessor.check(rows)
@@ -153,7 +182,20 @@ cdef void activate(Table net, Activation kind) noexcept nogil:
 
 
 def activated(Table net not None, str activation):
-    """A new Table of the activation of a net input."""
+    """Apply an activation to a net input.
+
+    Parameters
+    ----------
+    net : Table
+        The outputs before their activation.
+    activation : str
+        One of the activations of `BP_Node`.
+
+    Returns
+    -------
+    Table
+        A new table with the activated values.
+    """
     cdef Table out = net.copy()
     activate(out, ACTIVATIONS.index(activation))
     return out

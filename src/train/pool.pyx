@@ -102,7 +102,9 @@ cdef class Grower:
 
     def __cinit__(self, Data data, list direct, list hidden, objective, growth, seed, Watch watch):
         if data is None or data.validation is None:
-            raise ValueError("growing needs validation rows")
+            raise ValueError(
+                "growing needs validation rows; make the Data with some, as pack_split does"
+            )
         self.n_outputs = data.targets.n_columns
         self.max_units = growth.units * growth.rounds if hidden else 0
         self.good_enough, self.least_gain = growth.good_enough, growth.least_gain

@@ -21,7 +21,9 @@ cdef class Stream:
 
     def __cinit__(self, Network network not None, level, Watch watch):
         if network.candidates > 1:
-            raise ValueError("a pool of candidates takes no steps; give its Trainer some Data")
+            raise ValueError(
+                "a pool of candidates takes no steps; give its Trainer some Data, and call train()"
+            )
         self.passes, self.level = passes_for(network, watch), level
         inputs = [node for node in network.nodes if isinstance(node, Input_Node) and node.columns]
         if all([(<Input_Node>node).is_counted for node in inputs]):

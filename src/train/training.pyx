@@ -66,13 +66,31 @@ cdef Reason verdict(
 
 @cython.final
 cdef class Trainer:
-    """A network with the buffers to train it many times: on packed data, or step by step.
+    """Trains one network, either on packed data with `train` or a batch at a time with `step`.
 
-    `seed` orders the batches, when there are several to an epoch. Early stopping calls `on_review`
-    with the epoch and the first candidate's validation loss, each time that it looks. `level` is
-    the CPU level of steps.
+    It keeps its buffers, so many calls cost no more than one long one. It can be copied and
+    pickled.
 
-    A copy has its own network, and goes on exactly as this one would, but it has no `watch`.
+    Parameters
+    ----------
+    network : Network
+        The network to train, whose links are changed in place.
+    data : Data, optional
+        The rows that `train`, `loss` and `gradient` read. `step` needs none.
+    seed : int or tuple of int
+        It decides the order of the batches, when an epoch has several.
+    watch : Watch, optional
+        A means to cancel the work, or to give it a deadline.
+    on_review : callable, optional
+        Each time that early stopping looks at the validation loss, it calls this function with the
+        epoch and the first candidate's loss.
+    level : str, optional
+        The CPU level that `step` uses, out of `available_levels`. By default it is `default_level`.
+
+    Attributes
+    ----------
+    weights : ndarray of float64
+        A new vector of all weights that learn, link after link, and each link row by row.
     """
 
     def __cinit__(
@@ -106,7 +124,10 @@ cdef class Trainer:
         return resumed, (self.network, self.data, settings, self.key, order, self.row_widths())
 
     def copy(self):
-        """With a copy of the network, on the same data."""
+        """Return a trainer with a copy of the network, on the same data.
+
+        The copy goes on exactly as this one would, but it has no `watch`.
+        """
         _, (network, *rest) = self.__reduce__()
         return resumed(copy(network), *rest)
 
@@ -143,11 +164,26 @@ cdef class Trainer:
         return self.stream
 
     def step(self, X, Y, weights=None, *, rows=None):
-        """One update from these rows; returns their loss before it.
+        """Make one update from the given rows.
 
-        `weights` has one for each row, or for each row and output. A target may be NaN where its
-        weight is 0; if all are 0, nothing is learned and the loss is NaN. `rows` picks the rows at
-        some positions from all three. Links that learn per pattern update once for each row.
+        Links that learn per pattern update once for each row. A step that fails changes nothing.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_inputs)
+            The inputs. Nothing is scaled, so they should be of about size 1.
+        Y : array-like of shape (n_rows, n_outputs)
+            The targets. A target may be NaN where its weight is 0.
+        weights : array-like, optional
+            A weight for each row, or for each row and output. If all are 0, nothing is learned and
+            the loss is NaN.
+        rows : array-like of int, optional
+            The positions of the rows to take from X, Y and the weights. By default all are taken.
+
+        Returns
+        -------
+        float
+            The loss that the rows had before the update.
         """
         cdef Stream stream = self.streaming()
         cdef Matrix x, y, w
@@ -167,17 +203,30 @@ cdef class Trainer:
         return loss
 
     def train(self, schedule):
-        """Train by a Schedule, or for a number of epochs; returns an Outcome for each candidate.
+        """Train the network on the training rows of the data.
 
-        With early stopping each candidate ends on its best weights, however the call ends, and the
+        With early stopping, each candidate ends on its best weights however the call ends, and the
         links forget all else. Without it, a further call goes on as if there had been just one.
+
+        Parameters
+        ----------
+        schedule : Schedule or int
+            When to stop. A number means that many epochs, without early stopping.
+
+        Returns
+        -------
+        list of Outcome
+            How the training ended for each candidate. A network that is no pool has one.
         """
         self.require_data()
         cdef Limits limits = limits_of(schedule) if isinstance(schedule, Schedule) else (
             limits_of(Schedule(max_epochs=schedule, early_stopping=False))
         )
         if limits.early and self.data.validation is None:
-            raise ValueError("early stopping needs validation rows")
+            raise ValueError(
+                "early stopping needs validation rows; give the Data some, or train for a number "
+                "of epochs"
+            )
         with nogil:
             self.passes.claim()
             try:
@@ -195,7 +244,18 @@ cdef class Trainer:
         ]
 
     def loss(self, Rows rows=None):
-        """Each candidate's loss on the rows, by default the training rows."""
+        """Measure the loss with the present weights.
+
+        Parameters
+        ----------
+        rows : Rows, optional
+            A view of the rows of the data. By default the training rows are measured.
+
+        Returns
+        -------
+        list of float
+            The loss of each candidate.
+        """
         self.require_data()
         if rows is None:
             rows = self.data.train
@@ -219,9 +279,21 @@ cdef class Trainer:
         )
 
     def gradient(self, weights=None):
-        """The training loss and its gradient, without L2, as a vector in the order of `weights`.
+        """Compute the training loss and its gradient, for an optimiser of your own.
 
-        Given such a vector, it first puts it into the links. A pool's losses are summed.
+        Neither includes the L2 penalty. The losses of a pool's candidates are summed.
+
+        Parameters
+        ----------
+        weights : array-like, optional
+            A vector like the attribute `weights`, which is first put into the links.
+
+        Returns
+        -------
+        loss : float
+            The loss on the training rows.
+        gradient : ndarray of float64
+            Its gradient, in the order of the attribute `weights`.
         """
         self.require_data()
         cdef cnp.npy_intp size = 0
@@ -231,7 +303,9 @@ cdef class Trainer:
         if weights is not None:
             given = cnp.PyArray_FROM_OTF(weights, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY)
             if given.ndim != 1 or given.shape[0] != size:
-                raise ValueError(f"expected a vector of {size} weights")
+                raise ValueError(
+                    f"expected a vector of {size} weights, like the trainer's own weights"
+                )
         cdef Rows rows = self.data.train
         cdef double loss = 0, mean = self.passes.unit / rows.total
         cdef Py_ssize_t at = 0

@@ -10,14 +10,29 @@ cdef double SECONDS_BETWEEN_SIGNALS = 0.1  # taking the GIL may mean waiting for
 
 
 class Cancelled(Exception):
-    """The work's Watch was cancelled, or its time ran out."""
+    """Raised by work whose `Watch` was cancelled, or whose deadline has passed."""
 
 
 @cython.final
 cdef class Watch:
-    """Ends the work that was given it, on `cancel()` or `seconds` from now, with Cancelled.
+    """A means to end long work early, at a deadline or from another thread.
 
-    To a list of `curves`, each training with early stopping adds its TrainingCurve.
+    Work that was given the watch looks at it about every millisecond, and ends by raising
+    `Cancelled`.
+
+    Parameters
+    ----------
+    seconds : float, optional
+        The time from now until the deadline. By default there is none.
+    curves : list, optional
+        A list to which each training with early stopping appends a record. The record has the
+        trainer's `seed`, the `best_epoch`, and a matrix `losses` with the training and the
+        validation loss before the first epoch and after each. Of a pool, the winner is recorded.
+
+    Attributes
+    ----------
+    cancelled : bool
+        Whether `cancel` has been called.
     """
 
     def __cinit__(self, seconds=None, *, list curves=None):
@@ -25,6 +40,7 @@ cdef class Watch:
         self.deadline = INFINITY if seconds is None else perf_counter() + seconds
 
     def cancel(self):
+        """End all work that was given this watch. Any thread may call it."""
         self.cancelled = True
 
 

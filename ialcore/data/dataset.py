@@ -25,11 +25,28 @@ def take(rows: np.ndarray | pd.DataFrame, positions: Indices) -> np.ndarray | pd
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """X is a DataFrame when its columns have names or hold text, and an array otherwise.
+    """A table with its target, its task and, if it comes with one, its own split.
 
-    `task` is "classification" or "regression"; by default it is guessed from y. `sizes` gives the
-    training, validation and test rows of a set that has its own split. Rows with the same entry
-    in `groups` are never split apart. A subsample has the whole set's rows in `sampled_from`.
+    Parameters
+    ----------
+    X : table
+        The features. They are kept as a DataFrame if the columns have names or hold text, and
+        otherwise as an array.
+    y : array-like
+        The target of each row.
+    name : str
+        The name under which a study lists the data set.
+    task : str, optional
+        Either "classification" or "regression". By default it is guessed: text, or up to 15
+        distinct whole numbers, are taken for classes.
+    sizes : tuple of three int, optional
+        For a set with its own split, the numbers of training, validation and test rows, which stand
+        in that order.
+    groups : array-like, optional
+        A label for each row, such as its customer. A drawn split never parts rows with the same
+        label.
+    sampled_from : int, optional
+        For a subsample, the number of rows of the whole set. `subsample` sets it.
     """
 
     X: np.ndarray | pd.DataFrame
@@ -53,10 +70,12 @@ class Dataset:
 
     @property
     def classify(self) -> bool:
+        """Whether the task is classification."""
         return self.task == "classification"
 
     @property
     def feature_names(self) -> list[str]:
+        """The names of the columns of X. Columns without names are called x1, x2 and so on."""
         return list(Frame.of(self.X).header.names)
 
     def group_numbers(self) -> Indices | None:
@@ -66,15 +85,40 @@ class Dataset:
         return group_numbers(group_hashes(self.groups, len(self.y)))
 
     def split_rows(self, random_state: int = 0, resample: bool = False) -> list[Indices]:
+        """Find the rows that `split` would give.
+
+        Parameters
+        ----------
+        random_state, resample
+            These are as for `split`.
+
+        Returns
+        -------
+        list of ndarray
+            The positions of the training, the validation and the test rows.
+        """
         if self.sizes and not resample:
             return np.split(np.arange(len(self.y)), np.cumsum(self.sizes)[:2])
         strata = strata_of(self.y, self.classify)
         return split_three_ways(strata, random_state, self.group_numbers())
 
     def split(self, random_state: int = 0, resample: bool = False) -> tuple[Part, Part, Part]:
-        """Training, validation and test rows: the set's own split, or a stratified 50 / 25 / 25.
+        """Split the rows into a training, a validation and a test part.
 
-        With `resample`, a set's own split is ignored.
+        A set without its own split is shuffled and divided into 50%, 25% and 25%. That split is
+        stratified, so each part has a like share of the classes, or of low and high targets.
+
+        Parameters
+        ----------
+        random_state : int
+            The seed of a drawn split.
+        resample : bool
+            Whether to draw a split even if the set has its own.
+
+        Returns
+        -------
+        train, validation, test : tuple
+            Each is a pair (X, y), which also has these two as attributes.
         """
         train, validation, test = (
             Part(take(self.X, rows), self.y[rows])
@@ -83,7 +127,20 @@ class Dataset:
         return train, validation, test
 
     def subsample(self, n_rows: int, random_state: int = 0) -> "Dataset":
-        """A stratified sample of at most `n_rows` rows. Its own split shrinks in proportion."""
+        """Draw a smaller, stratified sample. A set's own split shrinks in proportion.
+
+        Parameters
+        ----------
+        n_rows : int
+            The most rows to keep.
+        random_state : int
+            The seed of the sample.
+
+        Returns
+        -------
+        Dataset
+            The sample, or this data set itself if it has no more rows than that.
+        """
         if n_rows >= len(self.y):
             return self
         parts = self.split_rows() if self.sizes else [np.arange(len(self.y))]

@@ -50,10 +50,12 @@ class Estimator(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns that the model has, including any that it set aside."""
         return len(self._model.header.names)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the model's columns. It exists only if they had text labels."""
         if not self._model.header.named:
             raise AttributeError("the columns had no names at fit time")
         return np.array(self._model.header.names, dtype=object)
@@ -66,18 +68,37 @@ class Estimator(BaseEstimator):
 
     @property
     def schema_(self) -> pd.DataFrame:
-        """A row for each column: its kind, its levels, what counts as no data, and any reason for
-        which it was set aside.
+        """A DataFrame that says how the model reads each column, with a row for each.
+
+        - `kind` is what the column was taken for, such as "number", "category" or "moment".
+        - `levels` lists the known values of a category.
+        - `no_data_outside` gives the limits beyond which a number counts as missing.
+        - `missing_marks` has the marks for a missing value that the command line was told.
+        - `set_aside` gives the reason, if the column is never read.
         """
         return describe(self._model.header, self._model.kinds)
 
     @property
     def ignored_columns_(self) -> list[str]:
-        """The columns that were set aside; `schema_` says why."""
+        """The names of the columns that were set aside, and are never read. `schema_` says why."""
         columns = zip(self._model.header.names, self._model.kinds, strict=True)
         return [name for name, kind in columns if kind.set_aside]
 
     def predict(self, X: TableLike) -> np.ndarray:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the model's columns. These are matched by their labels, or by position if
+            either table has none.
+
+        Returns
+        -------
+        ndarray
+            A class or a number for each row. With several labels, targets or quantiles, it is a
+            matrix with a column for each.
+        """
         model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
         return model.target.predictions(model.net(frame))
 
@@ -92,10 +113,23 @@ class Classifier(ClassifierMixin, Estimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The class labels, in the order of the columns of `predict_proba`."""
         return self._model.target.classes
 
     def predict_proba(self, X: TableLike) -> NDArray[np.float64]:
-        """One column for each of `classes_`; each row sums to 1."""
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the model's columns, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            A column for each of `classes_`. Each row sums to 1, unless the model was fitted to
+            several labels for each row: then each label has its own probability.
+        """
         model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
         return model.target.probabilities(model.net(frame))
 

@@ -34,27 +34,52 @@ from ialcore.model.history import Method, Model, Step
 from ialcore.model.recipe import Recipe
 from ialcore.ordering.ranking import Ordering
 
-
-@dataclass(repr=False, eq=False)
-class IAL(Insight):
-    """A network that learns its features one at a time, and can take more of them later.
+SHARED_HELP = """\
+    This is Incremental Attribute Learning (IAL). Each column, or group of columns, gets a small
+    network of its own, called a stage, which is trained while the earlier stages stay frozen. The
+    stages form a chain, and most variants end with a top, a network that combines what they have
+    learned. A model averages several such networks, its members. Once it is fitted, it can take new
+    columns with `add_features` and new rows with `update`.
 
     Parameters
     ----------
-    variant : "ilia1" to "ilia5", or "batch" for the conventional network
-    recipe : "modern", "thesis" or a Recipe
-    order : "auto", a method's name, columns (names, or positions from 0), a function (X, y) that
-        returns them, or a SetScore
-    feature_groups : columns that enter together, as {name: columns} or a list of lists
-    cv : how rows are held out when there is no X_val: a number of folds, a scikit-learn splitter
-        or (train, validation) pairs. The model gets one member for each split.
-    class_weight : "balanced" or {class: weight}; classifier only
-    n_jobs : threads that train the members; the result does not depend on it
-    verbose : print the validation figures after each group, and how far a long top is
-    effort : "fast", "normal" or "best": how much time the modern recipe spends on accuracy
-    loss : "squared" for the mean, "poisson" for the mean of counts, or "quantile"; regressor only
-    quantiles : with loss="quantile", `predict` gives a column for each, or a vector for one number
-    """
+    variant : str
+        The form of the network. ILIA stands for incremental learning in terms of input attributes.
+
+        - "ilia1" is the chain alone, in which each stage reads only its own columns.
+        - "ilia2" adds a new output layer, which reads all columns and the chain's outputs.
+        - "ilia3" and "ilia4" are like these two, but a stage's hidden units read all columns so
+          far.
+        - "ilia5" adds a top with hidden units of its own to the chain of "ilia1".
+        - "batch" is the conventional network, which has no chain and learns all columns at once.
+    recipe : str or Recipe
+        The settings of the training: "modern" for `MODERN`, "thesis" for `THESIS`, or your own.
+    order : str, list, callable, SetScore or Ranking
+        The order in which the columns are learned. It is "auto" for the recipe's own method, or
+        anything that `order_features` takes as its `method`.
+    feature_groups : dict or list of lists, optional
+        Columns that enter together, as `{name: columns}` or as lists of columns. A column is given
+        by its name, or by its position from 0. Any other column is a group of its own.
+    cv : int, splitter or iterable, optional
+        How rows are held out for validation when `fit` gets no `X_val`. It is a number of folds, a
+        scikit-learn splitter, or pairs of training and validation rows. The model gets one member
+        for each split. By default the recipe and the effort decide.
+    n_jobs : int, optional
+        The number of threads that train the members. None means one, and -1 one for each CPU. The
+        result does not depend on it.
+    random_state : int, RandomState or Generator, optional
+        The seed of the folds and the first weights. Give a whole number to get the same model each
+        time.
+    verbose : bool
+        Whether to print the validation figures after each stage, and the progress of a long top.
+    effort : str
+        How much time the modern recipe spends on accuracy. "fast" trains one member, "normal" six,
+        and "best" up to ten wider ones. A recipe without a deep top ignores it."""
+
+
+@dataclass(repr=False, eq=False)
+class IAL(Insight):
+    """The parameters and the steps that the IAL classifier and regressor share."""
 
     variant: str = "ilia5"
     recipe: str | Recipe = "modern"
@@ -111,10 +136,34 @@ class IAL(Insight):
         groups: ArrayLike | None = None,
         time: Time = None,
     ) -> Self:
-        """Train on X and validate on X_val, or hold rows out by `cv` and the rows' `groups`.
+        """Train a new model, which replaces any earlier one and its history.
 
-        `time` is a column, or a date or number for each row. With it, the validation figures say
-        how the model does on later rows than it has learned from.
+        Parameters
+        ----------
+        X : table
+            The rows to learn from, as a pandas DataFrame, an Arrow or Polars table, an array or a
+            sparse matrix. Text, dates and missing values need no preparing.
+        y : array-like
+            The target of each row, paired with X by position. A classifier takes labels, or a
+            matrix of 0 and 1 for several labels in each row. A regressor takes numbers, in one
+            column or several.
+        sample_weight : array-like, optional
+            A weight for each row, which is at least 0. Rows of weight 0 are dropped.
+        X_val, y_val : table and array-like, optional
+            Validation rows and their targets, which decide when the training stops. Without them,
+            each member holds out a part of X, as `cv` says.
+        groups : array-like, optional
+            A label for each row, such as its customer. Rows with the same label are held out
+            together.
+        time : str or array-like, optional
+            The name of a column of dates or numbers, or a date or number for each row. With it, the
+            validation figures say how the model does on later rows than it has learned from. That
+            takes a second fit, unless there is an `X_val`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         with self._training(), ThreadPool(self.n_jobs) as threads:
             frame = Frame.of(X)
@@ -149,11 +198,33 @@ class IAL(Insight):
         feature_groups: FeatureGroups = None,
         force: bool = False,
     ) -> Self:
-        """Learn new columns, and any that were empty so far, in a new version of the model.
+        """Offer new columns to the model, which learns those that help in a new version.
 
-        X holds the old columns and the new: by name, or last in an array. Its rows may be any,
-        old or new. Each group is kept if it beats a control (see `additions_`), or, with `force`,
-        without that test. `order` and `feature_groups` speak of the new columns.
+        A short trial on held-out rows decides on each new group of columns, and `additions_`
+        records the verdicts. A column that has been empty so far counts as new.
+
+        Parameters
+        ----------
+        X : table
+            The model's columns and the new ones. They are told apart by name, and in an array the
+            new ones come last. The rows may be old, new or both.
+        y, sample_weight, X_val, y_val, groups
+            These are as for `fit`. Pass `groups` or `X_val` again if the fit had them.
+        time : str or array-like, optional
+            This is as for `fit`. By default it is the column that the fit named, if any.
+        order : str, list, callable, SetScore or Ranking, optional
+            The order of the new columns. By default it is the estimator's `order` if that is text,
+            and otherwise they enter as they stand.
+        feature_groups : dict or list of lists, optional
+            New columns that are judged and learned together. A column that was dropped earlier is
+            offered again only if it is named here.
+        force : bool
+            Whether to keep all new columns without a test.
+
+        Returns
+        -------
+        self
+            The estimator, which answers as before if nothing was accepted.
         """
         with self._training(), ThreadPool(self.n_jobs) as threads:
             model, name, given = self._model, type(self).__name__, Frame.of(X)
@@ -198,8 +269,25 @@ class IAL(Insight):
     ) -> Self:
         """Learn from new rows alone, with any new levels and classes, in a new version.
 
-        It is kept if a trial on the earlier rows does better on the latest, or on X_val, than the
-        model did; or with `force`. Without `time`, the rows are taken to come oldest first.
+        The update is kept if a trial on the earlier of these rows does better than the model did,
+        on the latest quarter of them or on `X_val`. `history_` records the verdict.
+
+        Parameters
+        ----------
+        X : table
+            At least eight rows that the model has not seen, with the model's columns.
+        y, sample_weight, X_val, y_val, groups
+            These are as for `fit`.
+        time : str or array-like, optional
+            This is as for `add_features`. Without any times, the rows are taken to come oldest
+            first.
+        force : bool
+            Whether to keep the update even if the trial shows no gain.
+
+        Returns
+        -------
+        self
+            The estimator, which answers as before if the update was rejected.
         """
         with self._training(), ThreadPool(self.n_jobs) as threads:
             model, name, given = self._model, type(self).__name__, Frame.of(X)
@@ -227,10 +315,25 @@ class IAL(Insight):
         groups: ArrayLike | None = None,
         time: Time = None,
     ) -> Self:
-        """Make a new version that never reads these columns, and learns to do without them.
+        """Make a new version that never reads some columns, and learns to do without them.
 
-        X may lack them already. If it has them, its rows keep their folds, and `history_` says
-        what the drop cost.
+        The earlier versions still read them; see `version` for a model without those.
+
+        Parameters
+        ----------
+        columns : str, int or list of them
+            The names of the columns to drop, or their positions from 0. At least one column that
+            the model reads must remain.
+        X : table
+            The rows to learn from, ideally all that you have. X may lack the dropped columns. If it
+            has them, its rows keep their folds, and `history_` says what the drop cost.
+        y, sample_weight, X_val, y_val, groups, time
+            These are as for `add_features`.
+
+        Returns
+        -------
+        self
+            The estimator, with its new version.
         """
         with self._training(), ThreadPool(self.n_jobs) as threads:
             model, name, given = self._model, type(self).__name__, Frame.of(X)
@@ -253,10 +356,21 @@ class IAL(Insight):
         return self
 
     def version(self, number: int, *, alone: bool = False) -> Self:
-        """A new estimator: the model as this step of `history_` left it; -1 is the last.
+        """Get the model as one of its steps left it.
 
-        With `alone` it has none of the versions before, so that its file is small. It then
-        answers itself for rows that lack all of an addition's columns.
+        Parameters
+        ----------
+        number : int
+            The step, as `history_` numbers it. The fit is 0, and -1 is the last step.
+        alone : bool
+            Whether to leave out the earlier versions, which makes its file small. It then answers
+            itself for rows that lack all of an addition's columns, where it would otherwise ask the
+            version before.
+
+        Returns
+        -------
+        estimator
+            A new estimator, which can take further steps of its own. This one is not changed.
         """
         steps = range(len(self._model.history))
         if not isinstance(number, Integral) or not -len(steps) <= number < len(steps):
@@ -267,7 +381,21 @@ class IAL(Insight):
         return other
 
     def restrict(self, columns: int | ColumnList) -> Self:
-        """A new estimator: the model as it last was with just these columns, or this many."""
+        """Get the model as it last was with exactly the given columns.
+
+        Nothing is trained, so it is an error if no step left just these columns.
+
+        Parameters
+        ----------
+        columns : list or int
+            The names of the columns, or their positions from 0. A number means that many columns
+            from the first on.
+
+        Returns
+        -------
+        estimator
+            A new estimator, as `version` gives it.
+        """
         model = self._model
         steps = [(k, step) for k, step in enumerate(model.history) if step.version]
         known = dict.fromkeys(
@@ -286,14 +414,29 @@ class IAL(Insight):
 
 @dataclass(repr=False, eq=False)
 class IALClassifier(MultilabelClassifier, IAL):
-    __doc__ = IAL.__doc__
+    __doc__ = f"""A classifier that learns its columns one at a time, and can take more later.
+
+{SHARED_HELP}
+    class_weight : "balanced" or dict, optional
+        A weight for the rows of each class, as `{{class: weight}}`. With "balanced", all classes
+        weigh the same in total. It is not for a target with several labels in each row.
+    """
 
     class_weight: ClassWeight = None
 
 
 @dataclass(repr=False, eq=False)
 class IALRegressor(Regressor, IAL):
-    __doc__ = IAL.__doc__
+    __doc__ = f"""A regressor that learns its columns one at a time, and can take more later.
+
+{SHARED_HELP}
+    loss : str
+        What the model predicts: "squared" gives the mean, "poisson" the mean of counts or rates,
+        and "quantile" the `quantiles`.
+    quantiles : float or sequence of float
+        For the loss "quantile", the quantiles to predict, between 0 and 1. `predict` then gives a
+        column for each, or a vector for a single number.
+    """
 
     loss: str = field(default="squared", kw_only=True)
     quantiles: ArrayLike = field(default=QUANTILES, kw_only=True)
@@ -304,7 +447,19 @@ class IALRegressor(Regressor, IAL):
         return find_target(y, False, outputs, self.loss, self.quantiles)
 
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R²; for quantiles, the mean share of the pinball loss that is explained."""
+        """Measure how well the model predicts, where 1 is perfect and higher is better.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows to judge, their true targets and any weights, as for `fit`.
+
+        Returns
+        -------
+        float
+            The coefficient of determination, R². For the loss "quantile" it is the share of the
+            pinball loss that is explained, averaged over the quantiles.
+        """
         quantiles = self._model.target.loss.quantiles
         if not quantiles:
             return float(super().score(X, y, sample_weight))

@@ -28,18 +28,24 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class InclusiveClassifier(Classifier):
-    """Gives a classifier one more output, for rows that belong to none of its classes.
+    """A classifier that can also answer "none of these".
 
-    y holds labels, where any outside `classes` means none, or 0/1 rows with a column for each
-    class, where all zeros mean none.
+    It gives another classifier one more output, for rows that belong to none of the classes.
 
     Parameters
     ----------
-    estimator : any of ialcore's classifiers; by default IALClassifier()
-    classes : the real classes; by default every label but `other`, or y's columns
-    other : the answer for none of them; give a number if the classes are numbers
-    threshold : do without the extra output, and answer `other` when no output passes this. Only
-        NetworkClassifier can.
+    estimator : classifier, optional
+        Any of ialcore's classifiers, of which a copy is trained. By default it is an
+        `IALClassifier`, or with a threshold a `NetworkClassifier`.
+    classes : array-like, optional
+        The real classes. By default they are all labels but `other`, or the columns of y.
+    other : str or number
+        The answer for a row of none of the classes. Give a number if the classes are numbers.
+    threshold : float, optional
+        With it there is no extra output, and the answer is `other` when no output passes this
+        value. Only a `NetworkClassifier` can do that.
+    random_state : int, RandomState or Generator, optional
+        A seed that replaces that of the inner classifier.
     """
 
     estimator: Classifier | None = None
@@ -64,7 +70,24 @@ class InclusiveClassifier(Classifier):
     def fit(
         self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
     ) -> Self:
-        """`options`, such as X_val, y_val and groups, go to the inner classifier."""
+        """Train the inner classifier on the classes, and on the rows that belong to none.
+
+        Parameters
+        ----------
+        X, sample_weight
+            The rows to learn from and any weights, as for `IALClassifier.fit`.
+        y : array-like
+            Either labels, where any label outside `classes` means none of them, or a matrix of 0
+            and 1 with a column for each class, where a row of zeros means none.
+        **options
+            Further arguments for the inner classifier's `fit`, such as `X_val`, `y_val` and
+            `groups`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with self._training():
             if not isinstance(self.other, str | Real):
                 raise ValueError(f"other must be text or a number, got {self.other!r}")
@@ -86,10 +109,15 @@ class InclusiveClassifier(Classifier):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The possible answers, in the order of the columns of `predict_proba`.
+
+        They include `other` if the fit saw such rows, or if there is a threshold.
+        """
         return self._model.classes[self._model.sorting]
 
     @property
     def estimator_(self) -> Classifier:
+        """The trained inner classifier."""
         return copy(self._model.estimator)
 
     def _by_class(self, model: InclusiveModel, inner: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -98,34 +126,103 @@ class InclusiveClassifier(Classifier):
         return values
 
     def predict_proba(self, X: TableLike) -> NDArray[np.float64]:
+        """Estimate the probability of each class, and of belonging to none.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the model's columns, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            A column for each of `classes_`.
+        """
         model = self._model
         return self._by_class(model, model.estimator.predict_proba(X))[:, model.sorting]
 
     def predict(self, X: TableLike) -> np.ndarray:
+        """Predict the class of each row, or that it has none.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that the fit had.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row.
+        """
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def labels(self, y: ArrayLike) -> np.ndarray:
-        """y as members of `classes_`: whatever is outside the classes becomes `other`."""
+        """Turn targets into the answers that would be right, to compare with `predict`.
+
+        Parameters
+        ----------
+        y : array-like
+            Targets in either form that `fit` takes.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row. Whatever is outside the classes becomes `other`.
+        """
         positions = self._model.positions(y, len(np.asarray(y)))
         if positions.max() == len(self.classes_):
             raise ValueError("y has labels outside the classes, but the model has seen none such")
         return self._model.classes[positions]
 
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy, where `other` is right for every row outside the classes."""
+        """Measure the accuracy, where `other` is right for every row outside the classes.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows to judge, their true targets and any weights, as for `fit`.
+
+        Returns
+        -------
+        float
+            The share of right answers, from 0 to 1.
+        """
         given = self._model.sorting[self.predict_proba(X).argmax(axis=1)]
         true = self._model.positions(y, len(given))
         return accuracy_score(true, given, sample_weight=sample_weight)
 
     def confusion_matrix(self, X: TableLike, y: ArrayLike) -> pd.DataFrame:
-        """Counts, with true classes in rows and answers in columns; `other` is last in both."""
+        """Count how often each true class gets each answer.
+
+        Parameters
+        ----------
+        X, y
+            The rows to judge and their true targets, as for `fit`.
+
+        Returns
+        -------
+        DataFrame
+            The counts, with true classes in rows and answers in columns. `other` is last in both.
+        """
         classes = self._model.classes
         true, given = (positions_in(classes, each) for each in (self.labels(y), self.predict(X)))
         counts = confusion_matrix(true, given, labels=range(len(classes)))
         return pd.DataFrame(counts, classes, classes).rename_axis(index="true", columns="predicted")
 
     def output_errors(self, X: TableLike, y: ArrayLike) -> pd.DataFrame:
-        """Each output minus its target, for each row. With a threshold, `other` has no output."""
+        """Compute how far each output lies from its target of 0 or 1.
+
+        Parameters
+        ----------
+        X, y
+            The rows to judge and their true targets, as for `fit`.
+
+        Returns
+        -------
+        DataFrame
+            The output minus its target, for each row and class. With a threshold, `other` has no
+            output, and so no column.
+        """
         model = self._model
         inner = model.estimator
         if isinstance(inner, NetworkClassifier) and len(inner.model_.target.codes) > 1:
@@ -139,7 +236,20 @@ class InclusiveClassifier(Classifier):
         return pd.DataFrame(outputs - wanted, columns=model.classes[shown])
 
     def plot_confusion(self, X: TableLike, y: ArrayLike, path: FilePath | None = None) -> "Figure":
-        """The confusion matrix as a figure, saved as SVG, PDF or PNG if `path` is given."""
+        """Plot the table that `confusion_matrix` gives.
+
+        Parameters
+        ----------
+        X, y
+            The rows to judge and their true targets, as for `fit`.
+        path : str or Path, optional
+            An SVG, PDF or PNG file to save the figure in.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
+        """
         from ialcore.plotting.errors import plot_confusion
 
         return plot_confusion(self.confusion_matrix(X, y), path)
@@ -147,7 +257,18 @@ class InclusiveClassifier(Classifier):
     def plot_output_errors(
         self, X: TableLike, y: ArrayLike, path: FilePath | None = None
     ) -> "Figure":
-        """Each output's error by row as a figure, saved as SVG, PDF or PNG if `path` is given."""
+        """Plot the errors that `output_errors` gives, row by row.
+
+        Parameters
+        ----------
+        X, y, path
+            These are as for `plot_confusion`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
+        """
         from ialcore.plotting.errors import plot_output_errors
 
         return plot_output_errors(self.output_errors(X, y), path)

@@ -26,6 +26,39 @@ from ialcore.estimators.network import NetworkClassifier, NetworkRegressor, Plai
 KINDS = ("ial", "rprop", "backprop")
 
 
+SHARED_HELP = """\
+    Each named group of columns gets a network of its own, called a specialist. A further network,
+    the integrator, reads their outputs and gives the answer. A specialist can later be retrained,
+    replaced or added, while the others stay as they are.
+
+    Parameters
+    ----------
+    feature_groups : dict, optional
+        The columns of each specialist, as `{name: columns}`, by their names or their positions from
+        0. Other columns are not used. By default all columns form one group.
+    specialists : str, estimator or dict
+        What kind of network the specialists are. "ial" is the default model of Incremental
+        Attribute Learning (IAL), and "rprop" and "backprop" are plain networks with that solver.
+        You may also give an IAL or plain estimator to copy, or a dict of any of these by group
+        name, in which a missing group gets "ial".
+    integrator : estimator, optional
+        An IAL or plain estimator to copy as the integrator. By default it is a plain network, which
+        has a hidden layer only if there are rules.
+    rules : DataFrame, dict or callable, optional
+        What each combination of the specialists' answers means. It is a DataFrame with a column for
+        each specialist and one for the answer, a dict `{combination: answer}`, or a function of the
+        answers in the groups' order. In a table, `"*"` stands for any answer. With rules, the
+        integrator learns from generated combinations. Without them, it learns from the specialists'
+        outputs for rows that they did not train on.
+    cv : int or splitter
+        The number of folds, or a scikit-learn splitter, that gives those held-out outputs.
+    n_jobs : int, optional
+        The number of threads that train the specialists. None means one, and -1 one for each CPU.
+        The result does not depend on it.
+    random_state : int, RandomState or Generator, optional
+        The seed of the folds, and of every network that has no seed of its own."""
+
+
 def network_of(kind: object, classify: bool) -> Estimator:
     if isinstance(kind, IAL | PlainNetwork):
         return kind
@@ -38,21 +71,7 @@ def network_of(kind: object, classify: bool) -> Estimator:
 
 @dataclass(repr=False, eq=False)
 class MultiNetwork(Estimator):
-    """One specialist network for each named group of columns, and a network that integrates them.
-
-    Parameters
-    ----------
-    feature_groups : {name: columns}; other columns are not used. By default all are one group.
-    specialists : "ial", "rprop", "backprop" or one of ialcore's IAL or plain estimators; or a dict
-        of these by group name
-    integrator : a plain or IAL estimator, in place of the default
-    rules : what each combination of the specialists' answers means: a DataFrame with a column for
-        each specialist and one for the answer, {combination: answer}, or a function of the answers
-        in the groups' order. "*" in a table stands for any answer. With rules, the integrator
-        learns from generated combinations; without, from out-of-fold outputs.
-    cv : folds, or a scikit-learn splitter, for the out-of-fold outputs
-    n_jobs : threads that train the specialists; the result does not depend on it
-    """
+    """What the multi-network classifier and regressor share."""
 
     feature_groups: FeatureGroups = None
     specialists: str | Estimator | Mapping[str, str | Estimator] = "ial"
@@ -91,9 +110,27 @@ class MultiNetwork(Estimator):
         targets: Mapping[str, ArrayLike] | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """`targets` gives specialists targets of their own, by name; the others learn y.
+        """Train all specialists, and then the integrator.
 
-        With rules, every specialist needs one, and y is not used.
+        Parameters
+        ----------
+        X : table
+            The rows to learn from, as for `IALClassifier.fit`.
+        y : array-like, optional
+            The final answer for each row. It is needed unless there are rules, which do not use it.
+        sample_weight : array-like, optional
+            A weight for each row, which is at least 0.
+        targets : dict or DataFrame, optional
+            Targets of their own for some specialists, by name. The others learn y. With rules,
+            every specialist needs one.
+        groups : array-like, optional
+            A label for each row, such as its customer. Rows with the same label are held out
+            together.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         with self._training():
             lessons = Lessons(Frame.of(X), y, self.rules, sample_weight, targets, groups)
@@ -165,7 +202,25 @@ class MultiNetwork(Estimator):
         rules: Rules | None = None,
         **options: Any,
     ) -> Self:
-        """Train one specialist anew, then the integrator. `options` are those of `fit`."""
+        """Train one specialist anew, and then the integrator.
+
+        Parameters
+        ----------
+        name : str
+            The name of the specialist.
+        X, y
+            These are as for `fit`. X has the columns of all specialists.
+        rules : DataFrame, dict or callable, optional
+            Rules that replace the estimator's. A function is not saved in a model file, so pass it
+            again after loading.
+        **options
+            Any of `sample_weight`, `targets` and `groups`, as for `fit`.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
         old = self.specialists_.get(name)
         return self._change(
             name, old and clone(old), None, Lessons(Frame.of(X), y, rules, **options)
@@ -181,9 +236,23 @@ class MultiNetwork(Estimator):
         rules: Rules | None = None,
         **options: Any,
     ) -> Self:
-        """Put another network in one's place, trained on X unless it is fitted already.
+        """Put another network in the place of one specialist, and train the integrator anew.
 
-        Out-of-fold copies of it learn y, or its entry in `targets`: give what it was fitted to.
+        Parameters
+        ----------
+        name : str
+            The name of the specialist.
+        estimator : str or estimator
+            The new network, of a kind that `specialists` allows. It is trained on X unless it is
+            fitted already. Without rules, copies of it learn y or its entry in `targets` for the
+            held-out outputs, so give the target that it was fitted to.
+        X, y, rules, **options
+            These are as for `retrain_specialist`.
+
+        Returns
+        -------
+        self
+            The estimator.
         """
         return self._change(name, estimator, None, Lessons(Frame.of(X), y, rules, **options))
 
@@ -198,29 +267,73 @@ class MultiNetwork(Estimator):
         rules: Rules | None = None,
         **options: Any,
     ) -> Self:
-        """Add one for further columns of X. A model trained by rules needs new `rules`."""
+        """Add a specialist for further columns, and train the integrator anew.
+
+        Parameters
+        ----------
+        name : str
+            A name that no specialist has yet.
+        columns : list
+            Its columns in X, by their names or their positions from 0. They must not belong to
+            another specialist.
+        X, y, rules, **options
+            These are as for `retrain_specialist`. A model that was trained by rules needs new
+            rules, which include this specialist.
+        estimator : str or estimator, optional
+            The network, as for `replace_specialist`. By default `specialists` decides.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
         return self._change(
             name, estimator, list(columns), Lessons(Frame.of(X), y, rules, **options)
         )
 
     @property
     def specialists_(self) -> dict[str, Estimator]:
-        """The trained specialists by name: estimators that can be saved and used alone."""
+        """A dict of the trained specialists by name. Each can be saved and used alone."""
         return {s.name: copy(s.estimator) for s in self._model.specialists}
 
     @property
     def integrator_(self) -> Estimator:
+        """The trained estimator that turns the specialists' outputs into the final answer."""
         return copy(self._model.integrator)
 
     def integrate(self, combinations: Iterable[Sequence[object]]) -> np.ndarray:
-        """The final answer for rows of the specialists' answers, in the groups' order."""
+        """Ask the integrator what it makes of given answers of the specialists.
+
+        Parameters
+        ----------
+        combinations : iterable of sequences, or DataFrame
+            Rows with an answer for each specialist, in the groups' order. A DataFrame has a column
+            with each specialist's name.
+
+        Returns
+        -------
+        ndarray
+            The final answer for each row.
+        """
         scales = [specialist.scale for specialist in self._model.specialists]
         if isinstance(combinations, pd.DataFrame):
             combinations = combinations[[scale.name for scale in scales]].itertuples(index=False)
         return self._model.integrator.predict(outputs_for(scales, list(combinations)))
 
     def report(self, X: TableLike) -> pd.DataFrame:
-        """Each row's specialist answers, with their probabilities, beside the final answer."""
+        """Show each specialist's answer beside the final one.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the model's columns, as for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each specialist, and the column "answer". Each answer that is a class is
+            followed by its probability.
+        """
         model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
         frame = for_specialists(frame, model.header)
         answering = [(s.name, s.estimator, frame.select(s.columns)) for s in model.specialists]
@@ -239,8 +352,14 @@ class MultiNetwork(Estimator):
 
 
 class MultiNetworkClassifier(Classifier, MultiNetwork):
-    __doc__ = MultiNetwork.__doc__
+    __doc__ = f"""A classifier that is composed of several networks.
+
+{SHARED_HELP}
+    """
 
 
 class MultiNetworkRegressor(Regressor, MultiNetwork):
-    __doc__ = MultiNetwork.__doc__
+    __doc__ = f"""A regressor that is composed of several networks.
+
+{SHARED_HELP}
+    """

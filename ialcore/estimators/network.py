@@ -19,33 +19,59 @@ from ialcore.mlp.fitting import NetworkSettings, check_classes, fit_network, net
 from ialcore.mlp.streaming import STREAM_SOLVERS, Stream
 from ialcore.model.history import Model
 
-
-class PlainNetwork(Estimator, NetworkSettings):
-    """A fully connected network.
+SHARED_HELP = """\
+    It learns all columns at once, and reads the same tables as the other estimators.
 
     Parameters
     ----------
-    hidden : units of each hidden layer; () for none
-    solver : "rprop", "adam", "backprop" (per pattern), "batch-backprop", "annealing" or "cg"
-        (conjugate gradient); several run one after the other, as in "annealing+cg"
-    max_epochs : the most epochs, or iterations of "cg", for each solver
-    early_stopping : validate on X_val or on a fifth of the rows, stop after `patience` epochs
-        without a gain, and keep the best weights
-    activation : of the hidden units: "tanh", "logistic", "relu" or "linear"
-    learning_rate, momentum : of Adam and both kinds of backprop. The rate is constant. By default
-        it is 0.003 for Adam; for backprop it is 0.01 per pattern and 0.1 in batch, and less for
-        layers of over 16 inputs.
-    l2 : penalty on the squared weights, against the loss summed over all rows; for Adam and
-        `partial_fit` over each batch, like scikit-learn's `alpha`
-    batch_size : the rows of each of Adam's updates, which are shuffled for every epoch
-    warm_start : `fit` starts from the trained weights, with a fresh solver
-    input_range : (low, high), numbers or one for each column, mapped to ±0.9; without it the
-        inputs are standardised
-    output_range : (low, high) of the targets. The outputs are then bounded units that reach these
-        ends at 90% of their swing, trained by squared error. A classifier's targets are 0 and 1.
-    other, threshold : classifier only. Rows labelled `other` get all-zero targets and no output of
-        their own; `other` is the answer when no output passes `threshold`.
-    """
+    hidden : int or sequence of int
+        The number of units of each hidden layer. With `()` there is no hidden layer.
+    solver : str or sequence of str
+        How the weights are learned. Several solvers run one after the other if they are listed, or
+        joined as in "annealing+cg".
+
+        - "rprop" is resilient backpropagation, on all rows at once.
+        - "adam" is Adam, in shuffled batches of `batch_size` rows.
+        - "backprop" is gradient descent with momentum after each row, and "batch-backprop" after
+          each epoch.
+        - "annealing" is simulated annealing, and "cg" is conjugate gradient.
+    max_epochs : int
+        The most epochs (passes over the rows) for each solver, or the most iterations of "cg".
+    early_stopping : bool
+        Whether to validate on `X_val`, or else on a fifth of the rows, and keep the best weights.
+    patience : int
+        Early stopping ends the training after this many epochs without a gain. With 0, it never
+        does.
+    activation : str
+        The activation of the hidden units: "tanh", "logistic", "relu" or "linear".
+    learning_rate : float, optional
+        The constant rate of Adam and of both kinds of backprop, which is above 0. By default it is
+        0.003 for "adam", 0.01 for "backprop" and 0.1 for "batch-backprop". The last two are lowered
+        for layers of over 16 inputs.
+    momentum : float
+        The momentum of those three solvers, which is at least 0 and under 1.
+    l2 : float
+        The penalty on the squared weights. It is weighed against the loss summed over all rows, or
+        for Adam and `partial_fit` over each batch, like scikit-learn's `alpha`.
+    input_range : pair, optional
+        The limits (low, high) of the inputs, which are mapped to -0.9 and 0.9. Each is a number, or
+        has one for each column. By default the inputs are standardised.
+    output_range : pair, optional
+        The limits (low, high) of the targets; those of a classifier are 0 and 1. The outputs are
+        then bounded units that reach these limits at 90% of their swing, and they are trained by
+        squared error.
+    random_state : int, RandomState or Generator, optional
+        The seed of the first weights, the held-out rows and the batches. Give a whole number to get
+        the same model each time.
+    batch_size : int
+        The number of rows in each of Adam's updates.
+    warm_start : bool
+        Whether a further `fit` starts from the trained weights, with a fresh solver. The layers and
+        the classes must stay the same."""
+
+
+class PlainNetwork(Estimator, NetworkSettings):
+    """What the plain classifier and regressor share."""
 
     def fit(
         self,
@@ -57,7 +83,23 @@ class PlainNetwork(Estimator, NetworkSettings):
         y_val: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Train on X. For early stopping without X_val, rows are held out by their `groups`."""
+        """Train the network, from new weights unless `warm_start` is set.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows to learn from, their targets and any weights, as for `IALClassifier.fit`.
+        X_val, y_val : table and array-like, optional
+            Validation rows and their targets. Without them, early stopping holds out a fifth of X.
+        groups : array-like, optional
+            A label for each row, such as its customer. Rows with the same label are held out
+            together.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with self._training():
             examples = Examples.of(X, y, self._classify, sample_weight, groups, multilabel=True)
             start = getattr(self, "model_", None) if self.warm_start else None
@@ -112,41 +154,70 @@ class PlainNetwork(Estimator, NetworkSettings):
         return True
 
     def outputs(self, X: TableLike) -> NDArray[np.float64]:
-        """The output units' values, one column each, in the targets' own range."""
+        """Compute the values of the output units.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the model's columns, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_outputs)
+            A column for each output unit, in the targets' own range.
+        """
         model, frame = to_predict(self._model, Frame.of(X), type(self).__name__)
         return model.target.outputs(model.net(frame))
 
     @property
     def coefs_(self) -> list[NDArray[np.float32]]:
-        """Each layer's weights [inputs, units]; the first reads the encoded inputs."""
+        """A list with each layer's weights, as a matrix of shape (n_inputs, n_units).
+
+        The first layer reads the encoded inputs, of which one column may give several.
+        """
         return [block.weights[:-1] for block in self._model.latest.blocks.values()]
 
     @property
     def intercepts_(self) -> list[NDArray[np.float32]]:
+        """A list with each layer's biases, as a vector with one for each unit."""
         return [block.weights[-1] for block in self._model.latest.blocks.values()]
 
     @property
     def n_iter_(self) -> int:
+        """The epochs of the last fit, summed over its solvers, or the number of partial fits."""
         return int(sum(run.epochs for run in self._model.history[-1].runs))
 
     @property
     def stop_reason_(self) -> str:
+        """Why the last solver ended, such as "epoch limit", or "no gain" when it stopped early."""
         return str(self._model.history[-1].runs[-1].reason)
 
     @property
     def loss_(self) -> float:
-        """On the training rows: cross-entropy, or 100 times the outputs' mean squared error."""
+        """The loss on the training rows of the last call.
+
+        It is the cross-entropy, or 100 times the mean squared error of the output units.
+        """
         return float(self._model.history[-1].train_loss)
 
     @property
     def validation_loss_(self) -> float | None:
+        """The same loss as `loss_` on the validation rows, or None if there were none."""
         loss = self._model.latest.score.loss
         return None if isnan(loss) else loss
 
 
 @dataclass(repr=False, eq=False)
 class NetworkClassifier(MultilabelClassifier, PlainNetwork):
-    __doc__ = PlainNetwork.__doc__
+    __doc__ = f"""A classifier that is a plain, fully connected network.
+
+{SHARED_HELP}
+    other : object, optional
+        A label that means "none of the classes". Its rows get targets of all zeros, and it has no
+        output of its own.
+    threshold : float
+        With `other`, that label is the answer when no output passes this value.
+    """
 
     other: object = None
     threshold: float = 0.5
@@ -161,14 +232,30 @@ class NetworkClassifier(MultilabelClassifier, PlainNetwork):
     ) -> Self:
         """Learn from these rows for one epoch, going on from any earlier fit or partial fit.
 
-        The first call needs all `classes` that will ever come. It never stops early, and it uses
-        Adam in place of the solver "rprop".
+        It never stops early, and it uses Adam in place of the solver "rprop". A network with the
+        solver "cg" or "annealing", or with several solvers, does not have this method.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            These are as for `fit`. A single row is enough.
+        classes : array-like, optional
+            All labels that will ever come. The first call needs them, unless y is a matrix of
+            several labels for each row.
+
+        Returns
+        -------
+        self
+            The estimator.
         """
         return self._partial_fit(Examples.of(X, y, True, sample_weight, multilabel=True), classes)
 
 
 class NetworkRegressor(Regressor, PlainNetwork):
-    __doc__ = PlainNetwork.__doc__
+    __doc__ = f"""A regressor that is a plain, fully connected network.
+
+{SHARED_HELP}
+    """
 
     @available_if(PlainNetwork._learns_from_streams)
     def partial_fit(
@@ -176,6 +263,17 @@ class NetworkRegressor(Regressor, PlainNetwork):
     ) -> Self:
         """Learn from these rows for one epoch, going on from any earlier fit or partial fit.
 
-        It never stops early, and it uses Adam in place of the solver "rprop".
+        It never stops early, and it uses Adam in place of the solver "rprop". A network with the
+        solver "cg" or "annealing", or with several solvers, does not have this method.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            These are as for `fit`. A single row is enough.
+
+        Returns
+        -------
+        self
+            The estimator.
         """
         return self._partial_fit(Examples.of(X, y, False, sample_weight), None)

@@ -26,11 +26,44 @@ def order_features(
     random_state: RandomState = 0,
     n_jobs: int | None = None,
 ) -> Ranking:
-    """Order the features of training rows.
+    """Put the columns of a table in the order in which a model should learn them.
 
-    `method` is one of METHODS, optionally ending in "-reversed"; a function (X, y) that returns
-    the columns in order; or a SetScore. `task` is "classification" or "regression"; by default it
-    is guessed from y. `recipe` and `n_jobs` serve the methods that train, `random_state` "random".
+    Parameters
+    ----------
+    X, y
+        The training rows and their targets, as for `IALClassifier.fit`. Leave the test rows out.
+    method : str, list, callable, SetScore or Ranking
+        How to order them. Any name below may end in "-reversed", for the opposite order.
+
+        - "original" keeps the columns as they stand, and "random" shuffles them.
+        - "sd" (single discriminability) and "fisher" rank each column by how far it sets the
+          classes apart.
+        - "ad" (accumulative discriminability) and "mmdc" judge the columns so far together. The
+          first takes the best next column, and the second seeks the best mean over all steps.
+        - "correlation", "information" and "relevance" rank each column by its correlation with the
+          target, by their mutual information, or by a chi-squared test.
+        - "mrmr" and "mrmr-quotient" prefer columns that tell much about the target, and share
+          little with those before them.
+        - "contribution" trains a network on each column alone, and "forward" searches by training
+          chains.
+        - A list gives all columns or groups in order, by their names or by positions from 0. So
+          does an earlier `Ranking`.
+        - A function of (X, y) returns such a list, and a `SetScore` searches by your own score.
+    feature_groups : dict or list of lists, optional
+        Columns that stay together, as for `IALClassifier`.
+    task : str, optional
+        Either "classification" or "regression". By default it is guessed from y.
+    recipe : str or Recipe
+        The settings of the methods that train networks: "thesis", "modern" or your own.
+    random_state : int, RandomState, Generator or None
+        The seed of the method "random".
+    n_jobs : int, optional
+        The number of threads for the methods that train. None means one, and -1 one for each CPU.
+
+    Returns
+    -------
+    Ranking
+        The order with its scores, which an estimator accepts as its `order`.
     """
     examples = Examples.of(X, y, is_classification(y, task))
     columns = TypedColumns.of(examples.frame)

@@ -25,13 +25,46 @@ def load_dataset(
     split_by: ColumnChoice | None = None,
     **dialect: Any,
 ) -> Dataset:
-    """A data set by name, or from a file in any of the formats in docs/formats.md.
+    """Load a data set that is known by name, or read one from a file.
 
-    Columns are given by name, or by position from 0. The `target` is the last column by default.
-    Identifiers, free text and constants are set aside, unless in `keep`; `text` columns are
-    categories even if they hold numbers. `split_by` marks each row as train, validation or test,
-    or else holds row groups. `dialect` takes missing, header, separator, decimal, dates, encoding
-    and sheet.
+    A column is given by its name, or by its position from 0, and several go in a list. Text that is
+    not a name is read as on the command line, where "3" and "5-9" count from 1. All arguments after
+    the first are for files.
+
+    Parameters
+    ----------
+    source : str or Path
+        A name, such as "iris", "wine" or the PROBEN1 set "cancer1". Or else the path of a CSV, TSV,
+        xlsx, Parquet, ARFF, LIBSVM, FANN or PROBEN1 file. Reading a table and downloading a PROBEN1
+        set need the extra `cli`.
+    target : column or list of columns, optional
+        What is to be predicted. By default it is the last column.
+    task : str, optional
+        Either "classification" or "regression". By default it is guessed from the target.
+    drop : column or list of columns
+        Columns to leave out.
+    keep : column or list of columns
+        Columns to keep although they look like identifiers, free text or constants, which are
+        otherwise set aside.
+    text : column or list of columns
+        Columns that are categories even if they hold numbers.
+    split_by : column, optional
+        A column that marks each row as train, validation or test. If it holds anything else, its
+        values are the `groups` of the rows.
+    **dialect
+        How to read the file, where its content leaves that open.
+
+        - `missing` lists further words that mark a missing value.
+        - `header` says whether the first row holds the names of the columns.
+        - `separator` is the character between cells, and `encoding` that of the text.
+        - `decimal` is the decimal mark, "." or ",".
+        - `dates` is "dmy" if the day comes first, and "mdy" if the month does.
+        - `sheet` names the sheet of a workbook.
+
+    Returns
+    -------
+    Dataset
+        The features, the target and any split.
     """
     path = Path(source).expanduser()
     roles = Roles(target, task, drop, keep, text, split_by)

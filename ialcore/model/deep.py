@@ -18,9 +18,27 @@ UNIT_STEP = 16  # the widest vector
 
 @dataclass(frozen=True)
 class Shares:
-    """Multiples of a deep top's settings.
+    """Factors by which a deep top's settings are multiplied for tables of one size.
 
-    `two_classes` is a further share of the epochs: a yes or no gains less from long training.
+    Each is above 0, and 1 leaves its setting as it is. `Deep` lists them in its `sizes`.
+
+    Parameters
+    ----------
+    units : float
+        The factor for the hidden units of each layer.
+    epochs : float
+        The factor for the most epochs, and for the patience.
+    two_classes : float
+        A further factor for the epochs when there are two classes, since a yes or no gains less
+        from long training.
+    batch_rows : float
+        The factor for the rows of a batch.
+    rate, decay : float
+        The factors for the learning rates and the weight decay of Adam or Muon.
+    spread : float
+        The factor for the size of the first weights.
+    curves, values, knots, curve_rate, curve_l1 : float
+        The factors for the settings of `Deep` that have these names.
     """
 
     units: float = 1.0
@@ -47,15 +65,34 @@ class Shares:
 
 @dataclass(frozen=True)
 class Deep:
-    """A top of `layers` hidden layers, which reads numbers through learned curves as well.
+    """The settings of a deep top, which has several layers and learns curves of its inputs.
 
-    At most `curves` inputs, the most relevant, get one. A curve has `knots` knots, gives `values`
-    numbers (at most four), and learns at `curve_rate`; `curve_l1` pulls its fine detail to zero.
-    The layers' L1 grows by `wide_l1` with each e-fold of inputs over 12. In a table of over
-    `narrow` columns, the top reads only as many of the most relevant as short trials find useful.
+    A curve is a piecewise linear function of one numeric input, which the layers read beside the
+    input itself. The recipe's `top` gives the layers' width and how they learn.
 
-    `sizes` pairs numbers of training rows with the shares that such a table gets; between two,
-    they are interpolated on logarithmic scales.
+    Parameters
+    ----------
+    layers : int
+        The number of hidden layers, which is at least 1.
+    curves : int
+        The most inputs that get a curve. The most relevant ones are chosen.
+    values : int
+        How many numbers each curve gives, from 1 to 4.
+    knots : int
+        The number of points between which a curve runs straight. It is rounded to 32, 64, 128 or
+        256.
+    curve_rate : float
+        The learning rate of the curves.
+    curve_l1 : float
+        How hard a curve's fine detail is pulled to zero, which keeps it smooth.
+    wide_l1 : float
+        With over 12 inputs, the layers' L1 penalty grows by this much times ln(inputs / 12).
+    narrow : int
+        In a table of more columns than this, the top reads only as many of the most relevant as
+        short trials find useful.
+    sizes : tuple of (int, Shares) pairs
+        Numbers of training rows in ascending order, each with the factors that such a table gets.
+        Between two sizes, the factors are interpolated on logarithmic scales.
     """
 
     layers: int = 2

@@ -20,11 +20,26 @@ MAX_GRID = 10_000
 
 @dataclass(frozen=True)
 class Pace:
-    """A top's `max_epochs` holds for a regression with `cells` rows times inputs.
+    """How the training of a top that is not deep follows the size of the table.
 
-    It goes with the inverse square root of the size, within `least_share` and `most_share`; classes
-    gain less from long training than numbers do, and get `classifier_share` of that. Wide tables
-    have many useless columns, so Adam's L1 grows by `l1` with each e-fold of inputs over `narrow`.
+    The top's `max_epochs` is multiplied by a share, which falls with the square root of the number
+    of rows times inputs.
+
+    Parameters
+    ----------
+    cells : int
+        The number of rows times inputs at which the share is 1 for a regression.
+    classifier_share : float
+        A further factor for classification, which gains less from long training.
+    least_share : float
+        The smallest share, for large tables.
+    most_share : float
+        The largest share, for small tables. It applies before `classifier_share`.
+    l1 : float
+        Wide tables have many useless columns, so the L1 penalty of Adam or Muon grows by this much
+        times ln(inputs / `narrow`).
+    narrow : int
+        The number of inputs above which that penalty grows.
     """
 
     cells: int = 16_000
@@ -50,21 +65,52 @@ class Pace:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Settings of a fit; the defaults are the thesis recipe. `varied` and `grid` give others.
+    """All settings of how an IAL model is trained. The defaults are those of `THESIS`.
 
-    `scaling`: "range" brings inputs to 0..1; "standard" standardises and softly clips them.
-    `outputs`: "logistic" units with squared error, or "natural" ones (softmax with cross-entropy,
-    linear with squared error). `order` is what order="auto" means. Each of `members` networks
-    validates on its own fold, and their net inputs are averaged.
+    In Incremental Attribute Learning (IAL), each group of columns adds a stage to a chain, and a
+    top may then combine the stages. A recipe cannot be changed; `varied` and `grid` make others
+    from it.
 
-    `chain`, `collapse` (the top of ilia2 and ilia4), `top` (of ilia5 and batch) and `addition`
-    say how each kind of sub-network grows. A stage learns from at most `stage_rows` rows (0: all).
-    With `stage_steps`, one that learns in batches takes fewer epochs where that still makes so
-    many updates. A two-valued column gets hidden units only with `two_valued_units`. A category of
-    over `one_hot` levels is read as statistics (0: none is).
-
-    With `deep`, `top` and `addition` are not grown round by round, but trained whole, and it fits
-    their settings to the size of the problem. Without it, `pace` can do that.
+    Parameters
+    ----------
+    name : str
+        The name under which a study lists the recipe.
+    scaling : str
+        How numbers are scaled. "range" brings them to lie from 0 to 1, and "standard" standardises
+        them and softly clips the outliers.
+    outputs : str
+        "logistic" gives logistic outputs with squared error. "natural" gives cross-entropy for
+        classes, and linear outputs with squared error for numbers.
+    order : str
+        The method of `order_features` that an estimator's `order="auto"` stands for.
+    members : int
+        The number of networks whose net inputs are averaged. Each validates on its own fold.
+    folds : int
+        The number of parts that the rows are divided into. It is at least 2, and at least
+        `members`.
+    chain : core.Growth
+        How each stage grows.
+    collapse : core.Growth
+        How the new output layer of the variants "ilia2" and "ilia4" is trained.
+    top : core.Growth
+        How the top of the variants "ilia5" and "batch" grows.
+    addition : core.Growth
+        How such a top learns further columns in `IALClassifier.add_features`.
+    stage_rows : int
+        About the most rows that a stage learns from. With 0, it learns from all.
+    two_valued_units : bool
+        Whether the stage of a column with only two values gets hidden units.
+    pace : Pace, optional
+        Without `deep`, this fits the training of a top to the size of the table.
+    deep : Deep, optional
+        With it, `top` and `addition` are not grown round by round. They are trained whole, with
+        settings that are fitted to the size of the table.
+    one_hot : int
+        A category with more levels than this is read as statistics of its levels, in place of an
+        input for each. With 0, none is.
+    stage_steps : int
+        A stage that learns in batches takes fewer epochs, though at least three, where that still
+        makes this many updates. With 0, its schedule stays as it is.
     """
 
     name: str = "thesis"
@@ -94,12 +140,34 @@ class Recipe:
             raise unknown("kind of outputs", self.outputs, ["logistic", "natural"])
 
     def varied(self, changes: Mapping[str, Any]) -> "Recipe":
-        """With other values for some settings, as in {"chain.candidates": 4}; its name says so."""
+        """Make a recipe with other values for some settings.
+
+        Parameters
+        ----------
+        changes : dict
+            The new values by name. Dots lead to nested settings, as in `{"chain.candidates": 4}`.
+
+        Returns
+        -------
+        Recipe
+            The new recipe. Its name says what was changed, unless you change the name too.
+        """
         name = f"{self.name} with {spelled_out(changes)}" if changes else self.name
         return with_changes(self, {"name": name, **changes})
 
     def grid(self, values: Mapping[str, Iterable[Any]]) -> "dict[str, Recipe]":
-        """Every combination, by name, of values such as {"chain.candidates": [2, 4]}."""
+        """Make a recipe for every combination of several values, up to 10,000 recipes.
+
+        Parameters
+        ----------
+        values : dict
+            A list of values for each setting, as in `{"chain.candidates": [2, 4]}`.
+
+        Returns
+        -------
+        dict of Recipe
+            The recipes by their names, as `run_study` takes them.
+        """
         axes = {}
         for name, each in values.items():
             axes[name] = list(each) if isinstance(each, Iterable) else []

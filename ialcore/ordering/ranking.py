@@ -36,11 +36,17 @@ METHODS = ("original", "random", *STATISTICAL, *TRAINED)
 
 @dataclass(frozen=True)
 class SetScore:
-    """An ordering from your own score of a set of features; higher is better.
+    """An ordering that searches by your own score of a set of columns.
 
-    `score(X, y)` gets the training rows of the set's columns. The "greedy" search adds the best
-    group at each step; "mmdc" seeks the highest mean score over the order's prefixes, exactly for
-    up to 12 groups.
+    Parameters
+    ----------
+    score : callable
+        A function of (X, y) that returns a number, where higher is better. X holds the training
+        rows of just the columns in the set.
+    search : str
+        With "greedy", each step adds the column or group that gives the best score. With "mmdc",
+        the search seeks the highest mean score over all beginnings of the order, and is exact for
+        up to 12 groups.
     """
 
     score: Callable[[np.ndarray | pd.DataFrame, np.ndarray], float]
@@ -67,21 +73,30 @@ class SetScore:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Features or groups, first to last, each with its score where it stands (NaN if none)."""
+    """The columns or groups of a table from first to last, as `order_features` returns them.
+
+    Attributes
+    ----------
+    scores : ndarray
+        The score of each column or group at its place in the order. It is NaN if the method gives
+        none.
+    """
 
     groups: tuple[Group, ...]
     scores: Floats
 
     @property
     def names(self) -> list[str]:
+        """The names of the columns or groups, from first to last."""
         return [group.name for group in self.groups]
 
     @property
     def order(self) -> list[int]:
-        """Column positions, counted from 0; a group's columns stand together."""
+        """The positions of the columns, counted from 0. A group's columns stand together."""
         return [column for group in self.groups for column in group.columns]
 
     def to_series(self) -> pd.Series:
+        """Return the scores as a pandas Series, indexed by the names in their order."""
         return pd.Series(self.scores, index=pd.Index(self.names, name="feature"), name="score")
 
     def __repr__(self) -> str:

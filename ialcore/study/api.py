@@ -36,10 +36,33 @@ if TYPE_CHECKING:
 
 
 class Study(Results):
-    __doc__ = Results.__doc__
+    """The results of a study, with its statistics, figures and reports.
+
+    You get one from `run_study`, `run_plan` or `open_study`. A run is one training, and a model is
+    a recipe, an ordering and a variant, with all its runs. An error is the percentage of wrong
+    answers. For regression it is E, which is 100 times the mean squared error with the targets
+    scaled to lie from 0 to 1.
+
+    Attributes
+    ----------
+    failures : DataFrame
+        A row for whatever could not be run, with the reason.
+    metrics : list of str
+        The names of the further metrics that were measured.
+    datasets, recipes, settings : dict
+        Descriptions of the data sets and recipes by name, and the study's other settings. They say
+        how to repeat it all.
+    """
 
     def figures(self) -> dict[tuple[str, str], "Figure"]:
-        """The report's Matplotlib figures, by data set and name. Those across data sets have ""."""
+        """Draw all figures of the report.
+
+        Returns
+        -------
+        dict
+            The Matplotlib figures, by pairs of a data set's name and the figure's. For a figure
+            across data sets, the first is empty text.
+        """
         from ialcore.study.report.pictures import pictures
 
         return {(dataset, picture.name): picture.figure for dataset, picture in pictures(self)}
@@ -47,16 +70,38 @@ class Study(Results):
     def plot_ranks(
         self, by: str = "ordering", metric: str = "test_error", **family: str
     ) -> "Figure":
-        """The critical-difference diagram of `ranks`.
+        """Draw the critical-difference diagram of `ranks`, which needs two or more data sets.
 
-        Where there are several families, choose one by its recipe, ordering or variant.
+        Parameters
+        ----------
+        by, metric : str
+            These are as for `ranks`.
+        **family : str
+            Where `ranks` has several families, the `recipe`, `ordering` or `variant` of the one to
+            draw. By default it is the first.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The diagram. A bar joins members whose ranks do not differ significantly.
         """
         from ialcore.study.report.pictures import rank_picture
 
         return rank_picture(self, by, metric, family).figure
 
     def plot_curves(self, **choice: Any) -> "Figure":
-        """The first of the runs that `curves` gives."""
+        """Plot the losses by epoch of the first run that `curves` gives.
+
+        Parameters
+        ----------
+        **choice
+            The run, as for `curves`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
+        """
         from ialcore.study.report.pictures import curve_pictures
 
         for picture in curve_pictures(self, self.curves(**choice)):
@@ -64,13 +109,38 @@ class Study(Results):
         raise ValueError('choose a run, as in plot_curves(ordering="sd", variant="ilia2")')
 
     def report(self, path: FilePath) -> Path:
-        """Write a self-contained HTML report."""
+        """Write a report with the study's tables and figures, as one self-contained HTML file.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+
+        Returns
+        -------
+        Path
+            The file that was written.
+        """
         from ialcore.study.report.page import write_report
 
         return write_report(self, path)
 
     def export(self, folder: FilePath, overwrite: bool = False) -> list[Path]:
-        """Write every table as CSV and LaTeX, and every figure as SVG and PDF."""
+        """Write every table as CSV and LaTeX, and every figure as SVG and PDF.
+
+        Parameters
+        ----------
+        folder : str or Path
+            The folder to write into. Files of an earlier export are replaced, unless they have been
+            edited since. Any other file with the name of a table or a figure is an error.
+        overwrite : bool
+            Whether to replace such files too.
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
+        """
         from ialcore.study.report.export import export_all
 
         return export_all(self, folder, overwrite)
@@ -96,30 +166,68 @@ def run_study(
     scheduler: object = None,
     progress: Report | bool = False,
 ) -> Study:
-    """Run every ordering with every variant, recipe and seed, beside any baselines.
+    """Train every ordering with every variant, recipe and seed, beside any baselines.
 
-    Each run equals a lone `fit` with `X_val`. A data set or baseline that fails is listed in
-    `failures` with a warning, and the rest goes on; if nothing is left, its error is raised.
+    Each run equals a lone `IALClassifier.fit`, or a regressor's, with `X_val`. A data set or
+    baseline that fails is listed in the study's `failures` with a warning, and the rest goes on. If
+    nothing is left, its error is raised.
 
     Parameters
     ----------
-    data : a Dataset, a name, a path or (X, y); or a list of them, or a dict by name
-    orderings : a list, or a dict by label, of methods' names, explicit orders, functions (X, y),
-        SetScores, Prefixes, "all", and N or "random:N" for that many random orderings
-    variants : any of "ilia1" to "ilia5" and "batch"; none for a study of baselines alone
-    seeds : a count (20 is `random_state` 0 to 19), or the seeds
-    recipe : a name or a Recipe; or a list of them, or a dict by label such as `Recipe.grid` gives
-    store : a SQLite file that keeps the runs. Those already in it are not run again.
-    splits : a count of resampled splits, their seeds, a scikit-learn splitter, or pairs of
-        training and test rows. Without it there is one split: the data set's own, or else the one
-        that `split_seed` gives.
-    groups : a group for each row, whose rows no split parts; for several data sets, a dict by name
-    at_a_time : how many features enter at each stage; a list gives each recipe once for each
-    baselines : scikit-learn estimators by name; for mixed tasks, a classifier and a regressor each
-    metrics : further measures of the test rows, by scikit-learn's names
-    curves : a run, or a list of runs, whose training curves are kept, as `Study.curves` chooses it
-    scheduler : a Dask scheduler's address, a cluster or a Client, in place of `n_jobs` workers
-    progress : True for a bar, or a function of the runs done and the runs to do
+    data : Dataset, str, Path, pair, list or dict
+        A data set, a name or path that `load_dataset` takes, or the pair (X, y). Several go in a
+        list, or in a dict by name.
+    orderings : ordering, list or dict
+        The orderings to compare, in a list or in a dict by your own labels. Each is a `method` of
+        `order_features`, a `Prefix`, "all" for every order, or N or "random:N" for N random orders.
+        A list of columns that ends in `...` fixes only the first ones.
+    variants : str or list of str
+        Any of "ilia1" to "ilia5" and "batch", which `IALClassifier` describes. An empty list runs
+        the baselines alone.
+    seeds : int or iterable of int
+        The seeds of the runs, or their number: 20 means a `random_state` from 0 to 19.
+    recipe : str, Recipe, list or dict
+        "thesis", "modern" or your own recipe. Several go in a list, or in a dict by label such as
+        `Recipe.grid` gives.
+    n_jobs : int or None
+        The number of workers. None means one, and -1 one for each CPU.
+    store : str or Path, optional
+        A SQLite file that keeps the runs. Those already in it are not run again, so a study that
+        was interrupted resumes.
+    splits : int, list or splitter, optional
+        How the rows are divided. A number, or a list of seeds, draws that many stratified splits
+        into 50% training, 25% validation and 25% test rows. With a scikit-learn splitter, or pairs
+        of training and test rows, a third of the training rows validates. By default there is one
+        split, which is the data set's own if it has one.
+    split_seed : int
+        The seed of that one split, and of a splitter that shuffles without a seed of its own.
+    groups : array-like or dict, optional
+        A label for each row, such as its customer. No split parts rows with the same label. For
+        several data sets, give a dict by name.
+    feature_groups : dict or list of lists, optional
+        Columns that always enter together, as for `IALClassifier`.
+    at_a_time : int or list of int
+        How many columns or groups enter at each stage. A list runs each recipe once for each
+        number.
+    baselines : dict, optional
+        Any scikit-learn estimators to compare with, by name. For data sets of both tasks, give a
+        classifier and a regressor in a list under one name.
+    metrics : str or list of str, optional
+        Further measures of the test rows, by scikit-learn's names, such as "log_loss" or
+        "f1_macro".
+    curves : bool, dict or list of dict
+        The runs whose losses by epoch are kept. A dict chooses one as the arguments of
+        `Study.curves` do, and True takes the first run of each data set.
+    scheduler : str, cluster or Client, optional
+        A Dask cluster, or its scheduler's address, to run on in place of the `n_jobs` workers. It
+        needs the extra `dask`.
+    progress : bool or callable
+        True shows a bar. A function is called with the number of runs done and the number to do.
+
+    Returns
+    -------
+    Study
+        The results.
     """
     request = Request(
         data=wanted_data(data, feature_groups, groups),
@@ -187,7 +295,20 @@ def run_plan(
     scheduler: object = None,
     progress: Report | bool = False,
 ) -> Study:
-    """Run the study that a TOML file states, and write the files that it names."""
+    """Run the study that a plan file states, and write the files that it names.
+
+    Parameters
+    ----------
+    path : str or Path
+        The plan, which is a TOML file.
+    n_jobs, scheduler, progress
+        These are as for `run_study`.
+
+    Returns
+    -------
+    Study
+        The results.
+    """
     from ialcore.study.plan.file import read_plan
 
     request, output = read_plan(path)
@@ -202,10 +323,20 @@ def run_plan(
 
 
 def open_study(store: FilePath) -> Study:
-    """Every finished run in a store, under every label that was ever asked for.
+    """Read the results in a store, without running or changing anything.
 
-    A label that has changed its meaning keeps its older runs as "… (earlier)". Where a data set
-    has several kinds of split, each is listed apart.
+    A label that has changed its meaning keeps its older runs as "… (earlier)". Where a data set has
+    several kinds of split, each is listed apart.
+
+    Parameters
+    ----------
+    store : str or Path
+        The SQLite file that was given to `run_study` as its `store`.
+
+    Returns
+    -------
+    Study
+        Every finished run, under every label that was ever asked for.
     """
     with opened_to_read(store) as kept, kept.transaction("DEFERRED"), kept.reading():
         contents = read_contents(kept)

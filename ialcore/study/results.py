@@ -39,13 +39,7 @@ def replay_of(contents: Contents, position: int) -> Replay:
 
 
 class Results:
-    """`runs` has a row for each data set, recipe, split, seed, ordering and variant.
-
-    Its `order` holds column positions from 0, and split -1 is a data set's own. A baseline is
-    listed under its name in `ordering`, with the variant "baseline". `stages` has a row for each
-    trained prefix, `tops` for each trained top, and `failures` for whatever could not be run.
-    `settings`, `recipes` and `datasets` say how to repeat it all.
-    """
+    """The tables of a `Study`, which adds the figures and reports."""
 
     def __init__(self, contents: Contents, cache: SplitCache | None = None) -> None:
         self.contents = contents
@@ -64,17 +58,28 @@ class Results:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
+        """A DataFrame with a row for each data set, recipe, split, seed, ordering and variant.
+
+        It has each run's `validation_loss`, `validation_error`, `test_error` and any further
+        metrics. Its `order` holds column positions from 0, and the split -1 is a data set's own. A
+        baseline is listed under its name in `ordering`, with the variant "baseline".
+        """
         columns = ["dataset", "recipe", "split", "ordering", "order", "variant", "seed"]
         return self.with_columns(self.contents.runs[columns + FIGURES + self.metrics])
 
     @cached_property
     def stages(self) -> pd.DataFrame:
+        """A DataFrame with the figures and the costs of each stage that was trained.
+
+        Orders that begin alike share those stages, which are listed once.
+        """
         keys = ["dataset", "recipe", "split", "seed", "chain", "path", "stage"]
         table = self.contents.stages[[*keys, "feature", "gain", *FIGURES, *COSTS]]
         return plain(table.sort_values([*keys[:-2], "stage", "path"], ignore_index=True))
 
     @cached_property
     def tops(self) -> pd.DataFrame:
+        """A DataFrame with the units and the costs of each top that was trained on a chain."""
         columns = ["dataset", "recipe", "split", "seed", "order", "variant", *COSTS]
         return self.with_columns(stages.tops(self.contents.runs)[columns].reset_index(drop=True))
 
@@ -105,25 +110,57 @@ class Results:
         return {name: data["test_to_training"] for name, data in self.datasets.items()}
 
     def summary(self, metric: str = "test_error") -> pd.DataFrame:
-        """Each model's means, with the deviation and a 95% interval of `metric`.
+        """Average each model's runs.
 
-        The interval is over splits if there are several, and else only over seeds.
+        Parameters
+        ----------
+        metric : str
+            The figure of most interest: "test_error", "validation_error", "validation_loss", or one
+            of the study's `metrics`.
+
+        Returns
+        -------
+        DataFrame
+            Each model's means, with the deviation and a 95% interval of `metric`. The interval is
+            over splits if there are several, and otherwise only over seeds.
         """
         return means.summary(self.contents.runs, self._ratios, self._measure(metric), self.metrics)
 
     def thesis_table(self) -> pd.DataFrame:
-        """For each ordering the ILIA1 and ILIA2 errors and their mean, with deviations."""
+        """Tabulate the test errors by ordering and variant.
+
+        Returns
+        -------
+        DataFrame
+            For each ordering, each variant's error and the mean of those of "ilia1" and "ilia2",
+            with their deviations.
+        """
         return means.thesis_table(self.contents.runs)
 
     def compare(
         self, baseline: str | None = None, by: str | None = None, metric: str = "test_error"
     ) -> pd.DataFrame:
-        """Paired differences between all models that differ in `by`, or of each from `baseline`.
+        """Test the differences between models within each data set.
 
-        `by` is "ordering", "variant" or "recipe"; by default whichever `baseline` names. The
-        conventional network and the study's baselines take part too. Intervals are Bonferroni's
-        and p-values Holm's. There are p-values only over several splits, with the Nadeau-Bengio
-        correction.
+        Models that differ only in `by` form a family, which the conventional network and the
+        study's baselines join.
+
+        Parameters
+        ----------
+        baseline : str, optional
+            The ordering, variant, recipe or baseline that all others are compared with. By default
+            all pairs of a family are compared.
+        by : str, optional
+            One of "ordering", "variant" and "recipe". By default it is whichever `baseline` names,
+            or else "ordering".
+        metric : str
+            The figure to compare, as for `summary`.
+
+        Returns
+        -------
+        DataFrame
+            The paired differences, with Bonferroni's intervals and Holm's p-values. There are
+            p-values only over several splits, and they have the Nadeau-Bengio correction.
         """
         runs = self.contents.runs
         guests = runs.loc[runs["kind"] == BASELINE, "ordering"].unique()
@@ -142,52 +179,118 @@ class Results:
         return runs[~runs["dataset"].isin(repeats)] if repeats else runs
 
     def ranks(self, by: str = "ordering", metric: str = "test_error") -> pd.DataFrame:
-        """Mean ranks across the data sets, with Friedman's p-value; 1 is best.
+        """Rank the models on each data set, and average their ranks across the data sets.
 
-        Variants and recipes are ranked together with the baselines.
+        Parameters
+        ----------
+        by : str
+            What is ranked: "ordering", "variant" or "recipe". Variants and recipes are ranked
+            together with the baselines.
+        metric : str
+            The figure to rank by, as for `summary`.
+
+        Returns
+        -------
+        DataFrame
+            The mean ranks, where 1 is best, with the p-value of Friedman's test.
         """
         return ranks.ranks(self._once_each(), checked_by(by), self._measure(metric))
 
     def post_hoc(self, by: str = "ordering", metric: str = "test_error") -> pd.DataFrame:
-        """For each pair in `ranks`, Nemenyi's p-value, and Wilcoxon's with Holm's correction."""
+        """Test each pair of the models that `ranks` compares.
+
+        Parameters
+        ----------
+        by, metric : str
+            These are as for `ranks`.
+
+        Returns
+        -------
+        DataFrame
+            Each pair's wins and losses, Nemenyi's p-value, and Wilcoxon's with Holm's correction.
+        """
         return ranks.post_hoc(self._once_each(), checked_by(by), self._measure(metric))
 
     def percentiles(self) -> pd.DataFrame:
-        """The percentage of all, or of the sampled, orderings that each rule beats."""
+        """Place each ordering rule among all orders, or among the sampled ones.
+
+        Returns
+        -------
+        DataFrame
+            The percentage of those orders that each rule beats.
+        """
         return orders.percentiles(self.contents.runs)
 
     def best(self) -> pd.DataFrame:
-        """Each split's best order by validation loss, with its test error and that of all."""
+        """Find each split's best order by its validation loss.
+
+        Returns
+        -------
+        DataFrame
+            Those orders, each with its test error and that of all orders.
+        """
         return self.with_columns(orders.best(self.contents.runs))
 
     def variance(self) -> pd.DataFrame:
-        """Variance of test error that is due to the order, the split, both, and the seed."""
+        """Split the variance of the test error by its causes.
+
+        Returns
+        -------
+        DataFrame
+            The variance that is due to the order, to the split, to both together, and to the seed.
+        """
         return variance.variance(self.contents.runs)
 
     def profile(self) -> pd.DataFrame:
-        """Seconds, epochs, candidates and units by stage and phase; a shared stage counts once.
+        """Show where the time went. A stage that several orders share counts once.
 
-        `part` is a kind of chain, a baseline, or a variant for its top, which comes last.
+        Returns
+        -------
+        DataFrame
+            Seconds, epochs, candidates and units by stage and phase. The column `part` is a kind of
+            chain, a baseline, or a variant for its top, which comes last.
         """
         return stages.profile(self.contents)
 
     def by_stage(self) -> pd.DataFrame:
-        """Mean figures of each ordering's chain after each stage."""
+        """Follow each ordering's chain as its columns enter.
+
+        Returns
+        -------
+        DataFrame
+            The mean figures after each stage.
+        """
         return stages.by_stage(self.contents)
 
     def by_position(self) -> pd.DataFrame:
-        """Each feature by its stage: the runs and the distinct orders that have it there.
+        """Show how the place of a feature in the order affects the result.
 
-        `effect` is their mean test error less that of all orders, and has a p-value (Holm's) only
-        over several splits. `gain` is the mean fall in validation loss at that stage.
+        Returns
+        -------
+        DataFrame
+            For each feature and stage, the runs and the distinct orders that have it there.
+            `effect` is their mean test error less that of all orders, and has a p-value (Holm's)
+            only over several splits. `gain` is the mean fall in validation loss at that stage.
         """
         return stages.by_position(self.contents)
 
     def curves(self, **choice: Any) -> pd.DataFrame:
-        """Training and validation loss by epoch, through all the stages and rounds of a run.
+        """Get the losses after every epoch of a run, through all its stages and rounds.
 
-        Choose it by dataset, recipe, ordering, variant, split and seed; the first run that fits is
-        taken from each data set. Without a choice, it gives the curves that the study has stored.
+        A run whose curves were not kept is trained again. A study from `open_study` has no data for
+        that, so it gives only those that `run_study` was asked to keep.
+
+        Parameters
+        ----------
+        **choice
+            Any of `dataset`, `recipe`, `ordering`, `variant`, `split` and `seed`. The first run
+            that fits is taken from each data set. Without a choice, all kept curves are given.
+
+        Returns
+        -------
+        DataFrame
+            The training and validation loss by epoch. `best` marks the epoch whose weights a
+            training ended on, and `kept` says whether the growth kept that round.
         """
         stored = self.contents.curves
         found = dict(stored)
@@ -221,7 +324,20 @@ class Results:
         return pd.DataFrame(epochs).assign(**keys, feature=feature)
 
     def order_names(self, dataset: str, order: Sequence[int]) -> list[str]:
-        """The features' or groups' names along an order."""
+        """Put an order into words.
+
+        Parameters
+        ----------
+        dataset : str
+            The name of the data set.
+        order : sequence of int
+            Column positions, as in the column `order` of `runs`.
+
+        Returns
+        -------
+        list of str
+            The names of the features or groups, from first to last.
+        """
         groups = self.datasets[dataset]["groups"]
         leads = {columns[0]: name for name, columns in groups}
         return [leads[column] for column in order if column in leads]
@@ -233,7 +349,20 @@ class Results:
         return {name: each for (name,), each in grouped(seeds.reset_index(), "dataset")}
 
     def conditions(self, dataset: str, recipe: str | None = None) -> dict[str, str]:
-        """What was run, in words: the recipe, the metric, the splits, the data and the orders."""
+        """Say in words what was run on one data set.
+
+        Parameters
+        ----------
+        dataset : str
+            The name of the data set.
+        recipe : str, optional
+            The label of one recipe. By default all are described.
+
+        Returns
+        -------
+        dict of str
+            A phrase each for the recipe, the metric, the splits, the data and the orders.
+        """
         if dataset not in self.datasets:
             raise unknown("data set", dataset, self.datasets)
         design = self._designs[dataset]
@@ -242,6 +371,18 @@ class Results:
         return captions.conditions(self.datasets[dataset], self.recipes, design)
 
     def caption(self, dataset: str, recipe: str | None = None) -> str:
+        """Write a caption for a table or figure of your own.
+
+        Parameters
+        ----------
+        dataset, recipe : str
+            These are as for `conditions`.
+
+        Returns
+        -------
+        str
+            The name of the data set and its `conditions`, in one line.
+        """
         return f"{dataset}: {captions.in_one_line(self.conditions(dataset, recipe))}"
 
 

@@ -289,9 +289,9 @@ cdef class Rows:
     Parameters
     ----------
     weights : array-like or Table
-        A boolean mask, or a weight for each row, where 0 leaves the row out. None may be negative,
-        and positions of rows are not accepted. A matrix gives a weight for each row and output, and
-        a row then weighs as much as their mean.
+        A boolean mask, or a weight for each row, where 0 leaves the row out. No weight may be
+        negative, and positions of rows are not accepted. A matrix gives a weight for each row and
+        output, and a row then weighs as much as their mean.
 
     Attributes
     ----------

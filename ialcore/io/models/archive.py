@@ -81,12 +81,36 @@ def read_file(path: FilePath) -> tuple[Estimator, stored.Notes]:
 
 
 def save(model: Estimator, path: FilePath) -> None:
-    """Write a fitted estimator. An earlier file is replaced only by a whole new one."""
+    """Write a fitted estimator to a file, which `load` and the command line can read.
+
+    The file holds no code, and no training row. So a function, a splitter or a list of rows among
+    the parameters is not saved: `order` becomes the order that it gave, and `cv` or `rules` becomes
+    None.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of ialcore's estimators, once it is fitted.
+    path : str or Path
+        The file to write, such as "model.ial". An earlier file is replaced only once the new one is
+        complete.
+    """
     write_file(path, model)
 
 
 def load(path: FilePath) -> Estimator:
-    """Read an estimator that `save` or the command line wrote. The file can run no code."""
+    """Read an estimator that `save` or the command line wrote. The file can run no code.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model file. A damaged one, or one of a newer format, raises a ValueError.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator, of the class that was saved.
+    """
     estimator, notes = read_file(path)
     NOTES[estimator.model_] = notes
     return estimator

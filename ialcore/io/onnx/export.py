@@ -25,11 +25,18 @@ UNITS = {
 
 
 def to_onnx(model: Estimator, path: FilePath) -> None:
-    """Write an IAL model or a plain network, so that ONNX Runtime can answer without Python.
+    """Export a model in the ONNX format, so that ONNX Runtime can answer without Python.
 
-    Each column that the model reads is an input of its name, with a value for each row. That is
-    text for a category, and else a double, with NaN for a gap. The outputs are "prediction" and,
-    for a classifier, "probabilities".
+    Each column that the model reads becomes an input of its name, with a value for each row. That
+    is text for a category, and otherwise a double, with NaN for a missing value. The outputs are
+    "prediction" and, for a classifier, "probabilities". It needs the extra `onnx`.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `IALClassifier`, `IALRegressor`, `NetworkClassifier` or `NetworkRegressor`.
+    path : str or Path
+        The file to write, such as "model.onnx".
     """
     if not isinstance(model, Estimator) or not isinstance(model._model, Model):
         raise TypeError(f"only IAL models and plain networks export, not {type(model).__name__}")

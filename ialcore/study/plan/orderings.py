@@ -26,10 +26,15 @@ Order: TypeAlias = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Prefix:
-    """Orders that begin with the columns in `start`.
+    """An ordering for `run_study` that fixes only how the order begins.
 
-    `then` places the others. It is any ordering, such as "sd"; or "all" for every order of them,
-    or N for that many random ones.
+    Parameters
+    ----------
+    start : list
+        The columns that come first, by their names or their positions from 0.
+    then : ordering or int
+        What places the other columns. It is any `method` of `order_features`, or "all" for every
+        order of them, or a number for that many random orders.
     """
 
     start: ColumnList

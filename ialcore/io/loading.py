@@ -28,8 +28,7 @@ def load_dataset(
     """Load a data set that is known by name, or read one from a file.
 
     A column is given by its name, or by its position from 0, and several go in a list. Text that is
-    not a name is read as on the command line, where "3" and "5-9" count from 1. All arguments after
-    the first are for files.
+    not a name is read as on the command line, where "3" and "5-9" count from 1.
 
     Parameters
     ----------

@@ -44,11 +44,11 @@ if host_machine.cpu_family() == 'x86_64'
     'kernels_avx512': ['kernels/kernels', ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'] + unrolled],
   }
 endif
-foreach path : ['api', 'data/arrays', 'data/columns', 'data/statistics', 'data/table', 'graph/adam',
-                'graph/curves', 'graph/links', 'graph/network', 'graph/nodes', 'graph/rates',
-                'graph/workspace', 'kernels/cpu', 'train/batches', 'train/checks', 'train/losses',
-                'train/measures', 'train/passes', 'train/pool', 'train/stream', 'train/training',
-                'train/tree', 'train/watch']
+foreach path : ['api', 'data/arrays', 'data/columns', 'data/decimals', 'data/statistics',
+                'data/table', 'graph/adam', 'graph/curves', 'graph/links', 'graph/network',
+                'graph/nodes', 'graph/rates', 'graph/workspace', 'kernels/cpu', 'train/batches',
+                'train/checks', 'train/losses', 'train/measures', 'train/passes', 'train/pool',
+                'train/stream', 'train/training', 'train/tree', 'train/watch']
   modules += {fs.name(path): [path, []]}
 endforeach
 

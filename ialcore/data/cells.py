@@ -1,8 +1,8 @@
 """One column as it was given: what its type declares, and its distinct values as text."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import Generic, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from pyarrow import compute as pc
 
 from ialcore.data import spelling
+from ialcore.data.plain import as_floats, plain_moments, plain_numbers
 
 Mask = NDArray[np.bool_]
+Value = TypeVar("Value")
 
-GLANCE = 500  # values that show what a column plainly is
 OTHER_TEXT = {pa.string_view(), pa.binary(), pa.large_binary()}  # for which Arrow lacks functions
 NUMBER_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal")
 
@@ -44,10 +45,6 @@ class UnreadableColumn(TypeError, ValueError):
 
 def is_numeric(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-
-
-def as_floats(values: pa.Array) -> NDArray[np.float64]:
-    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
 def as_seconds(values: pd.Series, unit: pa.DataType) -> NDArray[np.float64]:
@@ -83,6 +80,17 @@ def by_dtype(values: pd.Series) -> tuple[str, np.ndarray | None]:
     return "text", None
 
 
+class kept(Generic[Value]):
+    """A cached property. That of Python 3.11 has one lock for all columns, so threads queue."""
+
+    def __init__(self, compute: Callable[["Cells"], Value]) -> None:
+        self.compute = compute
+
+    def __get__(self, cells: "Cells", _: type | None = None) -> Value:
+        value = cells.__dict__[self.compute.__name__] = self.compute(cells)
+        return value
+
+
 class Cells:
     """`style` is what is known of the column's spelling, and grows as its cells prove more.
 
@@ -114,7 +122,7 @@ class Cells:
         """The user's own marks for a gap."""
         return tuple(dict.fromkeys(self.style.missing + self.told.missing))
 
-    @cached_property
+    @kept
     def factors(self) -> tuple[NDArray[np.intp], np.ndarray | pd.api.extensions.ExtensionArray]:
         """Each row's position among the distinct values (-1 if it has none), and those."""
         values = getattr(self.values, "array", self.values)
@@ -128,7 +136,7 @@ class Cells:
                 + self.advice("--drop it", "leave it out")
             ) from None
 
-    @cached_property
+    @kept
     def counts(self) -> NDArray[np.intp]:
         positions, distinct = self.factors
         return np.bincount(positions + 1, minlength=len(distinct) + 1)[1:]
@@ -137,9 +145,11 @@ class Cells:
         distinct = self.factors[1] if which is None else self.factors[1][which]
         if isinstance(distinct, pd.Categorical):  # whose own list takes a slow loop
             distinct = distinct.categories.take(distinct.codes)
+        if self.arrow_text is not None:
+            return list(pa.array(distinct).to_numpy(zero_copy_only=False))
         return list(map(spelling.spelled, distinct.tolist()))
 
-    @cached_property
+    @kept
     def arrow_text(self) -> pa.ChunkedArray | None:
         """All rows, if they are stored as Arrow's text and so can be read without a loop."""
         dtype = self.values.dtype
@@ -147,7 +157,7 @@ class Cells:
             return None
         return pa.chunked_array(pa.array(self.values))
 
-    @cached_property
+    @kept
     def text(self) -> pa.Array:
         """The distinct values, trimmed."""
         if self.arrow_text is not None:
@@ -161,11 +171,11 @@ class Cells:
         text = pc.utf8_lower(self.text) if lower else self.text
         return np.asarray(pc.is_in(text, pa.array(words, text.type)))
 
-    @cached_property
+    @kept
     def is_marked(self) -> Mask:
         return self.is_among(spelling.MISSING + self.marks)
 
-    @cached_property
+    @kept
     def is_gap(self) -> Mask:
         """Among numbers or times; a category may well be called "none"."""
         return self.is_marked | self.is_among(spelling.MISSING_NUMBER, lower=True)
@@ -177,29 +187,22 @@ class Cells:
     def by_row(self, values: np.ndarray, gap: float = np.nan) -> np.ndarray:
         return np.append(values, values.dtype.type(gap))[self.factors[0]]
 
-    @property
+    @kept
     def numbers(self) -> np.ndarray | None:
         """Its rows, if they are numbers by their type, or text with nothing unusual in it."""
-        if not hasattr(self, "_numbers"):  # in Python 3.11, cached_property makes threads queue
-            self._numbers = self.plain_numbers()
-        return self._numbers
-
-    def plain_numbers(self) -> np.ndarray | None:
-        column = self.arrow_text
-        if column is None:
+        if self.arrow_text is None:
             return self.native if self.holds in ("number", "flag") else None
-        mark = self.told.decimal or (self.file and self.file.decimal)
-        if mark in (",", ";") or (not mark and self.style.decimal == ","):
-            chunks = [with_points(chunk, mark == ",") for chunk in column.chunks]
-            column = pa.chunked_array(chunks, column.type)
-        gaps = pa.array(spelling.MISSING + self.marks, column.type)
+        mark = self.told.decimal or (self.file and self.file.decimal) or self.style.decimal
         with suppress(pa.ArrowInvalid):
-            glance = column[:GLANCE]
-            as_floats(pc.if_else(pc.is_in(glance, gaps), None, glance))  # fails early for words
-            with suppress(pa.ArrowInvalid):
-                as_floats(glance)  # and this, for gaps
-                return as_floats(column)
-            return as_floats(pc.if_else(pc.is_in(column, gaps), None, column))
+            return plain_numbers(self.arrow_text, mark or ".", spelling.MISSING + self.marks)
+        return None
+
+    @kept
+    def moments(self) -> np.ndarray | None:
+        """Its rows, if they are ISO dates as text, with nothing unusual among them."""
+        with suppress(pa.ArrowInvalid):
+            if self.arrow_text is not None:
+                return plain_moments(self.arrow_text, spelling.MISSING + self.marks)
         return None
 
     def advice(self, for_file: str, for_table: str) -> str:
@@ -216,17 +219,3 @@ class Cells:
         where = self.row_name(int((self.factors[0] == first).argmax()))
         value = self.spellings(slice(first, first + 1))[0][:40]
         raise ValueError(f"column {self.name!r}, {where}: {value!r} {problem}")
-
-
-def with_points(text: pa.Array, from_commas: bool) -> pa.Array:
-    """Decimal commas become points. Points, which are in doubt, become "!" and so fail to parse.
-
-    Working on the bytes is many times faster than Arrow's own replacing.
-    """
-    valid, offsets, data = text.buffers()
-    codes = np.frombuffer(data or b"", np.uint8)
-    changed = codes - (codes == ord(".")).view(np.uint8) * np.uint8(ord(".") - ord("!"))
-    if from_commas:
-        changed += (codes == ord(",")).view(np.uint8) * np.uint8(ord(".") - ord(","))
-    buffers = [valid, offsets, pa.py_buffer(changed)]
-    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)

@@ -148,6 +148,9 @@ class Moment(Measure):
     def parse(self, cells: Cells) -> Floats:
         return parsing.parse_moments(cells)
 
+    def convert(self, cells: Cells) -> np.ndarray:
+        return super().convert(cells) if cells.moments is None else cells.moments
+
     def typed(self, numbers: np.ndarray) -> np.ndarray:
         return microseconds(numbers).cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
 
@@ -209,6 +212,11 @@ class NumberOrTime(Measure):
         return (Moment() if self.is_time else Number()).typed(numbers)
 
 
+def are_mostly_unique(counts: np.ndarray) -> bool:
+    """From how often each value occurs."""
+    return bool(np.count_nonzero(counts == 1) > max(10, counts.sum() / 2))
+
+
 @dataclass(frozen=True)
 class Category(Kind):
     """A value's position among the `levels`, or -1 for a rare or new one.
@@ -226,7 +234,7 @@ class Category(Kind):
     def of(cls, cells: Cells) -> "Category":
         """With the commonest values that occur twice or more; none, if most rows are unique."""
         counts = cells.counts
-        if np.count_nonzero(counts == 1) > max(10, counts.sum() / 2):
+        if are_mostly_unique(counts):
             return cls()
         wanted = max(SORTED_VALUES, min(MOST_LEVELS, np.count_nonzero(counts > 1)))
         common = np.argsort(-counts, kind="stable")[:wanted]

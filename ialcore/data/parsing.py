@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pyarrow import compute as pc
 
 from ialcore.data import spelling
-from ialcore.data.cells import Cells, Mask, as_floats, as_seconds, matches
+from ialcore.data.cells import Cells, Mask, as_seconds, matches
+from ialcore.data.plain import as_floats
 
 Floats = NDArray[np.float64]
 

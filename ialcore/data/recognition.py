@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from pyarrow import compute as pc
 
 from ialcore.data import spelling
-from ialcore.data.cells import GLANCE, Cells
+from ialcore.data.cells import Cells
 from ialcore.data.kinds import (
     EMPTY,
     IDENTIFIER,
@@ -21,6 +23,7 @@ from ialcore.data.kinds import (
     Number,
     TimeOfDay,
 )
+from ialcore.data.plain import GLANCE, any_zero_padded
 
 MEASURES = {kind.name: kind for kind in (Number(), Moment(), TimeOfDay(), Duration(), Flag())}
 FEW_VALUES = 20
@@ -31,15 +34,15 @@ MOST_MARKS = 4
 
 def are_codes(cells: Cells) -> bool:
     """Three or more digits with leading zeros, as postcodes have, that repeat like levels."""
-    text = cells.text if cells.arrow_text is None else cells.arrow_text
-    if not pc.any(pc.utf8_is_decimal(text[:GLANCE])).as_py():
-        return False
-    zeros = text.filter(pc.starts_with(text, "0"))
-    is_long = pc.greater(pc.binary_length(zeros), 2)
-    if not pc.any(pc.and_(is_long, pc.utf8_is_decimal(zeros))).as_py():
+    text = pa.chunked_array([cells.text]) if cells.arrow_text is None else cells.arrow_text
+    if not pc.any(pc.utf8_is_decimal(text[:GLANCE])).as_py() or not any_zero_padded(text):
         return False
     in_levels = cells.is_among(Category.of(cells).levels)
     return cells.counts[in_levels].sum() >= 0.9 * cells.counts.sum()
+
+
+def fits_some(texts: list[str], kind: Measure) -> bool:
+    return bool(kind.fits(Cells(pd.Series(texts, dtype=object), "")).any())
 
 
 def measure_of(cells: Cells, always: bool = False) -> Measure | None:
@@ -53,6 +56,8 @@ def measure_of(cells: Cells, always: bool = False) -> Measure | None:
         return None
     if cells.numbers is not None:
         return Number()
+    if cells.moments is not None:
+        return Moment()
     glance = [text for text in cells.spellings(slice(GLANCE)) if not spelling.is_gap(text)]
     if glance and all(spelling.caseless(text) in spelling.TRUTHS for text in glance):
         return Flag()
@@ -61,8 +66,11 @@ def measure_of(cells: Cells, always: bool = False) -> Measure | None:
     if all(map(spelling.is_season, glance)):
         return None
     # A few repeated texts that only look like measures, such as 1:10 or 1.2.10, do well as levels.
-    is_few = not always and len(cells.counts) <= min(FEW_VALUES, len(cells.values) / 2)
+    n_distinct = len(cells.factors[1])
+    is_few = not always and n_distinct <= min(FEW_VALUES, len(cells.values) / 2)
     if is_few and not cells.file and not all(map(spelling.is_plain, cells.spellings())):
+        return None
+    if n_distinct > GLANCE and not any(fits_some(glance, kind) for kind in MEASURES.values()):
         return None
     fitting = {kind: kind.fits(cells) for kind in MEASURES.values()}
     kind = max(fitting, key=lambda kind: cells.counts[fitting[kind]].sum())

@@ -27,6 +27,8 @@ def is_classification(y: ArrayLike, task: str | None = None) -> bool:
         return False
     if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", 0), pd.CategoricalDtype):
         return True
+    if len(pd.unique(values[:1000].ravel())) > MOST_GUESSED_CLASSES:  # which spares reading all
+        return False
     distinct = pd.unique(values.ravel())
     is_few = len(distinct) <= min(MOST_GUESSED_CLASSES, max(2, len(values) // 2))
     return is_few and bool((distinct == np.round(distinct)).all())
@@ -34,7 +36,12 @@ def is_classification(y: ArrayLike, task: str | None = None) -> bool:
 
 def are_counts(y: np.ndarray) -> bool:
     """Whole numbers from 0 whose frequencies fall away to a thin tail, which labels seldom do."""
-    if y.dtype.kind not in "iuf" or y.min() != 0 or not 2 <= y.max() < 1000 or (y % 1).any():
+    if (
+        y.dtype.kind not in "iuf"
+        or y.min() != 0
+        or not 2 <= y.max() < 1000
+        or (y != y.round()).any()
+    ):
         return False
     rows = np.bincount(y.astype(np.intp))
     tail = rows[rows.argmax() :]
@@ -65,7 +72,8 @@ def checked_y(
         values = column_or_1d(values, warn=True)
     if values.ndim not in (1, 2) or len(values) != n_rows or not values.size:
         raise ValueError(f"X has {n_rows} rows, but y has shape {values.shape}")
-    if values.dtype.kind not in "biuUS" and (missing := pd.isna(values)).any():
+    is_text = values.dtype == object and pd.api.types.infer_dtype(values, skipna=False) == "string"
+    if values.dtype.kind not in "biuUS" and not is_text and (missing := pd.isna(values)).any():
         raise ValueError(
             f"y contains NaN or missing values, first in row {missing.nonzero()[0][0]}"
         )

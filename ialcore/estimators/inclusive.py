@@ -78,7 +78,8 @@ class InclusiveClassifier(Classifier):
             The rows to learn from and any weights, as for `IALClassifier.fit`.
         y : array-like
             Either labels, where any label outside `classes` means none of them, or a matrix of 0
-            and 1 with a column for each class, where a row of zeros means none.
+            and 1 with a column for each class, where a row of zeros means none. The matrix may also
+            have a column for none: one that `other` names or numbers, or one beyond `classes`.
         **options
             Further arguments for the inner classifier's `fit`, such as `X_val`, `y_val` and
             `groups`.

@@ -119,7 +119,8 @@ class Insight(Estimator):
     def validation_error_(self) -> float:
         """The percentage of wrong answers on the validation rows, or E for regression.
 
-        E is 100 times the mean squared error, with the targets scaled to lie from 0 to 1.
+        E is 100 times the mean squared error, with the targets scaled to lie from 0 to 1. For
+        figures in the target's own units, read a regressor's `validation_scores_`.
         """
         return float(self._model.latest.score.error)
 

@@ -33,11 +33,12 @@ def load_dataset(
     Parameters
     ----------
     source : str or Path
-        A name, such as "iris", "wine" or the PROBEN1 set "cancer1". Or else the path of a CSV, TSV,
-        xlsx, Parquet, ARFF, LIBSVM, FANN or PROBEN1 file. Reading a table and downloading a PROBEN1
-        set need the extra `cli`.
+        A name, such as "iris", "wine" or the PROBEN1 set "cancer1". Or else the path of a file,
+        which may be compressed, or "-" for standard input. The manual lists the
+        :doc:`formats </formats>`. Reading a table and downloading a PROBEN1 set need the extra
+        `cli`.
     target : column or list of columns, optional
-        What is to be predicted. By default it is the last column.
+        What is to be predicted. By default it is what the file declares, or else the last column.
     task : str, optional
         Either "classification" or "regression". By default it is guessed from the target.
     drop : column or list of columns

@@ -214,7 +214,8 @@ def run_study(
         classifier and a regressor in a list under one name.
     metrics : str or list of str, optional
         Further measures of the test rows, by scikit-learn's names, such as "log_loss" or
-        "f1_macro".
+        "f1_macro". By default, a study of a regression with another recipe than the thesis's
+        measures the root mean squared error, the mean absolute error and R².
     curves : bool, dict or list of dict
         The runs whose losses by epoch are kept. A dict chooses one as the arguments of
         `Study.curves` do, and True takes the first run of each data set.

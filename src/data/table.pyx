@@ -134,7 +134,7 @@ cdef class Table:
 
         Parameters
         ----------
-        rows : ndarray of int, optional
+        rows : array-like of int, optional
             The positions of the rows to copy. By default all are copied.
 
         Returns
@@ -143,6 +143,7 @@ cdef class Table:
             A new matrix with those rows.
         """
         if rows is not None:
+            rows = cnp.PyArray_FROM_O(rows)
             return self.tiles[rows // TILE, :, rows % TILE]
         cdef cnp.npy_intp[2] shape = [self.n_rows, self.n_columns]
         cdef cnp.ndarray matrix = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT32, 0)

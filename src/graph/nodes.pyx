@@ -22,6 +22,12 @@ ACTIVATIONS = ("linear", "logistic", "tanh", "relu", "softmax", "exp")
 MAX_UNITS = 1_000_000
 
 
+def activation_number(name):
+    if name not in ACTIVATIONS:
+        raise ValueError(f"unknown activation {name!r}; choose from {', '.join(ACTIVATIONS)}")
+    return ACTIVATIONS.index(name)
+
+
 cdef class Base_Node:
     """A bank of units, and the base class of all nodes.
 
@@ -230,14 +236,10 @@ cdef class BP_Node(Feed_Forward_Node):
     """
 
     def __init__(self, width=1, activation="logistic", *, candidates=1, rescale=None, name=None):
-        if activation not in ACTIVATIONS:
-            raise ValueError(
-                f"unknown activation {activation!r}; choose from {', '.join(ACTIVATIONS)}"
-            )
+        self.kind = <Activation><int>activation_number(activation)
         if activation == "softmax" and width == 1:
             raise ValueError("one softmax unit always gives 1; use a logistic unit, or two units")
         Base_Node.__init__(self, width, candidates=candidates, name=name)
-        self.kind = <Activation><int>ACTIVATIONS.index(activation)
         if rescale is not None:
             self.rescaling = np.array(rescale, np.float32, order="C")
             if np.shape(self.rescaling) != (2, width) or candidates > 1:

@@ -9,7 +9,7 @@ from ialcore.core.table cimport Data, Part, Rows, Table, aligned_zeros
 
 from ialcore.core.links import Epoch_BP_Link
 from ialcore.core.network import Network
-from ialcore.core.nodes import ACTIVATIONS, Bias_Node, BP_Output_Node
+from ialcore.core.nodes import Bias_Node, BP_Output_Node, activation_number
 from ialcore.core.training import Trainer
 
 cnp.import_array()
@@ -43,7 +43,7 @@ cdef class Assessor:
     def __cinit__(self, Table targets not None, objective):
         cdef Py_ssize_t u, outputs = targets.n_columns
         self.targets = targets
-        self.kind = <Activation><int>ACTIVATIONS.index(objective.activation)
+        self.kind = <Activation><int>activation_number(objective.activation)
         self.function = find_loss(objective.loss, objective.quantiles)
         self.classify, self.multilabel = objective.error_scale is None, objective.multilabel
         if self.kind == SOFTMAX and not self.classify:
@@ -197,7 +197,7 @@ def activated(Table net not None, str activation):
         A new table with the activated values.
     """
     cdef Table out = net.copy()
-    activate(out, ACTIVATIONS.index(activation))
+    activate(out, activation_number(activation))
     return out
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ialcore.data.cells import GLANCE, Cells, FileStyle, Style
+from ialcore.data.cells import Cells, FileStyle, Style
 from ialcore.data.frames import Frame
 from ialcore.data.kinds import Category, Measure, Moment, Number
+from ialcore.data.plain import GLANCE
 from ialcore.data.recognition import measure_of
 from ialcore.data.spelling import caseless, cleaned, is_value, level_key
 from ialcore.io.tables.table import Dialect, RawTable
@@ -86,7 +87,7 @@ class ColumnReader:
             names = list(map(partial(same_level, Category(tuple(known))), texts))
             is_gap = is_gap & ~cells.is_among(tuple(known))
         elif cells.holds == "text" and len(texts) <= 100 * GLANCE:  # more are free text
-            names = one_case(texts, cells.counts)
+            names = one_case(texts, cells)
             if len(set(compress(names, ~is_gap))) == 1:  # so case is all that tells them apart
                 names = texts
             if changed := [pair for pair in zip(texts, names, strict=True) if pair[0] != pair[1]]:
@@ -95,7 +96,8 @@ class ColumnReader:
                 )
         self.styles[cells.name] = cells.style
         codes, levels = pd.factorize(pd.Series(names, dtype=object).mask(is_gap))
-        return pd.Categorical.from_codes(cells.by_row(codes, -1), pd.Index(levels, dtype=object))
+        by_row = cells.by_row(codes.astype(np.min_scalar_type(-1 - len(levels))), -1)
+        return pd.Categorical.from_codes(by_row, pd.Index(levels, dtype=object), validate=False)
 
     def frame(self, X: pd.DataFrame) -> Frame:
         """With the columns' styles, so that the model's schema keeps them."""
@@ -110,12 +112,14 @@ def same_level(known: Category, text: str) -> str:
     return text
 
 
-def one_case(values: Sequence[str], counts: np.ndarray) -> list[str]:
+def one_case(values: Sequence[str], cells: Cells) -> list[str]:
     """male, Male and MALE become the commonest of them.
 
     Other mixes of case (hid, hId) stay apart, as do doubled letters (AA, Aa), and single
     letters when there are many.
     """
+    if len(set(map(caseless, values))) == len(values):
+        return list(values)
     many_letters = len({value.casefold() for value in values if len(value) == 1}) > 3
 
     def key(value: str) -> tuple[str, bool]:
@@ -125,6 +129,6 @@ def one_case(values: Sequence[str], counts: np.ndarray) -> list[str]:
         return (caseless(value) if merges else value), merges
 
     commonest: dict[tuple[str, bool], str] = {}
-    for position in np.argsort(-counts, kind="stable"):
+    for position in np.argsort(-cells.counts, kind="stable"):
         commonest.setdefault(key(values[position]), values[position])
     return [commonest[key(value)] for value in values]

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -29,7 +30,7 @@ csv.field_size_limit(2**31 - 1)  # the sample's cells may be as long as any othe
 
 
 def single_spaced(line: str) -> str:
-    return " ".join(re.findall(rf"{QUOTED}|\S+", line) if '"' in line else line.split())
+    return " ".join(re.findall(rf"{QUOTED}|\S+", line, re.ASCII))
 
 
 def split_lines(lines: Sequence[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -78,9 +79,16 @@ def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
             text = "".join(more)
             if ' "' in text and separator != SPACES:  # Arrow takes a quote after a space for text
                 text = re.sub(f"(?m)(^|{re.escape(separator)}) *+({QUOTED})", r"\1\2", text)
-        if separator == SPACES:
-            text = "\n".join(map(single_spaced, text.split("\n")))
+            if separator == SPACES:
+                text = "\n".join(map(single_spaced, text.split("\n")))
         yield text.removesuffix("\x1a").encode()
+
+
+def squeezed(block: bytes) -> bytes:
+    """As `single_spaced` makes each line, but many times faster."""
+    codes = np.frombuffer(b"\n" + block.replace(b"\t", b" ") + b"\n", np.uint8)
+    codes = codes[:-1][(codes[:-1] != ord(" ")) | (codes[1:] > ord(" "))]
+    return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] != ord("\n"))].tobytes()
 
 
 def is_note(row: arrow_csv.InvalidRow) -> bool:
@@ -98,7 +106,7 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
     # Without quotes Arrow is faster. With them, one left open would swallow this closing row.
     quoted = b'"' in block
     closing = b"\n" + separator.encode() * (len(names) - 1) + b"end" if quoted else b""
-    data = block + closing
+    data = (squeezed(block) if separator == SPACES and not quoted else block) + closing
     reading = arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
     parsing = arrow_csv.ParseOptions(
         delimiter=separator,
@@ -109,7 +117,7 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
     types = dict.fromkeys(names, pa.string())
     as_text = arrow_csv.ConvertOptions(column_types=types, check_utf8=False)
     table = arrow_csv.read_csv(pa.py_buffer(data or b"\n"), reading, parsing, as_text)
-    ending = block.rstrip() if ragged else b""
+    ending = data.removesuffix(closing).rstrip() if ragged else b""
     while ragged and is_note(ragged[-1]):
         note = ragged[-1].text.rstrip().encode()
         if not ending.endswith(note):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -59,8 +59,8 @@ def evidence(row: Row, below: Sequence[Row], expected: Expected) -> tuple[int, i
     """A row's words over values, its values, and its words that are fresh or repeated below."""
     over_values = values = fresh = repeated = 0
     for j, cell in enumerate(map(str.strip, row)):
-        column = [other[j].strip() for other in below if j < len(other) and not is_gap(other[j])]
-        judged = column[:JUDGED_ROWS]
+        column = [other[j].strip() for other in below if j < len(other)]
+        judged = list(islice(filterfalse(is_gap, column), JUDGED_ROWS))
         if is_value(cell):
             is_year = cell.isdecimal() and 1900 <= int(cell[:5]) <= 2100
             values += not is_year

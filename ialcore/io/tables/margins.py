@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
+from ialcore.data.plain import plain_numbers
 from ialcore.data.spelling import is_gap, is_value
 
 TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|average:?|mean:?")
@@ -36,7 +37,7 @@ def ends_in_footer(table: pa.Table, words: Collection[str]) -> bool:
         is_lone = False
         if len(sums) < 3 and all(sums):
             with suppress(pa.ArrowException):
-                values = np.asarray(column.cast(pa.float64()))
+                values = plain_numbers(column, ".", ())
                 is_sum = np.isclose(values[-1], values[:-1].sum(), 1e-4)
                 sums.append(bool(is_sum) and int(np.count_nonzero(values)) > 2)
     return len(sums) > 1 and all(sums)

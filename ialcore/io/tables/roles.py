@@ -14,8 +14,9 @@ from ialcore._utils.files import stem_of
 from ialcore._utils.messages import listed
 from ialcore.core.threads import ThreadPool
 from ialcore.data import kinds
-from ialcore.data.cells import Cells, Mask
+from ialcore.data.cells import Mask
 from ialcore.data.dataset import Dataset, take
+from ialcore.data.plain import GLANCE
 from ialcore.data.spelling import spelled
 from ialcore.data.tasks import are_counts, is_classification
 from ialcore.io.tables.columns import ColumnReader, Values
@@ -99,17 +100,16 @@ def reason_to_set_aside(name: str, values: Values, is_first_unnamed: bool) -> st
     if values.dtype == float and not is_suspect and values[:100].max() > values[:100].min():
         return None
     column = pd.Series(values, copy=False)
-    if column.isna().all():
-        return kinds.EMPTY
     if column[:100].nunique(dropna=False) == 1 and column.nunique(dropna=False) == 1:
-        return "constant"
+        return kinds.EMPTY if pd.isna(values[0]) else "constant"
     if isinstance(values, pd.Categorical):
-        return kinds.Category.of(Cells(column, name)).set_aside or None
+        counts = np.bincount(values.codes.astype(np.intp) + 1)[1:]
+        return kinds.IDENTIFIER if counts.max() < 2 or kinds.are_mostly_unique(counts) else None
     if column.dtype != float or len(column) < 20 or not is_suspect:
         return None
-    if (column % 1 != 0).any() or column.nunique() < 0.9 * len(column):
-        return None
     counts_up = (column.diff()[1:] == 1).all()
+    if (column != column.round()).any() or not (counts_up or column.nunique() >= 0.9 * len(column)):
+        return None
     return "an identifier" if not is_first_unnamed or counts_up or column.min() >= 10_000 else None
 
 
@@ -142,6 +142,8 @@ def read_features(
 
 def default_targets(table: pa.Table, names: Sequence[str], reader: ColumnReader) -> list[str]:
     """The last column; or the last few, if they are 0/1 columns that sum to one."""
+    if len(table) > GLANCE and len(default_targets(table[:GLANCE], names, reader)) == 1:
+        return list(names[-1:])
     total = np.zeros(len(table))
     for count, name in enumerate(reversed(names[1:]), 1):
         values = reader.cells(table, name).numbers
@@ -186,7 +188,7 @@ def target_values(
     if (is_numeric or task) and not is_classification(y, task):
         return y, known, "regression"
     if is_numeric:
-        is_whole = (y % 1 == 0).all() and np.abs(y).max() < 2**53
+        is_whole = (y == y.round()).all() and np.abs(y).max() < 2**53
         y = y.astype(np.int64) if is_whole else np.array(list(map(spelled, y)), object)
     return y, known, "classification"
 

@@ -44,8 +44,8 @@ def odd(rows=3000, columns=12, classes=2, text=0, missing=0.0):
 
 def command(*line):
     def run():
-        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-            assert not main(list(map(str, line)))
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()) as said:
+            assert not main(list(map(str, line))), said.getvalue()
 
     return run
 
@@ -86,7 +86,7 @@ def core_epochs(X, y):
 
     def train():
         inputs, bias = core.Input_Node(X.shape[1]), core.Bias_Node()
-        hidden, output = core.BP_Node(16), core.BP_Output_Node(1)
+        hidden, output = core.BP_Middle_Node(16), core.BP_Output_Node(1)
         for source, target in (inputs, hidden), (bias, hidden), (hidden, output), (bias, output):
             core.Rprop_Link(source, target)
         network = core.Network(output)
@@ -112,12 +112,13 @@ def feature_times(X, y, X_new, y_new, folder):
     groups = {"a": list(X.columns[::2]), "b": list(X.columns[1::2])}
     model = ialcore.IALClassifier(random_state=0)
     narrow = copy(model).fit(X.drop(columns=late), y)
+    multi = ialcore.MultiNetworkClassifier(groups, random_state=0)
     trees = tables.peer("LightGBM", "adult")
     data, new, saved, out = (folder / name for name in ("data.csv", "new.csv", "m.ial", "out.ial"))
     X.assign(y=y).to_csv(data, index=False, float_format="%.5g")
     X_new.assign(y=y_new).to_csv(new, index=False, float_format="%.5g")
     one = "--jobs", 1
-    ialcore.save(narrow, folder / "narrow.ial")
+    ialcore.save(narrow, first := folder / "narrow.ial")
     study = ialcore.Dataset(X, y).subsample(100_000)
     return best_times(
         {
@@ -129,23 +130,17 @@ def feature_times(X, y, X_new, y_new, folder):
             "add_features": lambda: copy(narrow).add_features(X, y),
             "update": lambda: copy(model).update(X_new, y_new),
             "drop_features": lambda: copy(model).drop_features(late, X, y),
-            "save and load": lambda: (ialcore.save(model, saved), ialcore.load(saved)),
+            "save and load": lambda: (ialcore.save(model, out), ialcore.load(out)),
             "to_onnx": lambda: ialcore.to_onnx(model, folder / "m.onnx"),
             "plain network": lambda: ialcore.NetworkClassifier(random_state=0).fit(X, y),
-            "multi-network": lambda: ialcore.MultiNetworkClassifier(groups, random_state=0).fit(
-                X, y
-            ),
+            "multi-network": lambda: multi.fit(X, y),
             "inclusive": lambda: ialcore.InclusiveClassifier(classes=[1], random_state=0).fit(X, y),
             "order_features": lambda: ialcore.order_features(X, y, "ad"),
-            "a study's run": lambda: ialcore.run_study(
-                study, "sd", ["ilia1", "ilia2"], 1, n_jobs=1
-            ),
+            "a study's run": lambda: ialcore.run_study(study, "sd", "ilia2", 1, n_jobs=1),
             "ialcore fit": command("fit", data, "-o", saved, *one),
             "ialcore predict": command("predict", saved, data, "-o", folder / "answers.csv"),
             "ialcore evaluate": command("evaluate", saved, data),
-            "ialcore add": command(
-                "add", folder / "narrow.ial", data, "--target", "y", "-o", out, *one
-            ),
+            "ialcore add": command("add", first, data, "--target", "y", "-o", out, *one),
             "ialcore update": command("update", saved, new, "-o", out, *one),
         }
     )

@@ -27,8 +27,7 @@ def measured(model, X, X_test, y, y_test):
     return np.array([large.loss_of(model, X_test, y_test), fit, predict])
 
 
-def measured_catboost(name):
-    X, X_test, y, y_test = large.split(name)
+def measured_catboost(name, X, X_test, y, y_test):
     texts = list(X.select_dtypes("category"))  # it takes no gaps among categories
     X, X_test = (
         part.astype(dict.fromkeys(texts, object)).fillna(dict.fromkeys(texts, "nan"))
@@ -53,7 +52,7 @@ def test_large(record, request):
             models[label] = peer("LightGBM", name, n_estimators=trees, learning_rate=rate)
         own = results[name] = {k: measured(m, *large.split(name)) for k, m in models.items()}
         if with_catboost and name != TOO_SLOW_FOR_CATBOOST:
-            own["CatBoost"] = measured_catboost(name)
+            own["CatBoost"] = measured_catboost(name, *large.split(name))
         trees = own["LightGBM"]
         record(
             "large, beside LightGBM",

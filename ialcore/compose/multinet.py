@@ -1,7 +1,8 @@
 """Multi-network composition: specialists on their own columns, and an integrator over them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import product
 from numbers import Integral
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from ialcore.data.headers import Header
 from ialcore.data.kinds import Ignored, Kind
 from ialcore.data.losses import Floats, Net
 from ialcore.data.targets import Target
+from ialcore.ial.forecasting import STAND_INS
+from ialcore.ial.recipes import find_recipe
 
 FOLDS = 5
 RULE_UNITS = (16, 64, 256)  # tried in turn, until the integrator reproduces its rules
@@ -200,6 +203,16 @@ class Composer(NamedTuple):
         )
 
 
+def stand_in(specialist: Specialist) -> Specialist:
+    """With fewer members, which answer much as all of them do, in a fraction of the time."""
+    estimator = specialist.estimator
+    if not hasattr(estimator, "recipe"):
+        return specialist
+    recipe = find_recipe(estimator.recipe)
+    recipe = replace(recipe, members=min(STAND_INS, recipe.members))
+    return specialist._replace(estimator=copy(estimator).set_params(recipe=recipe))
+
+
 def out_of_fold(
     specialists: Sequence[Specialist],
     own: Sequence[Examples],
@@ -211,8 +224,8 @@ def out_of_fold(
 
     def held_out(job: tuple[Roles, int]) -> Floats:
         role, k = job
-        copy = specialists[k].trained(own[k].only(role == TRAIN), seed)
-        return copy.outputs(own[k].frame.rows(role == VALIDATE), specialists[k].scale.classes)
+        other = stand_in(specialists[k]).trained(own[k].only(role == TRAIN), seed)
+        return other.outputs(own[k].frame.rows(role == VALIDATE), specialists[k].scale.classes)
 
     n = len(specialists)
     parts = threads.map(held_out, product(roles, range(n)))

@@ -36,7 +36,7 @@ def with_points(text: pa.Array, from_commas: bool) -> pa.Array:
 
 def stored(text: pa.ChunkedArray) -> Iterator[tuple[np.ndarray, NDArray[np.uint8]]]:
     """For each chunk, the offsets between its cells, and their bytes."""
-    for chunk in filter(len, text.fill_null("").chunks):
+    for chunk in filter(len, (text.fill_null("") if text.null_count else text).chunks):
         _, offsets, data = chunk.buffers()
         ends = np.frombuffer(offsets, "i4" if chunk.type == pa.string() else "i8")
         yield ends[chunk.offset :][: len(chunk) + 1], np.frombuffer(data or b"", np.uint8)
@@ -51,7 +51,7 @@ def short_numbers(text: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
     """NaN for every cell that is not a short decimal number."""
     numbers = rest = np.empty(len(text))
     for offsets, data in stored(text):
-        own, rest = np.split(rest, [len(offsets) - 1])
+        own, rest = rest[: len(offsets) - 1], rest[len(offsets) - 1 :]
         read_decimals(offsets, data, -1 if mark == ";" else ord(mark), own)
     return numbers
 
@@ -65,12 +65,13 @@ def plain_numbers(text: pa.ChunkedArray, mark: str, gaps: tuple[str, ...]) -> ND
             cells = pa.chunked_array([with_points(x, mark == ",") for x in cells.chunks], text.type)
         return as_floats(cells)
 
-    glance = by_arrow(text[:GLANCE])  # which fails early for words
-    if len(text) <= GLANCE:
-        return glance
-    if np.isnan(short_numbers(text[:GLANCE], mark)).mean() > 0.5:
-        return by_arrow(text)
-    numbers = short_numbers(text, mark)
+    numbers = short_numbers(text[:GLANCE], mark)
+    if len(text) > GLANCE:
+        if (is_other := np.isnan(numbers)).any():
+            by_arrow(text[:GLANCE])  # which fails early for words
+        if 2 * np.count_nonzero(is_other) > GLANCE:
+            return by_arrow(text)
+        numbers = short_numbers(text, mark)
     if (is_other := np.isnan(numbers)).any():
         numbers[is_other] = by_arrow(text.filter(is_other))
     return numbers

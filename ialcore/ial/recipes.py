@@ -34,6 +34,7 @@ _SMALL = Shares(
 )
 _MIDDLING = Shares(epochs=1.3, two_classes=0.8, batch_rows=0.5, rate=2.0, knots=0.5, curve_rate=0.5)
 _SIZES = (
+    (100, replace(_SMALL, units=0.25, decay=15.0, spread=0.35, curve_l1=0.9)),
     (150, replace(_SMALL, epochs=2.0, decay=15.0, spread=0.35, curve_l1=0.9)),
     (450, replace(_SMALL, epochs=1.25, decay=1.8, spread=0.7, curve_l1=0.55)),
     (2400, replace(_SMALL, epochs=0.5, decay=0.5, spread=1.3, curve_l1=0.35)),

@@ -128,8 +128,10 @@ class Screen(NamedTuple):
 
     def chosen(self, member: int, n_columns: int) -> Mask:
         """The inputs of the member's first columns."""
-        owners = self.packed.schema.codes["column"]
-        return np.isin(owners, self.rankings[member][:n_columns]) & ~self.is_doubtful[member]
+        schema = self.packed.schema
+        is_first = np.zeros(len(schema.kinds), bool)
+        is_first[self.rankings[member][:n_columns]] = True
+        return is_first[schema.codes["column"]] & ~self.is_doubtful[member]
 
     def plain(self, member: int, n_columns: int) -> tuple[int, ...]:
         inputs = np.flatnonzero(self.chosen(member, n_columns) & self.sorts.plain)
@@ -197,8 +199,8 @@ def readings_of(screen: Screen, count: int, deep: Deep) -> tuple[Reading, ...]:
     curved = [screen.curved(member, count, deep.curves) for member in range(len(packed.members))]
     every = np.unique(np.concatenate(curved))
     knots = knots_of(packed, every, deep.knots)
-    constant = [position for position, own in zip(every, knots, strict=True) if own[0] == own[-1]]
-    curved = [own[~np.isin(own, constant)] for own in curved]
+    varies = np.array([own[0] != own[-1] for own in knots], bool)
+    curved = [own[varies[every.searchsorted(own)]] for own in curved]
     return tuple(
         Reading(screen.plain(member, count), tuple(own.tolist()), knots[every.searchsorted(own)])
         for member, own in enumerate(curved)

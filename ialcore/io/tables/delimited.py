@@ -5,7 +5,6 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -14,7 +13,7 @@ from pyarrow import csv as arrow_csv
 
 from ialcore._utils.cpus import count_workers
 from ialcore.data.spelling import is_value
-from ialcore.io.tables.grid import SAMPLE_LINES, find_grid, usual_width
+from ialcore.io.tables.grid import find_grid, sample_of, usual_width
 from ialcore.io.tables.source import Source
 from ialcore.io.tables.table import Dialect, Expected, RawTable, folded
 
@@ -56,7 +55,7 @@ def find_separator(lines: Sequence[str], usual: str | None) -> str:
         width, share = usual_width(rows)
         if separator == "," or (separator == "\t" and share <= spaced_share):
             # "1,5 2,5" splits evenly at commas too, and blanks that are mixed with tabs at tabs.
-            inner = [row[1:-1] or row[1:] for row in rows] if separator == "," else rows
+            inner = [row[1:-1][:50] or row[1:] for row in rows] if separator == "," else rows
             runs = [[c for c in row if SEVERAL_NUMBERS.fullmatch(c.strip())] for row in inner]
             if 2 * sum(not all(map(is_value, cells)) for cells in runs) > len(rows):
                 return 0
@@ -135,7 +134,7 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
 
 
 def read_delimited(source: Source, encoding: str, dialect: Dialect, expected: Expected) -> RawTable:
-    lines = list(islice(source.open(encoding), SAMPLE_LINES))
+    lines = sample_of(source.open(encoding))
     if any("\0" in line for line in lines):
         raise ValueError("it has NUL bytes: it is not text, or is UTF-16 and needs --encoding")
     usual = expected.dialect

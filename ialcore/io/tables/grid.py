@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from itertools import filterfalse, islice, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -15,7 +15,8 @@ from ialcore.io.tables.margins import inside
 from ialcore.io.tables.table import Expected, RawTable, folded, unique_names
 
 Row = Sequence[str]
-SAMPLE_LINES = 300
+Sampled = TypeVar("Sampled", bound=Sized)
+SAMPLE_ROWS, FEWEST_ROWS, SAMPLE_LENGTH = 300, 60, 100_000
 JUDGED_ROWS = 30
 MOST_TITLES = 30
 
@@ -41,9 +42,15 @@ def filled(row: Row) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
 
 
+def sample_of(rows: Iterable[Sampled]) -> list[Sampled]:
+    """The first rows, or lines, by which a table is found; fewer if they are very long."""
+    sample = list(islice(rows, SAMPLE_ROWS))
+    return sample[: max(FEWEST_ROWS, SAMPLE_LENGTH // max([1, *map(len, sample)]))]
+
+
 def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
     """The commonest number of cells (of equals, the last seen), and the share of rows with it."""
-    widths = Counter(len(row) for row in reversed(rows) if filled(row))
+    widths = Counter(len(row) for row in reversed(rows) if any(map(str.strip, row)))
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return width, count / max(1, widths.total())
 
@@ -58,9 +65,10 @@ def counts_up(row: Row) -> bool:
 def evidence(row: Row, below: Sequence[Row], expected: Expected) -> tuple[int, int, int, int]:
     """A row's words over values, its values, and its words that are fresh or repeated below."""
     over_values = values = fresh = repeated = 0
+    n_judged = JUDGED_ROWS if len(row) < 100 else 3  # many columns are evidence enough
     for j, cell in enumerate(map(str.strip, row)):
         column = [other[j].strip() for other in below if j < len(other)]
-        judged = list(islice(filterfalse(is_gap, column), JUDGED_ROWS))
+        judged = list(islice(filterfalse(is_gap, column), n_judged))
         if is_value(cell):
             is_year = cell.isdecimal() and 1900 <= int(cell[:5]) <= 2100
             values += not is_year
@@ -95,7 +103,7 @@ class Finder:
     def __init__(self, rows: Sequence[Row], expected: Expected) -> None:
         self.rows, self.expected = rows, expected
         self.width = usual_width(rows)[0]
-        self.body = [i for i, row in enumerate(rows) if filled(row)]
+        self.body = [i for i, row in enumerate(rows) if any(map(str.strip, row))]
         if not self.body:
             raise ValueError("it is empty")
         whole = [rows[i] for i in self.body if len(rows[i]) == self.width]

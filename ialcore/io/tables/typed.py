@@ -15,7 +15,7 @@ import pyarrow as pa
 from ialcore._utils.messages import unknown
 from ialcore.data.spelling import decimal_mark, spelled
 from ialcore.io.expansion import check_expansion, most_bytes
-from ialcore.io.tables.grid import SAMPLE_LINES, find_grid
+from ialcore.io.tables.grid import find_grid, sample_of
 from ialcore.io.tables.source import Source
 from ialcore.io.tables.table import Dialect, Expected, RawTable, folded, unique_names
 
@@ -95,13 +95,13 @@ def read_workbook(source: Source, dialect: Dialect, expected: Expected) -> RawTa
     if dialect.sheet and folded(sheet) != wanted:
         raise unknown("sheet", dialect.sheet, names)
     # Real numbers are written with the mark that the sheet's numbers stored as text have.
-    typed = (cell for row in cells[:SAMPLE_LINES] for cell in row if isinstance(cell, str))
+    typed = (cell for row in sample_of(cells) for cell in row if isinstance(cell, str))
     mark = dialect.decimal or decimal_mark(typed) or "."
     rows = [
         [spelled(c).replace(".", mark) if isinstance(c, float) else str(c) for c in row]
         for row in cells
     ]
-    grid = find_grid(rows[:SAMPLE_LINES], dialect.header, expected)
+    grid = find_grid(sample_of(rows), dialect.header, expected)
     data = rows[grid.first :]
     columns = [pa.array([row[j] for row in data], pa.string()) for j in range(len(grid.names))]
     if len(names) > 1:

@@ -1,27 +1,35 @@
 """Draws the manual's pictures by running its examples."""
 
 import re
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from matplotlib import rc_context
+from matplotlib import pyplot, rc_context
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 
 
-def first_example(page):
+def run_examples(page):
+    """The names that a page's examples define, and the figures that they show."""
+    pyplot.close("all")
     scope = {}
-    exec(re.search(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)[1], scope)
-    return scope
+    with TemporaryDirectory() as folder, chdir(folder):
+        for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S):
+            exec(block, scope)
+    return scope, list(map(pyplot.figure, pyplot.get_fignums()))
 
 
-def save(figure, name):
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ialcore"}):
-        figure.savefig(HERE / name, metadata={"Date": None})
+def save(figures, *names):
+    for figure, name in zip(figures, names, strict=True):
+        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ialcore"}):
+            figure.savefig(HERE / "pictures" / f"{name}.svg", metadata={"Date": None})
 
 
-stages = first_example(HERE.parent / "README.md")["model"].plot_stages()
-stages.set_size_inches(7, 3.2)
-save(stages, "stages.svg")
-save(first_example(HERE / "steps.md")["model"].plot_history(), "history.svg")
-example = first_example(HERE / "serving.md")
-save(example["model"].plot_explanation(example["X_test"]), "explanation.svg")
+save([run_examples(HERE.parent / "README.md")[0]["model"].plot_stages()], "stages")
+save(run_examples(HERE / "steps.md")[1], "history")
+save(run_examples(HERE / "serving.md")[1], "explanation")
+topics = "stages", "features", "history", "explanation"
+save(run_examples(HERE / "tutorial.md")[1], *(f"tutorial-{topic}" for topic in topics))
+figures = run_examples(HERE / "tutorial-study.md")[0]["figures"]
+save([figures["iris", "errors"], figures["iris", "stages"]], "tutorial-errors", "tutorial-chain")

@@ -35,6 +35,32 @@ def test_page(page, tmp_path, monkeypatch):
             assert heading in [each.lower().replace(" ", "-") for each in headings]
 
 
+def tutorial(name):
+    scope = {}
+    for block in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.S
+    ):
+        exec(block, scope)
+    return scope
+
+
+def test_the_first_tutorial_tells_what_happens(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = tutorial("tutorial.md")
+    model, X, y = scope["model"], scope["X_test"][scope["wider"]], scope["y_test"]
+    assert model.additions_[-1].verdicts["accepted"].to_dict() == {"alcohol": True, "hue": False}
+    assert model.version(1).score(X, y) < 0.75 < 0.85 < model.score(X, y)
+    assert (scope["answers"] == model.predict(X)).all()
+
+
+def test_the_second_tutorial_tells_what_happens(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = tutorial("tutorial-study.md")
+    assert (scope["pairs"]["low"] < 0).all() and (scope["pairs"]["high"] > 0).all()
+    assert (scope["causes"].idxmax(axis=1) == "between_splits").all()
+    assert (scope["causes"]["order_share"] < 0.1).all()
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
     [

@@ -39,7 +39,7 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     steps = stages_by_step(model)
     names = [plain(stage.group) for _, stages in steps for stage in stages]
     room = SLANT * inches(names) if len(names) <= MOST_LABELS else 0
-    ax = ax or shown_figure(4.5 + 0.22 * min(len(names), MOST_LABELS) + room, 3.7 + room).subplots()
+    ax = ax or shown_figure(6 + 0.22 * min(len(names), MOST_LABELS) + room, 3.7 + room).subplots()
     measure, figure = shown_error(model.target)
     end = 0
     for number, (step, stages) in enumerate(steps):
@@ -68,6 +68,7 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     )
     lines, labels = ax.get_legend_handles_labels()
     once = dict(zip(labels, lines, strict=True))
-    ax.legend(once.values(), once.keys(), frameon=False)
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # or its marks would pass for data
+    ax.legend(once.values(), once.keys(), frameon=False, **beside)
     tidy(ax)
     return cast(Figure, ax.figure)

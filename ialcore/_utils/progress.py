@@ -35,6 +35,7 @@ def plain_lines() -> Report:
         nonlocal last
         if monotonic() - last >= SECONDS_BETWEEN_LINES:
             last = monotonic()
-            print(f"{done:,} of {total:,} missing runs done", file=sys.stderr, flush=True)
+            line = f"{done:,} of {total:,} runs are done." if done else f"Training {total:,} runs."
+            print(line if total else "The store has all runs.", file=sys.stderr, flush=True)
 
     return report

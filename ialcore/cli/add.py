@@ -37,7 +37,7 @@ def report(verdict: Verdict, is_forced: bool) -> list[str]:
         lines.append(f"Rejected: {listed(rejected)}")
     lines.append(losses_line(verdict, "with them"))
     if not is_forced:
-        lines.append(f"Gain over a control: {gain_text(verdict.gain, verdict.interval)}")
+        lines.append(f"Gain over shuffled values: {gain_text(verdict.gain, verdict.interval)}")
     if not is_forced and 1 < len(verdict.groups) <= MOST_GROUPS_SHOWN:
         rows = [
             (name, "accepted" if is_accepted else "rejected", gain_text(gain, interval))
@@ -56,7 +56,10 @@ def run(args: Namespace) -> None:
     matched.say_contents(old, len(step.table))
     if not new.values:
         aside = f"; set aside: {listed(new.set_aside)}" * bool(new.set_aside)
-        raise ValueError(f"{raw.name} has no new columns to add{aside}")
+        raise ValueError(
+            f"{raw.name} has no new columns to add{aside}; to offer one that the fit left out, "
+            "name it with --columns"
+        )
     say_columns(new, "new")
 
     X = pd.DataFrame({**matched.features(step.table, old), **new.values}, copy=False)

@@ -1,6 +1,7 @@
 """ialcore evaluate"""
 
 from argparse import Namespace
+from os.path import realpath
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ def run(args: Namespace) -> None:
 
         figure_format(path)
         check_output(path, [args.model, args.data, args.join], args.overwrite, "picture")
-    if args.plot and args.plot == args.plot_errors:
+    if args.plot and args.plot_errors and realpath(args.plot) == realpath(args.plot_errors):
         raise ValueError("--plot and --plot-errors need a file each")
     matched = ModelAndFile(args)
     model = matched.estimator

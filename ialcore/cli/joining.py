@@ -42,7 +42,7 @@ def joined(
     for counted in pc.value_counts(known.drop_null()).to_pylist():
         if counted["counts"] > 1:
             twice = f"{counted['values']!r} occurs more than once in {right.name}"
-            raise ValueError(f"column {right_key!r}: {twice}, so it is no key")
+            raise ValueError(f"--key needs a different {right_key!r} in each row, but {twice}")
     columns = {}
     types = dict(left.types)
     as_text = set(map(folded, text))

@@ -84,7 +84,9 @@ class ModelAndFile:
         notes = self.notes
         names = self.by_names(raw.names)
         is_named = notes.has_header and self.estimator.model_.header.named
-        if raw.has_header and (is_named or not set(names).isdisjoint(self.kinds)):
+        shares_names = is_named or not set(names).isdisjoint(self.kinds)
+        self.is_by_position = not (raw.has_header and shares_names)
+        if not self.is_by_position:
             return names
         rest = [name for name in notes.columns if name not in notes.targets]
         if targets and notes.targets and len(targets) == len(notes.targets):
@@ -134,12 +136,8 @@ class ModelAndFile:
         return names
 
     def say_contents(self, names: Sequence[str], n_rows: int, leaving: Sequence[str] = ()) -> None:
-        how = "name" if self.raw.has_header else "position"
-        text = sum(isinstance(self.kinds[name], Category) for name in names)
-        say(
-            f"{self.raw.name}: {n_rows:,} rows; matched by {how}: "
-            f"{len(names) - text} numeric and {text} categorical columns"
-        )
+        how = "position" if self.is_by_position else "name"
+        say(f"{self.raw.name}: {n_rows:,} rows; {len(names):,} columns were matched by {how}")
         if absent := sorted(self.kinds.keys() - {*names, *leaving}, key=list(self.kinds).index):
             say(f"  without {listed(absent)}, the earlier model answers")
         if self.unseen:
@@ -185,7 +183,7 @@ class ModelAndFile:
         """y as the model was given it, of the rows that have one, and which those are."""
         self.require(names, "the target")
         if isinstance(getattr(model.model_, "target", None), LabelsTarget):
-            raise ValueError("this model gives a row several labels; the commands can only predict")
+            raise ValueError("this model gives a row several labels, so only predict can use it")
         classes = getattr(model, "classes_", None)
         by_text = {} if classes is None else {spelled(label): label for label in classes.tolist()}
         none = spelled(model.other) if isinstance(model, InclusiveClassifier) else None

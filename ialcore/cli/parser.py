@@ -59,7 +59,8 @@ COLUMNS = (
 )
 METHODS = (
     "The methods are original, random, sd, ad, mmdc, fisher, correlation, information, relevance, "
-    "mrmr, mrmr-quotient, contribution and forward. Append -reversed to turn one round."
+    "mrmr, mrmr-quotient, contribution and forward. Append -reversed to reverse one, as in "
+    "sd-reversed. The manual's page Method defines them."
 )
 
 
@@ -127,7 +128,7 @@ def feature_options(add: Options) -> None:
 
 def training_options(add: Options) -> Options:
     add = column_options(add, "the one that the file declares, or else the last")
-    text = "By default, text and a few whole numbers are classes, and other numbers are not."
+    text = "By default, a target of text or of only a few distinct whole numbers is classified."
     add.choice("--task", "classification regression", text)
     feature_options(add)
     return add
@@ -148,7 +149,7 @@ def step_options(add: Options) -> Options:
 
 
 def reading_options(add: Options) -> None:
-    text = "You need these only where a file is ambiguous. A model remembers those of its fit."
+    text = "You need these only where a file is ambiguous. A model remembers what its fit was told."
     add = add.section("reading", text)
     add.repeated("--missing MARK", "Treat this mark, such as -999, as a missing value too.")
     add.yes_or_no("--header", "Say whether the first row holds the columns' names.")
@@ -243,7 +244,9 @@ def predict_options(add: Options) -> None:
 
 
 def add_options(add: Options) -> None:
-    add.repeated("--columns", "Offer these columns. The default is all that the model has not met.")
+    add.repeated(
+        "--columns", "Offer these columns. The default is all that its earlier files lacked."
+    )
     add.switch("--force", "Keep all of them, without testing whether they help.")
     feature_options(step_options(add))
 
@@ -371,7 +374,7 @@ def build_parser() -> Parser:
                 else "One seed gives one result"
             )
             add.value("--seed", f"{what}. The default is 0.", type=whole, default=0)
-        else:
-            add.value("--seed", "This has no effect, since the model keeps its own.", type=whole)
+        else:  # it has no effect, since the model keeps its own
+            add.value("--seed", argparse.SUPPRESS, type=whole)
         reading_options(add)
     return parser

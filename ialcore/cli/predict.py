@@ -4,7 +4,7 @@ import csv
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ialcore._utils.files import replacing, write_csv
+from ialcore._utils.messages import printable
 from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile, quantiles_of
 from ialcore.cli.output import say, show_json
@@ -37,16 +38,23 @@ def explanation(model: Estimator, X: pd.DataFrame, targets: Sequence[str]) -> pd
 def is_earlier_output(matched: ModelAndFile, carried: Sequence[str], path: Path) -> bool:
     """CSV has no place for a mark, so it must have only columns that this command writes."""
     model = matched.estimator
-    outputs = map(str, [*matched.notes.targets, *quantiles_of(model)])
-    answer = re.compile(
-        "|".join(["prediction(_[0-9]+)?", *(f"prediction_{re.escape(n)}" for n in outputs)])
+    outputs = [*matched.notes.targets, *quantiles_of(model)]
+    classes = getattr(model, "classes_", ())
+    columns = [*matched.notes.columns, *matched.kinds, "(base)"]
+    answer = re.compile(rf"prediction(_{any_of(outputs)}|_\d+)?")
+    further = re.compile(
+        rf"{any_of(carried)}|probability_{any_of(classes)}|part_(.+_)?{any_of(columns)}"
+        rf"|{any_of(getattr(model, 'specialists_', ()))}( probability| \d+)?"
     )
-    specialists = [f"{re.escape(name)}( .+)?" for name in getattr(model, "specialists_", ())]
-    further = re.compile("|".join(["(probability|part)_.+", *specialists]))
     with path.open(encoding="utf-8", errors="replace") as file:
         header = next(csv.reader([file.readline(2**24)]))
     others = [name.removeprefix("'") for name in header if not answer.fullmatch(name)]
-    return len(others) < len(header) and all(n in carried or further.fullmatch(n) for n in others)
+    return len(others) < len(header) and all(map(further.fullmatch, others))
+
+
+def any_of(names: Iterable[object]) -> str:
+    """As a pattern, which matches nothing if there are none."""
+    return f"(?:{'|'.join(re.escape(printable(str(name))) for name in names) or '(?!)'})"
 
 
 def answers(

@@ -3,8 +3,9 @@
 from argparse import Namespace
 
 import numpy as np
+from sklearn.base import is_classifier
 
-from ialcore._utils.messages import unknown
+from ialcore._utils.messages import listed, unknown
 from ialcore._utils.outputs import check_output
 from ialcore.cli.matching import ModelAndFile
 from ialcore.cli.output import show, show_json
@@ -21,6 +22,27 @@ def specialist_named(name: str, model: Estimator, path: str) -> str:
     if (found := by_name(name, list(model.specialists_))) is None:
         raise unknown("specialist", name, model.specialists_)
     return found
+
+
+def checked_replacement(path: str, name: str, matched: ModelAndFile) -> Estimator:
+    """The integrator could make no sense of a model that has learned something else."""
+    new, notes = read_file(path)
+    old = matched.estimator.specialists_[name]
+    wanted = matched.notes.specialist_targets.get(name, matched.notes.targets)
+    if notes.targets and wanted and notes.targets != wanted:
+        raise ValueError(
+            f"{path} predicts {listed(notes.targets)}, but the specialist {name!r} predicts "
+            f"{listed(wanted)}"
+        )
+    if is_classifier(new) != is_classifier(old):
+        raise ValueError(f"one of {path} and {name!r} predicts classes, and the other numbers")
+    own, theirs = new.model_.header, old.model_.header
+    if own.named and theirs.named and own.names != theirs.names:
+        raise ValueError(
+            f"{path} reads {listed(own.names)}, but the specialist {name!r} reads "
+            f"{listed(theirs.names)}"
+        )
+    return new
 
 
 def run(args: Namespace) -> None:
@@ -56,7 +78,7 @@ def run(args: Namespace) -> None:
     lessons = matched.reader.frame(X[rows]), None if y is None else y[rows]
     model.set_params(n_jobs=args.jobs)
     if args.replacement:
-        replacement = read_file(args.replacement)[0]
+        replacement = checked_replacement(args.replacement, name, matched)
         model.replace_specialist(name, replacement, *lessons, targets=targets or None, **further)
     else:
         model.retrain_specialist(name, *lessons, targets=targets or None, **further)

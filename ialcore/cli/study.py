@@ -1,6 +1,7 @@
 """ialcore study"""
 
 from argparse import Namespace
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
@@ -49,7 +50,7 @@ def data_and_orders(args: Namespace) -> tuple[list[Wanted], list[list[Any]]]:
 
     if len(args.data) > 1:
         if args.group or args.order:
-            raise ValueError("--group and --order speak of one data set's columns")
+            raise ValueError("--group and --order need a single data set; run a study for each")
         return [wanted(source) for source in args.data], []
     found = read_data(args.data[0], args)
     groups = feature_groups(args, found.raw.names, list(found.features.values))
@@ -86,7 +87,7 @@ def show_tables(study: Study) -> None:
         show("", study.caption(name))
         for sheet in tables:
             if len(part := part_of(sheet.table, name)):
-                show("", sheet.title, readable(study, part))
+                show("", sheet.title, fill(sheet.note, 100), readable(study, part))
     for by in MODEL:
         for sheet in sheets(study, [named_by("ranks", by)]):
             families = [family for _, family in grouped(sheet.table, *fixed_by(by))]

@@ -110,7 +110,7 @@ def unfitted_model(
     if not inclusive and given is not None:
         raise ValueError(
             f"every row belongs to one of the classes, so there is nothing to learn {other!r} "
-            "from; add such rows, or reject by threshold"
+            "from; add such rows, or give a threshold"
         )
     labels = [*classes, other] if inclusive else classes
     return InclusiveModel(

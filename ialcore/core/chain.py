@@ -33,16 +33,13 @@ class Stage(NamedTuple):
     error: float
 
 
-def wire_stages(
-    stages: Sequence[Stage], reads_all: bool, output: Feed_Forward_Node, first: int = 0
-) -> None:
-    """Add the stages from `first` on, frozen, to an output node."""
+def wire_stages(stages: Sequence[Stage], reads_all: bool, output: Feed_Forward_Node) -> None:
+    """Add the stages, frozen, to an output node."""
     bias = Bias_Node()
     seen: tuple[int, ...] = ()
-    for position, stage in enumerate(stages):
+    for stage in stages:
         seen = seen + stage.columns if reads_all else stage.columns
-        if position >= first:
-            stage.subnetwork.wire([Input_Node(stage.columns)], [Input_Node(seen)], bias, output)
+        stage.subnetwork.wire([Input_Node(stage.columns)], [Input_Node(seen)], bias, output)
 
 
 class Chain(NamedTuple):

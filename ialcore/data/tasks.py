@@ -56,6 +56,8 @@ def checked_y(
     """Labels as a vector, or numbers as a vector or matrix; with `multilabel`, a 0/1 matrix too."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if isinstance(y, str):
+        raise ValueError(f"y must hold a value for each row, not a name; pass table[{y!r}] as y")
     values = np.asarray(sparse.csr_matrix(y).toarray() if sparse.issparse(y) else y)
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
@@ -81,7 +83,9 @@ def checked_y(
         try:
             values = values.astype(np.float64)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"a regression target must hold numbers: {error}") from None
+            raise ValueError(
+                f"a regression target must hold numbers ({error}); for classes, use a classifier"
+            ) from None
     if values.dtype.kind == "f":
         if np.isinf(values).any():
             raise ValueError("y contains infinity")

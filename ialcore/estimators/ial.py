@@ -98,6 +98,8 @@ class IAL(Insight):
         return FitOptions(order, groups, class_weight, folds, threads, progress)
 
     def _target(self, y: np.ndarray, outputs: str) -> Target:
+        if y.ndim == 1 and y.dtype.kind in "iuf" and len(np.unique(y)) > max(20, len(y) / 2):
+            warn("most rows have a class of their own; if y is a quantity, use IALRegressor")
         return find_target(y, self._classify, outputs)
 
     def _rows(
@@ -340,7 +342,9 @@ class IAL(Insight):
             check_index(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
             leaving = names_of(columns, model)
             if not leaving or {model.header.names[j] for j in model.schema.used} <= set(leaving):
-                raise ValueError("name at least one column to drop, and leave one that is read")
+                raise ValueError(
+                    "name at least one column to drop, and leave one that the model uses"
+                )
             spare = [time] if isinstance(time, str) else []
             _, frame, layout = to_learn(model, given, name, leaving, spare)
             times = self._times(time, given, frame)
@@ -409,7 +413,7 @@ class IAL(Insight):
             if wanted and wanted in (set(step.version.schema.names), set(offered)):
                 return self.version(number)
         sizes = " or ".join(dict.fromkeys(str(len(step.version.schema.names)) for _, step in steps))
-        raise ValueError(f"no step left just these columns, only the first {sizes}")
+        raise ValueError(f"no step left just these columns; a version has only the first {sizes}")
 
 
 @dataclass(repr=False, eq=False)

@@ -172,7 +172,10 @@ class InclusiveClassifier(Classifier):
         """
         positions = self._model.positions(y, len(np.asarray(y)))
         if positions.max() == len(self.classes_):
-            raise ValueError("y has labels outside the classes, but the model has seen none such")
+            raise ValueError(
+                "y has labels outside the classes, but the model was fitted without such rows; "
+                "leave them out, or fit again with them"
+            )
         return self._model.classes[positions]
 
     def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -27,6 +27,8 @@ def names_error(given: Collection[str], fitted: Collection[str]) -> ValueError:
         if odd:
             shown = sorted(odd)[:5] + ["..."] * (len(odd) > 5)
             message += f"{title}:\n" + "".join(f"- {name}\n" for name in shown)
+    if set(given) > set(fitted):
+        message += "Leave these out of X, or teach them to an IAL model with add_features.\n"
     if set(given) == set(fitted):
         moved = next(name for name, other in zip(given, fitted, strict=True) if name != other)
         message += f"Feature names must be in the same order as they were in fit.\n- {moved}\n"
@@ -154,7 +156,10 @@ def to_add(model: Model, frame: Frame, estimator: str, again: Collection[object]
     places = old.places_in(frame.given_header)
     if places is not None:
         if missing := [label for label in old.labels or () if label not in places]:
-            raise ValueError(f"X lacks columns that the model has: {listed(missing)}")
+            raise ValueError(
+                f"X lacks columns that the model has: {listed(missing)}; pass the old columns "
+                "together with the new ones"
+            )
         first = [places.pop(label) for label in old.labels or ()]
         names = frame.header.names
         further = [j for j in places.values() if names[j] not in dropped or names[j] in again]

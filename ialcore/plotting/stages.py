@@ -68,7 +68,7 @@ def plot_stages(model: Model, ax: Axes | None = None) -> Figure:
     )
     lines, labels = ax.get_legend_handles_labels()
     once = dict(zip(labels, lines, strict=True))
-    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # or its marks would pass for data
-    ax.legend(once.values(), once.keys(), frameon=False, **beside)
+    # Outside the axes, or its marks would pass for data.
+    ax.legend(once.values(), once.keys(), frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     tidy(ax)
     return cast(Figure, ax.figure)

@@ -237,6 +237,8 @@ def test_order_and_study(run, tmp_path):
     features = json.loads(run("order c.csv --method fisher --json"))["features"]
     assert (features[0]["feature"], features[0]["columns"]) == ("income", [4])
     assert run("order iris").splitlines()[1].startswith("petal")
+    both = run("study iris c.csv --seeds 1 --orderings sd")
+    assert "iris: thesis" in both and "c: thesis" in both
     table = run("study wine --seeds 2 --report r.html --store s.db")
     assert all(word in table for word in ("ILIA1", "ILIA2", "mean", "±", "conventional", "\nad "))
     assert "\x1b" not in table + run.err

@@ -61,6 +61,19 @@ def test_a_known_level_in_the_last_row_is_no_total(run, customers):
     assert len(run("predict m few.csv").split()) == 1 + 7
 
 
+@pytest.mark.parametrize(
+    ("first", "last"), [("a,-,new,-", "g,1,v,1"), ("a,1,u,0", "g,2,v,2"), ("a,1,u,0", "g,,,")]
+)
+def test_an_unusual_first_or_last_row_gets_its_answer(run, first, last):
+    rows = [f"k{i},{i % 3},{'uv'[i % 2]},{i % 5},{i / 7}" for i in range(40)]
+    Path("t.csv").write_text("\n".join(["id,a,b,c,y", *rows]))
+    run("fit t.csv -o m")
+    Path("new.csv").write_text(
+        "\n".join(["id,a,b,c", first, "b,1,u,1", "c,0,v,1", *["d,0,u,0"] * 3, last])
+    )
+    assert len(run("predict m new.csv").split()) == 1 + 7
+
+
 def test_labels_meet_with_or_without_a_final_point(run, customers):
     customers.to_csv("points.csv", index=False, lineterminator=".\n")
     Path("points.csv").write_text(Path("points.csv").read_text().replace("churn.", "churn"))
@@ -93,6 +106,7 @@ def test_standard_input_and_output(run):
         ("export m -o", "x.onnx", "\x12\x07ialcore"),
         ("predict m c.csv --id city --probabilities -o", "x.csv", "prediction,my notes\nno,odd\n"),
         ("predict m c.csv -o", "x.csv", "prediction_date\n2024-01-01\n"),
+        ("predict m c.csv --explain -o", "x.csv", "prediction,part_number\nno,7\n"),
         ("show m --plot", "x.svg", '<?xml version="1.0"?><svg/>'),
         ("evaluate m c.csv --plot", "x.pdf", "%PDF-1.4 my paper"),
         ("evaluate m c.csv --plot-errors", "x.png", "a photograph"),
@@ -195,5 +209,6 @@ def test_one_specialist_is_saved_and_replaced(run, customers, ruled):
     answers = [np.array(run(f"predict {name} c.csv").split()) for name in ("m", "m3")]
     assert np.mean(answers[0] == answers[1]) > 0.95
     run("replace m t.csv --specialist money --with plain.ial -o m4", status=1)
+    assert "predicts 'often', but" in run.err
     run("export m --specialist usage -o x", status=1)
     assert "did you mean 'use'" in run.err

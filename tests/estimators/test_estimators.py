@@ -141,3 +141,11 @@ BAD = {
 def test_bad_input_names_its_cause(numbers, cause):
     with pytest.raises(ValueError, match=cause):
         BAD[cause](*numbers[:2])
+
+
+def test_common_slips_are_named(numbers):
+    X = numbers[0][:60]
+    with pytest.raises(ValueError, match=r"not a name; pass table\['price'\]"):
+        ialcore.IALRegressor().fit(X, "price")
+    with pytest.warns(UserWarning, match="use IALRegressor"):
+        ialcore.IALClassifier(effort="fast").fit(X, np.arange(60))

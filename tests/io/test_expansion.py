@@ -71,6 +71,10 @@ FILES = {
     "LIBSVM with a far index": (text(lambda: "1 1:1 199999:1\n0 1:2\n" * 9000), "of 2 columns"),
     "diagonal LIBSVM": (text(lambda: "".join(f"1 {j}:1\n" for j in range(30_000))), "limit of"),
     "sparse ARFF": (text(sparse_arff), "limit of"),
+    "sparse ARFF of a long level": (
+        text(lambda: f"@relation r\n@attribute a {{{'z' * 200_000},y}}\n@data\n" + "{}\n" * 30_000),
+        "limit of",
+    ),
     "JSON": (text(lambda: "".join(f'{{"{j}":1}}\n' for j in range(30_000))), "limit of"),
 }
 

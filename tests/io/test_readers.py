@@ -84,7 +84,9 @@ SAVED = {
     ),
     "dashes for units": lambda t: csv(t).replace("\n", "\n-,-,-,EUR,-,-,-\n", 1),
     "a padded note": lambda t: csv(t) + ",,,,,,\nSource: a survey,,,,,,\n",
-    "a workbook with notes around": lambda t: workbook(t, J2="checked", A250="Source", ZZ9=1),
+    "a workbook with notes around": lambda t: workbook(
+        t, J2="checked", A250="Source: a survey", ZZ9=1
+    ),
     "semicolons and decimal commas": lambda t: csv(t, sep=";", decimal=","),
     "quoted decimal commas": lambda t: csv(t, decimal=","),
     "tabs": lambda t: csv(t, sep="\t"),
@@ -180,6 +182,40 @@ def test_a_workbook_with_a_title_and_an_empty_first_sheet(customers, read, tmp_p
             [[2], [1], [1]],
             ["u", "u", "v"],
         ),
+        (
+            "a,b,y\n" + "1,-1,3\n-1,1,4\n" * 3 + "0,0,5\n",
+            [[1, -1], [-1, 1]] * 3 + [[0, 0]],
+            [3, 4] * 3 + [5],
+        ),
+        (
+            "a,y\n" + "1,good\n2,bad\n" * 3 + "3,average\n",
+            [[1], [2]] * 3 + [[3]],
+            ["good", "bad"] * 3 + ["average"],
+        ),
+        (
+            "0,1,2,0.5\n5,3,1,2.5\n4,1,1,3.5\n7,2,3,1.5\n",
+            [[0, 1, 2], [5, 3, 1], [4, 1, 1], [7, 2, 3]],
+            [0.5, 2.5, 3.5, 1.5],
+        ),
+        (
+            'a\ty\n1\t"hello\n2\tu\n3\tbye"\n4\tu\n5\tu\n',
+            [[1], [2], [3], [4], [5]],
+            ['"hello', "u", 'bye"', "u", "u"],
+        ),
+        ('a\ty\n1\t"two\nlines"\n2\tu\n', [[1], [2]], ["two\nlines", "u"]),
+        (
+            "t,y\n18.00.00,u\n19.00.00,v\n18.00.00,u\n",
+            [["18.00.00"], ["19.00.00"], ["18.00.00"]],
+            ["u", "v", "u"],
+        ),
+        ("y\ta\n\t\nclass\t\nu\t1\nv\t2\n", [[1], [2]], ["u", "v"]),
+        (
+            "@relation r\n@attribute a real\n@attribute y {~,+}\n@data\n1\t~\n2\t+\n",
+            [[1], [2]],
+            ["~", "+"],
+        ),
+        ("PAR1,y\n1,u\n2,v\n", [[1], [2]], ["u", "v"]),
+        ("BZh,y\n1,u\n2,v\n", [[1], [2]], ["u", "v"]),
         ("a,y\n1,hid\n2,hId\n3,None\n4,\n", [[1], [2], [3]], ["hid", "hId", "None"]),
         ("a,p,q\n1,0,1\n2,1,0\n" + "3,1,0\n" * 18, [[1], [2]] + [[3]] * 18, ["q"] + ["p"] * 19),
     ],
@@ -226,6 +262,8 @@ def test_small_files(read, text, X, y):
             "'id' is an identifier",
             {"target": 0, "keep": "id"},
         ),
+        ('{"a":{"0":1},"y":{"0":2}}', 'orient="records"', None),
+        ("@relation r\n@attribute a real\n@attribute y real\n@data\n{0 1},{2}\n", "a weight", None),
         ("1,3 1:0.5\n2 2:1\n", "several labels", None),
         (
             "@relation r\n@attribute a real\n@attribute y {u,v}\n@data\n1,u\nx,v\n",
@@ -317,14 +355,14 @@ def test_declared_types_and_outputs_are_believed(read, form):
 
 
 def test_a_declared_target_settles_the_task(read):
-    head = "@relation r\n@attribute day date 'dd/MM/yyyy'\n@attribute y "
-    body = "\n@data\n" + "".join(f"0{1 + i % 9}/02/2024,{i % 3}\n" for i in range(60))
+    head = "@relation r\n@attribute day date 'dd/MM/yy'\n@attribute y "
+    body = "\n@data\n" + "".join(f"0{1 + i % 9}/02/24,{i % 3}\n" for i in range(60))
     assert read(head + "numeric" + body).task == "regression"
     data = read(head + "{0,1,2}" + body)
     assert (data.task, set(data.X["day"].dt.month)) == ("classification", {2})
     codes = pd.Categorical(np.arange(90) % 30)
     table = pd.DataFrame({"plan": codes, "day": ["2024-03-01", "2024-03-02"] * 45, "y": codes})
-    data = read(table.to_parquet())
+    data = read(table.assign(tags=[[1, 2]] * 90).to_parquet(), target="y", drop="tags")
     assert (data.task, data.y.tolist()) == ("classification", list(codes))
     assert [dtype.kind for dtype in data.X.dtypes] == ["O", "M"]
 

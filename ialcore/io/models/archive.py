@@ -77,7 +77,9 @@ def read_file(path: FilePath) -> tuple[Estimator, stored.Notes]:
                 return read_archive(archive, os.fstat(file.fileno()).st_size)
         except Exception as error:  # whatever a damaged file provokes, the cause is the file
             cause = error if isinstance(error, ValueError | zipfile.BadZipFile) else repr(error)
-            raise ValueError(f"{path} is not a sound ialcore model file: {cause}") from error
+            raise ValueError(
+                f"{path} is not a sound ialcore model file, as fit or save writes one: {cause}"
+            ) from error
 
 
 def save(model: Estimator, path: FilePath) -> None:

@@ -27,7 +27,7 @@ from ialcore.model.version import Version
 
 def require(condition: object, what: str) -> None:
     if not condition:
-        raise ValueError(f"{what} do not fit")
+        raise ValueError(f"{what} do not fit the rest of the file")
 
 
 def is_matrix(matrix: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ from ialcore.data.spelling import caseless, cleaned, is_value, level_key
 from ialcore.io.tables.table import Dialect, RawTable
 
 Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
-DECLARED_GAPS = ("", "?", "~", "<null>")  # where a column is declared as text, "NA" is a word
+DECLARED_GAPS = ("", "?", "<null>")  # where a column is declared as text, "NA" is a word
 
 
 class ColumnReader:

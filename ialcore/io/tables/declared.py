@@ -21,7 +21,8 @@ ARFF_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{|\w+)\
 ARFF_CELL = re.compile(rf"\s*+((?:\d++\s++)?(?:{QUOTED})\s*+|[^,]*+),")
 BEFORE_COMMENT = re.compile(rf"(?:\\.|{QUOTED}|[^%]|(?<=[^\s'\"}}])%)*+")
 ARFF_TYPES = {"{": "category", "string": "text", "numeric": "number", "real": "number"}
-DATE_FIELDS = {"yyyy": "%Y", "MM": "%m", "dd": "%d", "HH": "%H", "mm": "%M", "ss": "%S", "'": ""}
+DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "dd": "%d", "'": ""}
+DATE_FIELDS |= {"HH": "%H", "mm": "%M", "ss": "%S"}
 ORANGE_TYPES = {"c": "number", "continuous": "number", "d": "category", "discrete": "category"}
 ORANGE_TYPES |= {"s": "text", "string": "text", "text": "text", "t": "", "time": "", "": ""}
 ORANGE_FLAGS = re.compile(r"((class|meta|ignore|weight|[cmiw]|\w+=\S+)( +|$))*+")
@@ -48,7 +49,10 @@ def unquoted(cell: str) -> str:
 
 def arff_row(line: str, zeros: list[str]) -> list[str]:
     """A sparse row, such as {0 1.5, 3 red}, leaves out the cells that hold their column's zero."""
+    if re.search(r",\s*+\{[\d.]++\}$", line):
+        raise ValueError(f"the row {line[:60]!r} has a weight; remove the weights from the file")
     if not line.startswith("{"):
+        line = line if "," in line else line.replace("\t", ",")
         return [unquoted(cell) for cell in ARFF_CELL.findall(line + ",")]
     row = zeros.copy()
     for cell in filter(None, ARFF_CELL.findall(line[1:].rpartition("}")[0] + ",")):
@@ -66,8 +70,9 @@ def read_arff(source: Source, text: str) -> RawTable:
     names = unique_names([unquoted(name) for name, _, _ in attributes])
     if any(kind.lower() == "relational" for _, kind, _ in attributes):
         raise ValueError("it is ARFF with relational attributes, which are tables within a table")
-    check_expansion(source.size, AS_SPARSE, n_cells=len(names) * (len(lines) - end))
     zeros = [arff_row(rest[:-1], [])[0] if kind == "{" else "0" for _, kind, rest in attributes]
+    n_rows = len(lines) - end
+    check_expansion(source.size, AS_SPARSE, n_rows * len("".join(zeros)), n_rows * len(names))
     rows = [arff_row(line, zeros) for line in lines[end + 1 :]]
     for line, row in zip(lines[end + 1 :], rows, strict=True):
         if len(row) != len(names):
@@ -96,14 +101,14 @@ def orange_header(rows: Sequence[Sequence[str]]) -> tuple[int, list[str], dict[s
     Types and flags stand on two further lines, or before the names, as in "cD#species".
     """
     names, kinds, flags = ([cell.strip() for cell in row] for row in [*rows, [], [], []][:3])
-    is_typed = any(map(ORANGE_TYPES.get, kinds)) and all(
+    is_typed = (any(map(ORANGE_TYPES.get, kinds)) or "class" in flags) and all(
         k in ORANGE_TYPES or " " in k for k in kinds
     )
     n_lines = 3 if is_typed and len(rows) > 3 and all(map(ORANGE_FLAGS.fullmatch, flags)) else 1
     if n_lines == 1:
         marked = [ORANGE_NAME.findall(name)[0] for name in names]
         marks = [first + kind + last for first, kind, last, name in marked if name]
-        if sum(map(bool, marks)) < 2 and "c" not in "".join(marks):  # one may be "C# skill"
+        if sum(map(len, marks)) < 2:  # a lone letter may be part of a name, as in "C# skill"
             return None
         names, kinds, flags = map(
             list, zip(*[(n, k.lower(), a + b) for a, k, b, n in marked], strict=True)
@@ -159,7 +164,7 @@ def read_fann(source: Source, text: str) -> RawTable | None:
             return None
         raise ValueError(
             f"its first line promises {n_rows} rows of {n_inputs} + {n_outputs} values, as in a "
-            f"FANN file, but {len(words) - 3} values follow"
+            f"FANN file, but {len(words) - 3} values follow; for a plain table, say --no-header"
         )
     X, Y = np.hsplit(np.array(words[3:], float).reshape(n_rows, -1), [n_inputs])
     is_symmetric = n_outputs > 1 and np.isin(Y, (-1, 1)).all()

@@ -94,6 +94,12 @@ def is_note(row: arrow_csv.InvalidRow) -> bool:
     return bool(row.actual_columns == 1 < row.expected_columns and not is_value(row.text))
 
 
+def has_stray_quotes(block: bytes, width: int) -> bool:
+    """Many programs write tabs without quoting. A quote may then open in a line that is whole."""
+    is_open = re.search(rb'(?m)(^|\t)"[^"\n]*+$', block)
+    return bool(is_open) and all(x.count(b"\t") == width - 1 for x in block.split(b"\n") if x)
+
+
 def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) -> pa.Table:
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -103,7 +109,7 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
         return "skip"
 
     # Without quotes Arrow is faster. With them, one left open would swallow this closing row.
-    quoted = b'"' in block
+    quoted = b'"' in block and not (separator == "\t" and has_stray_quotes(block, len(names)))
     closing = b"\n" + separator.encode() * (len(names) - 1) + b"end" if quoted else b""
     data = (squeezed(block) if separator == SPACES and not quoted else block) + closing
     reading = arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
@@ -126,8 +132,8 @@ def parse(block: bytes, separator: str, names: list[str], remarks: list[str]) ->
     if ragged:
         text = ragged[0].text
         cells = ragged[0].actual_columns
-        hint = "; a quote may be left open" if text.count('"') % 2 else ""
-        raise ValueError(f"the row {text[:60]!r} has {cells} cells, not {len(names)}{hint}")
+        hint = "a quote may be left open" if text.count('"') % 2 else "check its separators"
+        raise ValueError(f"the row {text[:60]!r} has {cells} cells, not {len(names)}; {hint}")
     if quoted and (last := table[-1][-1].as_py()) != "end":
         raise ValueError(f"a quote is left open before {last[:30]!r}")
     return table[: len(table) - quoted]

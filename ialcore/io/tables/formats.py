@@ -71,7 +71,7 @@ def open_table(given: FilePath, dialect: Dialect, expected: Expected = NOTHING) 
         for what, pattern in FOREIGN.items():
             if re.match(pattern, start):
                 raise ValueError(f"it is {what}; save its table as CSV or Parquet")
-        if start.startswith(b"PAR1"):
+        if start.startswith(b"PAR1\x15"):
             return read_parquet(source)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return read_workbook(source, dialect, expected)

@@ -59,7 +59,7 @@ def counts_up(row: Row) -> bool:
     """As years, wavelengths or the default names of pandas do."""
     numbers = [int(cell) for cell in filled(row) if cell.isdecimal() and len(cell) < 9]
     steps = {b - a for a, b in pairwise(numbers)}
-    return len(numbers) > 2 and len(steps) == 1 and min(steps) > 0
+    return len(numbers) == sum(map(is_value, row)) > 2 and len(steps) == 1 and min(steps) > 0
 
 
 def evidence(row: Row, below: Sequence[Row], expected: Expected) -> tuple[int, int, int, int]:
@@ -155,9 +155,12 @@ class Finder:
     def units(self, header: int) -> int | None:
         """A row under the header with words or dashes over nearly all numbers."""
         for i in [i for i in self.body if i > header][:1]:
-            row = ["none given" if cell.strip() in ("-", "–") else cell for cell in self.rows[i]]
-            over_values, values, _, repeated = evidence(row, self.below(i), self.expected)
-            if over_values > 1 and not values and not repeated:
+            words = ["" if cell.strip() in ("-", "–") else cell for cell in self.rows[i]]
+            n_dashes = len(filled(self.rows[i])) - len(filled(words))
+            over_values, values, fresh, repeated = evidence(words, self.below(i), self.expected)
+            if over_values + n_dashes > 1 and not (
+                values or repeated or (fresh and not over_values)
+            ):
                 return i
         return None
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from ialcore.data.plain import plain_numbers
-from ialcore.data.spelling import is_gap, is_value
+from ialcore.data.spelling import is_value
 
 TOTAL = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|average:?|mean:?")
 
@@ -25,22 +25,23 @@ def without_empty_rows(table: pa.Table) -> pa.Table:
 
 
 def ends_in_footer(table: pa.Table, words: Collection[str]) -> bool:
-    """A lone note; a row that is called a total; or one whose numbers are their columns' sums."""
-    cells = [column[-1].as_py().strip() for column in table.columns]
-    is_lone = (
-        len(cells) > 2 and not any(cells[1:]) and not is_value(cells[0]) and not is_gap(cells[0])
-    )
-    sums: list[bool] = []
-    for column, last in zip(table.columns, cells, strict=True):
-        if (is_lone or TOTAL.fullmatch(last)) and last.casefold() not in words:
-            return bool(pc.sum(pc.equal(column, column[-1])).as_py() == 1)
-        is_lone = False
-        if len(sums) < 3 and all(sums):
-            with suppress(pa.ArrowException):
-                values = plain_numbers(column, ".", ())
-                is_sum = np.isclose(values[-1], values[:-1].sum(), 1e-4)
-                sums.append(bool(is_sum) and int(np.count_nonzero(values)) > 2)
-    return len(sums) > 1 and all(sums)
+    """A note of several words; a row that begins as a total; or one of its columns' sums."""
+    filled = [(column, cell) for column in table.columns if (cell := column[-1].as_py().strip())]
+
+    def is_new(column: pa.ChunkedArray, cell: str) -> bool:
+        return cell.casefold() not in words and pc.sum(pc.equal(column, column[-1])).as_py() == 1
+
+    first = filled[0][1]
+    is_note = len(filled) == 1 < table.num_columns - 1 and " " in first and not is_value(first)
+    if is_note or TOTAL.fullmatch(first):
+        return is_new(*filled[0])
+    sums = []
+    for column, _ in filled[:10]:
+        with suppress(pa.ArrowInvalid):
+            values = plain_numbers(column, ".", ())
+            is_large = abs(values[-1]) > np.abs(values[:-1]).max()
+            sums.append(is_large and np.isclose(values[-1], values[:-1].sum(), 1e-4))
+    return len(sums) > 1 and all(sums[:3]) and all(is_value(c) or is_new(x, c) for x, c in filled)
 
 
 def inside(
@@ -51,7 +52,9 @@ def inside(
     for part in parts:
         for j in {*range(columns.start), columns.stop} - {part.num_columns}:
             if any(cell.strip() for cell in part[j].unique().to_pylist()):
-                raise ValueError(f"column {j + 1} has values only far down; give it a name")
+                raise ValueError(
+                    f"column {j + 1} has values only far down; name it, or delete them"
+                )
         waiting.append(without_empty_rows(part.select(columns)))
         if len(waiting) > 2:
             yield waiting.pop(0)

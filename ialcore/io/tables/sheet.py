@@ -9,6 +9,7 @@ import resource
 import sys
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -26,7 +27,7 @@ def main(most_bytes: str, wanted: str) -> None:
         raise CalamineError("it is empty")
 
     def claim(name: str) -> tuple[bool, bool, int]:
-        is_wanted = name.casefold().replace("_", " ").split() == wanted.split()
+        is_wanted = normalize("NFC", name).casefold().replace("_", " ").split() == wanted.split()
         return is_wanted, name in shown, sheets[name].height * sheets[name].width
 
     name = max(names, key=claim)

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import shutil
 import sys
 import weakref
@@ -36,9 +37,9 @@ def only_member(file: IO[bytes]) -> IO[bytes] | None:
 
 UNPACKERS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
+    rb"BZh\d1AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": partial(pa.input_stream, compression="zstd"),
+    rb"\x28\xb5\x2f\xfd": partial(pa.input_stream, compression="zstd"),
     b"PK\x03\x04": only_member,
 }
 
@@ -56,7 +57,7 @@ class Source:
             shutil.copyfileobj(file, self.keep(TemporaryFile()))  # noqa: SIM115
         self.size = self.file.seek(0, 2)
         for magic, unpacker in UNPACKERS.items():
-            if self.open().read(8).startswith(magic) and (packed := unpacker(self.open())):
+            if re.match(magic, self.open().read(8)) and (packed := unpacker(self.open())):
                 self.keep(TemporaryFile())  # noqa: SIM115
                 while block := packed.read(2**20):
                     check_expansion(self.size, "unpack it first", self.file.tell() + len(block))

@@ -46,7 +46,11 @@ def read_parquet(source: Source) -> RawTable:
             types[shown] = "text"
     # As a dictionary, a long text that is repeated is held once. Arrow cannot so read deltas.
     deltas = {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
-    shared = [name for name in names if name not in deltas]
+    shared = [
+        name
+        for name in names
+        if name not in deltas and not pa.types.is_nested(schema.field(name).type)
+    ]
 
     def parts() -> Iterator[pa.Table]:
         file = parquet.ParquetFile(source.open(), read_dictionary=shared)
@@ -72,6 +76,10 @@ def read_json(source: Source, text: str) -> RawTable:
         layouts = Counter(tuple(row.keys()) for row in rows).most_common()
     except (ValueError, AttributeError) as error:
         raise ValueError(f"it is not JSON with one object for each row ({error})") from None
+    if len(rows) == 1 and any(isinstance(value, dict | list) for value in [*rows[0].values()][-1:]):
+        raise ValueError(
+            'it is one JSON object; pandas writes one for each row if orient="records"'
+        )
     names = list(dict.fromkeys(name for layout, _ in layouts for name in layout))
     check_expansion(source.size, IN_PYTHON, n_cells=len(rows) * len(names))
     columns = [json_column([row.get(name) for row in rows]) for name in names]

@@ -165,7 +165,10 @@ def rules_of(plan: Plan) -> dict[str, Rule]:
         own = Ordering(then=entry) if isinstance(entry, str) else section(entry, Ordering, name)
         with key(name):
             if (own.order is None) == (own.then is None and not own.start):
-                raise ValueError("give either order, or else start, then or both")
+                raise ValueError(
+                    "give either `order` for a whole order, or `start`, `then` or both for one "
+                    "whose start is fixed"
+                )
             item = Prefix(own.start, own.then or "original") if own.order is None else own.order
             label = own.name or default_label(as_rule(item))
             if own.name and as_rule(item).kind == POOL:

@@ -153,7 +153,10 @@ def as_rule(item: Any) -> Rule:
         if item and item[-1] is ...:
             return Rule(tuple(item[:-1]), "original")
     elif not callable(item) and not isinstance(item, SetScore | Ranking):
-        raise ValueError(f"{item!r} is no ordering; an order of your own is a list of its own")
+        raise ValueError(
+            f"{item!r} is no ordering; give a method's name such as 'sd', or put your own order "
+            "in a list of its own, as in orderings=[['age', 'income']]"
+        )
     return Rule((), item)
 
 

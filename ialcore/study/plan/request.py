@@ -65,7 +65,7 @@ class Request:
         if not self.variants and not self.baselines:
             raise ValueError("a study needs at least one variant or baseline")
         if not self.rules and any(VARIANTS[name].chain for name in self.variants):
-            raise ValueError("orderings: the ILIA variants need at least one")
+            raise ValueError("orderings: the ILIA variants need at least one, such as 'sd'")
         for name in self.baselines.keys() & {
             *self.rules,
             *RESERVED,

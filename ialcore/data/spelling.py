@@ -25,6 +25,7 @@ LEADING = "[1-9][0-9]{0,2}"  # before the first mark for thousands
 WITH_POINT = rf"^-?(?:(?:[0-9]+|{LEADING}(?:,[0-9]{{3}})+)(?:\.[0-9]*)?|\.[0-9]+){EXPONENT}$"
 WITH_COMMA = rf"^-?(?:(?:[0-9]+|{LEADING}(?:\.[0-9]{{3}})+)(?:,[0-9]*)?|,[0-9]+){EXPONENT}$"
 
+ALIKE = str.maketrans("23456789", "11111111")  # digits that no pattern of a number tells apart
 PLAIN = re.compile(r"-?[0-9]+(?:[.,][0-9]*)?")
 
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\\.?"
@@ -129,9 +130,9 @@ def is_value(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the cells prove, unless they prove none or both."""
+    shapes = set("\0".join(cells).translate(ALIKE).split("\0"))
     readings = {
-        (bool(re.match(WITH_POINT, n)), bool(re.match(WITH_COMMA, n)))
-        for n in map(bare, set(cells))
+        (bool(re.match(WITH_POINT, n)), bool(re.match(WITH_COMMA, n))) for n in map(bare, shapes)
     }
     point = (True, False) in readings
     comma = (False, True) in readings

@@ -85,9 +85,12 @@ def blocks(file: IO[str], separator: str, size: int) -> Iterator[bytes]:
 
 def squeezed(block: bytes) -> bytes:
     """As `single_spaced` makes each line, but many times faster."""
-    codes = np.frombuffer(b"\n" + block.replace(b"\t", b" ") + b"\n", np.uint8)
-    codes = codes[:-1][(codes[:-1] != ord(" ")) | (codes[1:] > ord(" "))]
-    return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] != ord("\n"))].tobytes()
+    codes = np.frombuffer(b"\n" + block.replace(b"\t", b" ").rstrip() + b"\n", np.uint8)
+    is_blank = codes <= ord(" ")
+    if (is_blank[:-1] & is_blank[1:]).any():
+        codes = codes[:-1][(codes[:-1] != ord(" ")) | ~is_blank[1:]]
+        codes = codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] != ord("\n"))]
+    return codes.tobytes()
 
 
 def is_note(row: arrow_csv.InvalidRow) -> bool:

@@ -36,12 +36,9 @@ def is_classification(y: ArrayLike, task: str | None = None) -> bool:
 
 def are_counts(y: np.ndarray) -> bool:
     """Whole numbers from 0 whose frequencies fall away to a thin tail, which labels seldom do."""
-    if (
-        y.dtype.kind not in "iuf"
-        or y.min() != 0
-        or not 2 <= y.max() < 1000
-        or (y != y.round()).any()
-    ):
+    if y.dtype.kind not in "iuf" or y.min() != 0 or not 2 <= y.max() < 1000:
+        return False
+    if any((part != part.round()).any() for part in (y[:1000], y)):
         return False
     rows = np.bincount(y.astype(np.intp))
     tail = rows[rows.argmax() :]

@@ -295,6 +295,7 @@ def run_plan(
     *,
     scheduler: object = None,
     progress: Report | bool = False,
+    overwrite: bool = False,
 ) -> Study:
     """Run the study that a plan file states, and write the files that it names.
 
@@ -304,6 +305,8 @@ def run_plan(
         The plan, which is a TOML file.
     n_jobs, scheduler, progress
         These are as for `run_study`.
+    overwrite : bool
+        Whether the report and the export may replace files that are not their earlier output.
 
     Returns
     -------
@@ -314,12 +317,12 @@ def run_plan(
 
     request, output = read_plan(path)
     output.make_folders()
-    check_places(output)
+    check_places(output, overwrite)
     study = run_request(request, n_jobs, output.store, scheduler, progress)
     if output.report:
         study.report(output.report)
     if output.export:
-        study.export(output.export)
+        study.export(output.export, overwrite)
     return study
 
 

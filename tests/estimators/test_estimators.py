@@ -149,3 +149,15 @@ def test_common_slips_are_named(numbers):
         ialcore.IALRegressor().fit(X, "price")
     with pytest.warns(UserWarning, match="use IALRegressor"):
         ialcore.IALClassifier(effort="fast").fit(X, np.arange(60))
+
+
+@pytest.mark.parametrize("options", [{}, {"recipe": "thesis"}, {"variant": "ilia1"}])
+def test_out_of_fold_scores_agree_with_the_validation_error(numbers, options):
+    X, _, y = numbers
+    Y = np.column_stack([1000 * y + 5, X[:, 0]])
+    model = ialcore.IALRegressor(random_state=0, **options).fit(X, Y)
+    scores = model.validation_scores_
+    assert (100 * (scores["rmse"] / np.ptp(Y, axis=0)) ** 2).mean() == pytest.approx(
+        model.validation_error_, rel=1e-3
+    )
+    assert (scores["mae"] < scores["rmse"]).all() and (scores["r2"] > 0.5).all()

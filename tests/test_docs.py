@@ -77,7 +77,8 @@ def test_example(name, arguments, expected, monkeypatch, capsys):
 
 
 def test_the_architecture_names_each_module_that_a_table_passes_once(customers):
-    X, model = customers.drop(columns="churn").astype({"joined": str}), ialcore.IALClassifier()
+    X = customers.drop(columns="churn").assign(joined=customers["joined"].dt.strftime("%d %b %Y"))
+    model = ialcore.IALClassifier()
     passed = set()
     sys.setprofile(lambda frame, *_: passed.add(frame.f_globals.get("__name__", "")))
     try:

@@ -2,6 +2,8 @@
 
 LEAST_BYTES, BYTES_PER_BYTE = 100_000_000, 200
 LEAST_CELLS, CELLS_PER_BYTE = 25_000_000, 100
+IN_PYTHON = "read it in Python, and pass the table to fit"
+AS_SPARSE = "read it in Python as a sparse matrix, and pass that to fit"
 
 
 def most_bytes(file_size: int) -> int:

@@ -8,8 +8,9 @@ from charset_normalizer import from_bytes
 from ialcore._utils.files import FilePath
 from ialcore.io.named import load_named
 from ialcore.io.proben1 import parse_proben1
-from ialcore.io.tables.declared import is_libsvm, of_dataset, read_arff, read_fann, read_libsvm
+from ialcore.io.tables.arff import read_arff
 from ialcore.io.tables.delimited import read_delimited
+from ialcore.io.tables.numeric import is_libsvm, of_dataset, read_fann, read_libsvm
 from ialcore.io.tables.source import PIPED, Source
 from ialcore.io.tables.table import NOTHING, Dialect, Expected, RawTable, blaming
 from ialcore.io.tables.typed import read_json, read_parquet, read_workbook

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from ialcore.data.headers import default_names
 from ialcore.data.spelling import decimal_mark, is_gap, is_value
-from ialcore.io.tables.declared import orange_header
 from ialcore.io.tables.margins import inside
+from ialcore.io.tables.orange import orange_header
 from ialcore.io.tables.table import Expected, RawTable, folded, unique_names
 
 Row = Sequence[str]

@@ -250,9 +250,8 @@ def interpret(
     names = [name for name in raw.names if name not in dropped and name != split_by]
     if needs_target and not targets:
         targets = [name for name in raw.targets if name in names]
-        targets = targets or default_targets(
-            table, [n for n in names if n not in raw.aside], reader
-        )
+        candidates = [name for name in names if name not in raw.aside]
+        targets = targets or default_targets(table, candidates, reader)
 
     y = None
     known = np.ones(len(table), bool)

@@ -47,6 +47,7 @@ class Expected(NamedTuple):
 
 
 NOTHING = Expected()
+NO_INPUT = "not among the file's inputs"
 
 
 @contextmanager

@@ -14,12 +14,11 @@ import pyarrow as pa
 
 from ialcore._utils.messages import unknown
 from ialcore.data.spelling import decimal_mark, spelled
-from ialcore.io.expansion import check_expansion, most_bytes
+from ialcore.io.expansion import IN_PYTHON, check_expansion, most_bytes
 from ialcore.io.tables.grid import find_grid, sample_of
 from ialcore.io.tables.source import Source
 from ialcore.io.tables.table import Dialect, Expected, RawTable, folded, unique_names
 
-IN_PYTHON = "read it in Python, and pass the table to fit"
 SHEET_BYTES = 400_000_000  # besides what the workbook may unpack to
 
 

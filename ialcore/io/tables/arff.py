@@ -17,9 +17,7 @@ ARFF_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{|\w+)\
 ARFF_CELL = re.compile(rf"\s*+((?:\d++\s++)?(?:{QUOTED})\s*+|[^,]*+),")
 BEFORE_COMMENT = re.compile(rf"(?:\\.|{QUOTED}|[^%]|(?<=[^\s'\"}}])%)*+")
 TYPES = {"{": "category", "string": "text"}
-TYPES |= dict.fromkeys(
-    ["numeric", "real", "integer"], "number"
-)
+TYPES |= dict.fromkeys(["numeric", "real", "integer"], "number")
 DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "dd": "%d", "'": ""}
 DATE_FIELDS |= {"HH": "%H", "mm": "%M", "ss": "%S"}
 

@@ -13,11 +13,17 @@ import pandas as pd
 from ialcore._utils.messages import printable
 
 FilePath = str | os.PathLike[str]
+PIPED = "-"  # the name of standard input
 
 
 def stem_of(path: FilePath) -> str:
     """A file's name without its ending, which in "sales.csv.gz" has two parts."""
     return Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", os.fspath(path))).stem
+
+
+def can_be_read(path: Path) -> bool:
+    """A file, a named pipe or standard input, as opposed to the name of a data set."""
+    return str(path) == PIPED or path.is_file() or path.is_fifo()
 
 
 def is_stream(path: Path) -> bool:

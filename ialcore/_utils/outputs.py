@@ -10,7 +10,7 @@ from pathlib import Path
 from ialcore._utils.files import FilePath, is_stream, write_text
 
 MAKER = "Made by ialcore"  # in a picture's metadata
-GLANCE = 4000  # bytes at either end of a file
+GLANCE = 4000  # bytes at the start of a file, among which its mark lies
 MANIFEST = ".ialcore-export.json"
 # What an earlier output of each kind holds.
 MARKS = {
@@ -23,10 +23,10 @@ MARKS = {
 
 def has_mark(kind: str, path: Path) -> bool:
     with path.open("rb") as file:
-        ends = file.read(GLANCE)
-        if ends.startswith(b"%PDF"):  # whose metadata stands before a list of all its objects
-            ends += file.read()
-    return re.search(MARKS[kind], ends, re.DOTALL) is not None
+        content = file.read(GLANCE)
+        if content.startswith(b"%PDF"):  # whose metadata stands before a list of all its objects
+            content += file.read()
+    return re.search(MARKS[kind], content, re.DOTALL) is not None
 
 
 def check_output(

@@ -20,6 +20,8 @@ from ialcore.cli.output import say, show_json
 from ialcore.data.targets import ClassTarget
 from ialcore.estimators.base import Estimator
 
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")
+
 
 def explanation(model: Estimator, X: pd.DataFrame, targets: Sequence[str]) -> pd.DataFrame:
     """Of several classes, it explains each row's predicted one."""
@@ -77,15 +79,7 @@ def answers(
 
 
 def run(args: Namespace) -> None:
-    if Path(args.output or "").suffix.lower() in (
-        ".xlsx",
-        ".xls",
-        ".ods",
-        ".parquet",
-        ".json",
-        ".gz",
-        ".zip",
-    ):
+    if Path(args.output or "").suffix.lower() in OTHER_FORMATS:
         raise ValueError(f"predict writes CSV, so {args.output} should end in .csv")
     matched = ModelAndFile(args)
     model = matched.estimator

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from numbers import Integral
 from typing import NamedTuple
@@ -22,8 +22,7 @@ from ialcore.data.headers import Header
 from ialcore.data.kinds import Ignored, Kind
 from ialcore.data.losses import Floats, Net
 from ialcore.data.targets import Target
-from ialcore.ial.forecasting import STAND_INS
-from ialcore.ial.recipes import find_recipe
+from ialcore.ial.recipes import find_recipe, for_stand_in
 
 FOLDS = 5
 RULE_UNITS = (16, 64, 256)  # tried in turn, until the integrator reproduces its rules
@@ -208,8 +207,7 @@ def stand_in(specialist: Specialist) -> Specialist:
     estimator = specialist.estimator
     if not hasattr(estimator, "recipe"):
         return specialist
-    recipe = find_recipe(estimator.recipe)
-    recipe = replace(recipe, members=min(STAND_INS, recipe.members))
+    recipe = for_stand_in(find_recipe(estimator.recipe))
     return specialist._replace(estimator=copy(estimator).set_params(recipe=recipe))
 
 

@@ -143,7 +143,7 @@ class Moment(Measure):
     """Seconds since 1970."""
 
     name = "moment"
-    pattern = f"{spelling.DATE}|{spelling.MONTH_OF_YEAR}"
+    pattern = spelling.MOMENT
 
     def parse(self, cells: Cells) -> Floats:
         return parsing.parse_moments(cells)

@@ -10,7 +10,7 @@ from pyarrow import compute as pc
 
 from ialcore.data import spelling
 from ialcore.data.cells import Cells, Mask, as_seconds, matches
-from ialcore.data.plain import as_floats
+from ialcore.data.plain import as_floats, iso_seconds
 
 Floats = NDArray[np.float64]
 
@@ -85,9 +85,8 @@ def date_order(cells: Cells, leading: pd.DataFrame) -> str | None:
 def parse_moments(cells: Cells) -> Floats:
     """Seconds since 1970, in UTC."""
     with suppress(pa.ArrowInvalid):  # the quick way, for ISO dates
-        moments = pc.if_else(cells.is_gap, None, cells.text).cast(pa.timestamp("us"))
-        return as_floats(moments.cast(pa.int64())) / 1e6
-    text = texts_that_match(cells, f"{spelling.DATE}|{spelling.MONTH_OF_YEAR}")
+        return iso_seconds(pc.if_else(cells.is_gap, None, cells.text))
+    text = texts_that_match(cells, spelling.MOMENT)
     leading = text.str.extract(f"^{spelling.DAY_AND_MONTH}").astype(float)
     cells.style = cells.style._replace(dates=date_order(cells, leading))
 

@@ -77,8 +77,11 @@ def plain_numbers(text: pa.ChunkedArray, mark: str, gaps: tuple[str, ...]) -> ND
     return numbers
 
 
+def iso_seconds(text: pa.Array) -> NDArray[np.float64]:
+    """Since 1970. Raises ArrowInvalid for a cell that is no ISO date."""
+    return as_floats(text.cast(pa.timestamp("us")).cast(pa.int64())) / 1e6
+
+
 def plain_moments(text: pa.ChunkedArray, gaps: tuple[str, ...]) -> NDArray[np.float64]:
-    """Seconds since 1970. Raises ArrowInvalid for any other cell."""
-    for cells in text[:GLANCE], text:
-        moments = without_gaps(cells, gaps).cast(pa.timestamp("us"))
-    return as_floats(moments.cast(pa.int64())) / 1e6
+    iso_seconds(without_gaps(text[:GLANCE], gaps))  # which fails early for other text
+    return iso_seconds(without_gaps(text, gaps))

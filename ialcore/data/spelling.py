@@ -37,6 +37,7 @@ DATE = (
 )
 YEAR, TWELFTH = "(?:1[6-9]|2[01])[0-9]{2}", "(?:0[1-9]|1[0-2])"
 MONTH_OF_YEAR = rf"^(?:{YEAR}[-/]{TWELFTH}|{TWELFTH}/{YEAR}|{MONTH}[- ]{YEAR})$"
+MOMENT = f"{DATE}|{MONTH_OF_YEAR}"
 SEASON = re.compile("[0-9]{2}([0-9]{2})[-/]([0-9]{2})")
 CLOCK = r"^([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]*)?))? ?([aApP][mM])?$"
 DURATION = (

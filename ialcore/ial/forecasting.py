@@ -13,13 +13,13 @@ from ialcore.data.targets import Target
 from ialcore.data.timeline import latest
 from ialcore.ial.fitting import FitOptions
 from ialcore.ial.held_out import Scale, clusters_of
+from ialcore.ial.recipes import for_stand_in
 from ialcore.ial.sparse import fit_any
 from ialcore.model.history import Method
 from ialcore.model.version import Damping, Version
 
 LATER = 0.2  # of the rows
 FACTORS = np.linspace(1, 0.2, 17)
-STAND_INS = 2  # members of a fit that stands in for a step
 SURE = 0.5  # deviations, by which damping must gain
 
 
@@ -48,7 +48,7 @@ def best_damping(net: Net, scale: Scale, centre: tuple[float, ...]) -> Damping:
 def stand_in(examples: Examples, target: Target, method: Method, options: FitOptions) -> Version:
     """A quick new fit, to measure where the model itself may have seen the rows."""
     options = options._replace(order="auto", feature_groups=None, folds=None, progress=None)
-    recipe = replace(method.recipe, members=min(STAND_INS, method.recipe.members))
+    recipe = for_stand_in(method.recipe)
     rows = examples._replace(roles=None)
     return fit_any(rows, None, target, options, method._replace(recipe=recipe))
 

@@ -96,6 +96,7 @@ class Exertion(NamedTuple):
 
 
 EFFORTS = {"fast": Exertion(1, 10, 1.0, 0.6), "normal": None, "best": Exertion(10, 10, 1.5, 2.0, 2)}
+STAND_INS = 2  # members of a quick fit that stands in for a whole one
 TINY_ROWS = 300  # with fewer, small folds would pick a long training's best epoch by luck
 
 
@@ -105,6 +106,10 @@ def find_recipe(recipe: str | Recipe) -> Recipe:
     if not isinstance(recipe, str) or recipe not in RECIPES:
         raise unknown("recipe", recipe, RECIPES)
     return RECIPES[recipe]
+
+
+def for_stand_in(recipe: Recipe) -> Recipe:
+    return replace(recipe, members=min(STAND_INS, recipe.members))
 
 
 def at_effort(recipe: Recipe, effort: str, n_rows: int) -> Recipe:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ialcore._utils.files import FilePath
+from ialcore._utils.files import FilePath, can_be_read
 from ialcore._utils.messages import optional
 from ialcore.data.dataset import Dataset
 from ialcore.io.named import load_named
@@ -70,7 +70,7 @@ def load_dataset(
     roles = Roles(target, task, drop, keep, text, split_by)
     is_chosen = [each is not None and np.size(each) > 0 for each in vars(roles).values()]
     if not dialect and not any(is_chosen):
-        if not path.is_file() and not path.is_fifo() and source != "-":
+        if not can_be_read(path):
             return load_named(source)
         if path.suffix == ".dt":
             return parse_proben1(path.read_text("utf-8-sig"), path.name)

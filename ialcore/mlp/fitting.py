@@ -190,10 +190,10 @@ def fit_network(
     (loss,) = trainer.loss()
     if not np.isfinite(loss):
         raise ValueError(DIVERGED)
-    score = Score()
-    if data.validation:
-        answered = ((network.run(data.inputs, raw=True), rows) for rows in [data.validation])
-        score = with_units(Score(trainer.loss(data.validation)[0]), target, data.targets, answered)
+    score = Score(trainer.loss(data.validation)[0]) if data.validation else Score()
+    if data.validation and isinstance(target, NumberTarget):
+        net = network.run(data.inputs, raw=True)
+        score = with_units(score, target, data.targets, [(net, data.validation)])
     return model_of(schema, target, layers, score, runs, loss)
 
 

@@ -69,15 +69,12 @@ def plot_explanation(
     ax.margins(x=0.04)
     ax.invert_yaxis()
 
-    name = (
-        plain(labels[position], 35)
-        if isinstance(target, ClassTarget)
-        else output_names(target)[position]
-    )
     if isinstance(target, ClassTarget):
+        name = plain(labels[position], 35)
         chance = target.probabilities(version.net(frame))[0, position - len(labels)]
         ax.set_xlabel(f"logit of class {name},\nwhose probability is {chance:.1%}")
     else:
+        name = output_names(target)[position]
         scale = "logarithm of the prediction" if isinstance(target.loss, Poisson) else "prediction"
         ax.set_xlabel(f"{scale} ({name})" if len(labels) > 1 else scale)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)

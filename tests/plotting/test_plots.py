@@ -32,7 +32,7 @@ def test_a_good_addition_on_harder_rows_is_drawn_as_a_gain(numbers, unseen, tmp_
     assert model.validation_error_ > model.version(0).validation_error_
     (dashed,) = [line for line in model.plot_stages().axes[0].lines if line.get_ls() == "--"]
     before, after = dashed.get_ydata()
-    assert after < 0.9 * before
+    assert after**2 < 0.8 * before**2
 
     model.update(X_new, noisy + 3).drop_features(0, X_new, noisy + 3)
     figure = model.plot_history()

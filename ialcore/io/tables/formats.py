@@ -5,13 +5,13 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from ialcore._utils.files import FilePath
+from ialcore._utils.files import PIPED, FilePath, can_be_read
 from ialcore.io.named import load_named
 from ialcore.io.proben1 import parse_proben1
 from ialcore.io.tables.arff import read_arff
 from ialcore.io.tables.delimited import read_delimited
 from ialcore.io.tables.numeric import is_libsvm, of_dataset, read_fann, read_libsvm
-from ialcore.io.tables.source import PIPED, Source
+from ialcore.io.tables.source import Source
 from ialcore.io.tables.table import NOTHING, Dialect, Expected, RawTable, blaming
 from ialcore.io.tables.typed import read_json, read_parquet, read_workbook
 
@@ -63,7 +63,7 @@ def read_text(source: Source, dialect: Dialect, expected: Expected) -> RawTable:
 def open_table(given: FilePath, dialect: Dialect, expected: Expected = NOTHING) -> RawTable:
     """A file, "-" for standard input, or a named data set."""
     path = Path(given).expanduser()
-    if str(path) != PIPED and not path.is_file() and not path.is_fifo():
+    if not can_be_read(path):
         return of_dataset(load_named(given))
     name = "standard input" if str(path) == PIPED else path.name
     with blaming(name):

@@ -16,10 +16,9 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from ialcore._utils.files import PIPED
 from ialcore._utils.messages import listed
 from ialcore.io.expansion import check_expansion
-
-PIPED = "-"
 
 
 def only_member(file: IO[bytes]) -> IO[bytes] | None:

@@ -75,7 +75,7 @@ def read_json(source: Source, text: str) -> RawTable:
         layouts = Counter(tuple(row.keys()) for row in rows).most_common()
     except (ValueError, AttributeError) as error:
         raise ValueError(f"it is not JSON with one object for each row ({error})") from None
-    if len(rows) == 1 and any(isinstance(value, dict | list) for value in [*rows[0].values()][-1:]):
+    if len(rows) == 1 and isinstance(next(reversed(rows[0].values()), None), dict | list):
         raise ValueError(
             'it is one JSON object; pandas writes one for each row if orient="records"'
         )

@@ -122,6 +122,11 @@ class Cells:
         """The user's own marks for a gap."""
         return tuple(dict.fromkeys(self.style.missing + self.told.missing))
 
+    @property
+    def decimal(self) -> str:
+        """The decimal mark to expect; ";" if the file leaves it in doubt."""
+        return self.told.decimal or (self.file and self.file.decimal) or self.style.decimal or "."
+
     @kept
     def factors(self) -> tuple[NDArray[np.intp], np.ndarray | pd.api.extensions.ExtensionArray]:
         """Each row's position among the distinct values (-1 if it has none), and those."""
@@ -192,9 +197,8 @@ class Cells:
         """Its rows, if they are numbers by their type, or text with nothing unusual in it."""
         if self.arrow_text is None:
             return self.native if self.holds in ("number", "flag") else None
-        mark = self.told.decimal or (self.file and self.file.decimal) or self.style.decimal
         with suppress(pa.ArrowInvalid):
-            return plain_numbers(self.arrow_text, mark or ".", spelling.MISSING + self.marks)
+            return plain_numbers(self.arrow_text, self.decimal, spelling.MISSING + self.marks)
         return None
 
     @kept

@@ -102,6 +102,7 @@ class Number(Measure):
             is_flag = cells.native is None and cells.are_truths()
             numbers = Flag().convert(cells) if is_flag else super().convert(cells)
         for mark in cells.marks:
+            mark = mark.replace(",", ".") if cells.decimal == "," else mark
             if spelling.LEVEL_NUMBER.fullmatch(mark.lower()):
                 numbers = np.where(numbers == float(mark), np.nan, numbers)
         if self.limits:

@@ -13,7 +13,8 @@ from ialcore.model.version import Version
 from ialcore.plotting.canvas import Figure, colour, inches, plain, shown_figure, tidy
 
 MOST_PANELS = 12
-MOST_NAMED = 16  # levels on an axis, or outputs in the legend
+MOST_NAMED = 16  # levels on an axis
+MOST_IN_LEGEND = 20
 
 
 def output_names(target: Target) -> list[str]:
@@ -37,7 +38,7 @@ def plot_features(version: Version, features: ColumnList | int | None = None) ->
     across = min(4, len(columns))
     down = -(-len(columns) // across)
     names = output_names(version.target)
-    has_legend = 1 < len(names) <= MOST_NAMED
+    has_legend = 1 < len(names) <= MOST_IN_LEGEND
     kinds = [version.schema.kinds[column] for column in columns]
     levels = [getattr(kind, "levels", ()) for kind in kinds]
     room = inches((plain(x) for own in levels if len(own) <= MOST_NAMED for x in own), 8)

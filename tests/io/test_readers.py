@@ -398,3 +398,8 @@ def test_a_very_long_cell_is_read_whole(read, cell):
     body = "".join(f"{i},{cell if i == 2 else 'u'}\n" for i in range(9))
     assert read("a,y\n" + body).y[2] == cell.strip()
     assert read("@relation r\n@attribute a real\n@attribute y string\n@data\n" + body).y[2]
+
+
+def test_a_mark_for_gaps_may_have_a_decimal_comma(read):
+    data = read("a;y\n1,5;u\n-200,0;v\n2,5;u\n", missing="-200,0")
+    np.testing.assert_array_equal(data.X["a"], [1.5, np.nan, 2.5])

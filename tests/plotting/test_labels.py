@@ -83,7 +83,7 @@ def study_figures(name):
 
 
 @pytest.mark.parametrize(
-    ("names", "n_classes"), [("short", 2), ("long", 14), ("wide", 2), ("wide", 24)]
+    ("names", "n_classes"), [("short", 2), ("long", 20), ("wide", 2), ("wide", 24)]
 )
 def test_a_models_figures(names, n_classes):
     for figure in model_figures(NAMES[names], n_classes):
